@@ -1,0 +1,1 @@
+"""Run, explain and compare gradient descent."""

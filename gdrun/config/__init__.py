@@ -1,0 +1,1 @@
+"""From YAML text, through layers of overrides, to one frozen and typed `Config`."""

@@ -1,0 +1,1 @@
+"""From generators, lists, frames and files to a `Dataset`."""

@@ -1,0 +1,56 @@
+"""Rows ready to fit, and a record of how they were read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from gdrun.arrays import Floats, Matrix
+
+Label = str | float
+
+
+@dataclass(frozen=True)
+class Column:
+    """An input column. One with labels becomes a 0/1 feature for each label but the first."""
+
+    name: str
+    labels: tuple[str, ...] = ()
+
+
+def feature_names(columns: Iterable[Column]) -> tuple[str, ...]:
+    return tuple(
+        name
+        for column in columns
+        for name in ([f"{column.name}={label}" for label in column.labels[1:]] or [column.name])
+    )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What was decided while a table was read."""
+
+    dropped_rows: int = 0
+    # Column name -> why it was left out.
+    ignored: dict[str, str] = field(default_factory=dict)
+    # Short lines on the layout, such as "semicolons between cells, decimal commas".
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # The `data` keys, as plain values, that make a replay decide the same.
+    settled: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Finite features `x` (C-ordered, one row per sample) and targets `y`."""
+
+    x: Matrix
+    y: Floats
+    columns: tuple[Column, ...]
+    target: str = "y"
+    # The values that 0 and 1 stand for in `y`, when the target is a class.
+    classes: tuple[Label, Label] | None = None
+    reading: Reading = field(default_factory=Reading)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return feature_names(self.columns)

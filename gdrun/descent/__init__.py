@@ -1,0 +1,1 @@
+"""The loop: rules, steps, sampling and stopping, on two engines."""

@@ -1,0 +1,1 @@
+"""What is minimized: losses, objectives, and their optimum and curvature."""

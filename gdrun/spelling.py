@@ -1,0 +1,31 @@
+"""Matches what a user typed to the names that exist."""
+
+import difflib
+import unicodedata
+from collections.abc import Collection
+
+
+def fold(name: str) -> str:
+    """The form in which two spellings of one name are equal."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def match(typed: str, names: Collection[str]) -> str | None:
+    """The name that was meant: as typed, or else the only one that differs just in letter case."""
+    if typed in names:
+        return typed
+    alike = [name for name in names if fold(name) == fold(typed)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def suggest(typed: str, names: Collection[str]) -> str:
+    """A sentence that offers the nearest of `names`, and lists them."""
+    folded = {fold(name): name for name in names}
+    nearest = difflib.get_close_matches(fold(typed), folded, n=1)
+    question = f"Did you mean {folded[nearest[0]]}? " if nearest else ""
+    return f"{question}Choose from: {listing(names)}."
+
+
+def listing(names: Collection[str], most: int = 30) -> str:
+    shown = ", ".join(list(names)[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -1,0 +1,165 @@
+"""The shape of `summary.json`. What is unknown, not finite or does not apply is None."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+FORMAT = 1
+
+
+class ProblemSummary(TypedDict):
+    kind: Literal["linear", "model", "function"]
+    # What the loss is called: "half_mse", "logistic", or "f" for a function.
+    loss: str
+    formula: str | None
+    maximize: bool
+    # Equal for two runs exactly when their losses can be compared.
+    digest: str
+
+
+class MethodSummary(TypedDict):
+    """The settings in force, with no `auto` left."""
+
+    optimizer: str
+    options: dict[str, float]
+    batch_size: int | Literal["full"]
+    sampling: str | None
+    step_size: float | str
+    schedule: str
+    standardize: bool
+    gradient_noise: float
+    max_iterations: int
+    max_epochs: float
+    seed: int
+    engine: str
+    # The settings that gdrun chose.
+    automatic: list[str]
+
+
+class OptimumSummary(TypedDict):
+    loss: float
+    parameters: dict[str, float]
+    unique: bool
+
+
+class AnalysisSummary(TypedDict):
+    convex: bool | None
+    condition: float | None
+    step_limit: float | None
+    endpoint: str | None
+
+
+class DataSummary(TypedDict):
+    samples: int
+    validation_samples: int
+    dropped_rows: int
+    target: str
+    features: list[str]
+    # The values of class 0 and class 1.
+    classes: list[str | float] | None
+    ignored_columns: list[str]
+    notes: list[str]
+    digest: str
+
+
+class Prediction(TypedDict):
+    input: dict[str, Any]
+    before: float | None
+    after: float | None
+
+
+class Check(TypedDict):
+    name: str
+    passed: bool
+    detail: str
+
+
+class Repeats(TypedDict):
+    count: int
+    diverged: int
+    # One final loss per seed; None for a seed that diverged.
+    losses: list[float | None]
+
+
+class RunSummary(TypedDict):
+    format: int
+    name: str
+    description: str | None
+    status: str
+    reason: str
+    iterations: int
+    epochs: float
+    step_size: float | str
+    loss: float
+    gap: float | None
+    gradient_norm: float
+    validation_loss: float | None
+    parameters: dict[str, float]
+    optimum: OptimumSummary | None
+    analysis: AnalysisSummary
+    problem: ProblemSummary
+    method: MethodSummary
+    data: DataSummary | None
+    metrics: dict[str, float | None] | None
+    predictions: list[Prediction] | None
+    repeats: Repeats | None
+    advice: list[str]
+    warnings: list[str]
+    checks: list[Check]
+    seconds: dict[str, float]
+    versions: dict[str, str]
+    # The config or data file that was used.
+    source: str | None
+    output: str | None
+    # In a comparison, the settings in which the contenders differ; in a sweep, the point.
+    settings: NotRequired[dict[str, Any]]
+    # In a comparison: "99%", "99.99%" and "99.9999%" of the starting gap -> the epochs taken to close it.
+    epochs_to_close: NotRequired[dict[str, float | None]]
+
+
+class Trial(TypedDict):
+    """One step size that `--tune` tried."""
+
+    name: str
+    step_size: float
+    status: str
+    loss: float | None
+    epochs: float
+
+
+class StudySummary(TypedDict):
+    format: int
+    name: str
+    runs: list[RunSummary]
+    # Remarks on the study as a whole, such as unequal budgets.
+    advice: list[str]
+    checks: list[Check]
+    interrupted: bool
+    seconds: dict[str, float]
+    versions: dict[str, str]
+    output: str | None
+
+
+class ComparisonSummary(StudySummary):
+    trials: list[Trial] | None
+
+
+class SweepSummary(StudySummary):
+    # Each swept key and its values; the first key varies slowest. An unfinished sweep has fewer runs.
+    over: dict[str, list[Any]]
+    best: int | None
+    # Why that run is best, or why none is.
+    reason: str
+
+
+class CheckSummary(TypedDict):
+    """What `gdrun check` finds without descending."""
+
+    format: int
+    name: str
+    problem: ProblemSummary
+    method: MethodSummary
+    data: DataSummary | None
+    optimum: OptimumSummary | None
+    analysis: AnalysisSummary
+    advice: list[str]
+    warnings: list[str]
+    source: str | None
