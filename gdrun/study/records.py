@@ -1,0 +1,41 @@
+"""What a run, a comparison and a sweep leave behind: all that is stored, drawn or predicted from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from gdrun.study.history import Band, History
+from gdrun.study.summary import ComparisonSummary, RunSummary, SweepSummary
+
+if TYPE_CHECKING:
+    from gdrun.study.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class RunRecord:
+    summary: RunSummary
+    # Every setting in force, as `config.yaml` holds it.
+    config: dict[str, Any]
+    history: History
+    band: Band | None
+    # Worked out on first use, so a caller who wants only numbers never pays for it.
+    scene: "Callable[[], Scene]"
+
+
+@dataclass(frozen=True, eq=False)
+class ComparisonRecord:
+    summary: ComparisonSummary
+    runs: tuple[RunRecord, ...]
+    # One scene that holds every contender's path.
+    scene: "Callable[[], Scene]"
+
+
+@dataclass(frozen=True, eq=False)
+class SweepRecord:
+    summary: SweepSummary
+    # The settings that every point starts from.
+    config: dict[str, Any]
+    best: RunRecord | None
+
+
+Record = RunRecord | ComparisonRecord | SweepRecord
