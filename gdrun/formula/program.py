@@ -1,0 +1,56 @@
+"""A formula whose names are settled, ready to evaluate and differentiate."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from gdrun.arrays import Floats, Matrix
+from gdrun.formula.codegen import generate
+from gdrun.formula.hessian import Hessian
+from gdrun.formula.shape import shape_of
+from gdrun.formula.tape import Input, Step, adjoints, needed_for, record
+
+
+class Program:
+    """Reads parameter i as `p[i]` and column j as `x[j]`. Callers hold `np.errstate(all="ignore")`.
+
+    `is_quadratic` (of degree at most 2), `is_convex` and `is_concave` are about the parameters, and true only
+    when proved.
+    """
+
+    def __init__(self, steps: Sequence[Step], parameters: int) -> None:
+        self._steps = steps
+        self._result = record(steps)
+        tape, derivatives = self._result.tape, adjoints(self._result)
+        inputs = [tape.term(Input("p", position)) for position in range(parameters)]
+        self._gradient = [derivatives.get(term, tape.term(0.0)) for term in inputs]
+        terms = needed_for([self._result, *self._gradient])
+        self.size = parameters + sum(max(1, len(term.operands) - 1) for term in terms if term.number is None)
+        shape = shape_of(self._result)
+        self.is_quadratic, self.is_convex, self.is_concave = shape.degree <= 2, shape.convex, shape.concave
+
+    def value(self, p: Any, x: Any = None) -> Any:
+        """The entries of `p` and `x` may be scalars, or arrays that broadcast; so is the result."""
+        return self._value(p, x, None)
+
+    @cached_property
+    def value_and_gradient(self) -> Callable[..., Any]:
+        """A plain function (p, x, gradient) that fills `gradient` and returns the value.
+
+        It runs on one row under NumPy or numba, and under NumPy also on whole columns, with a `gradient` of
+        shape (parameters, rows).
+        """
+        return generate(self._result, self._gradient)
+
+    def hessian(self, p: Floats, x: Matrix | None = None, weights: Floats | None = None) -> Floats:
+        """With `x` of shape (columns, rows), the weighted sum of the rows' Hessians."""
+        return self._hessian(p, x, weights)
+
+    @cached_property
+    def _value(self) -> Callable[..., Any]:
+        return generate(self._result)
+
+    @cached_property
+    def _hessian(self) -> Hessian:
+        # On a tape of its own, so that threads which share a program never add to the same one.
+        return Hessian(record(self._steps), len(self._gradient))
