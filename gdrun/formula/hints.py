@@ -7,7 +7,7 @@ from gdrun.formula.operations import FUNCTIONS
 from gdrun.formula.tokens import as_typed
 from gdrun.spelling import fold, match, suggest
 
-DECIMAL_COMMA = "Write numbers with a decimal point and no thousands separator, such as 1.5 or 1500."
+PLAIN_NUMBERS = "Write numbers with a decimal point and no thousands separator, such as 1.5 or 1500."
 
 _SIGNS = {
     "|": "Write |x| as abs(x).",
@@ -17,9 +17,10 @@ _SIGNS = {
     "`": "Close the name with a second backtick.",
     ".": "A formula has no attributes or modules: write sin(x), not np.sin(x). "
     "Put a name with a dot in backticks: `sepal.length`.",
-    ",": f"A comma only separates the arguments of min and max. {DECIMAL_COMMA}",
+    ",": f"A comma only separates the arguments of min and max. {PLAIN_NUMBERS}",
     "=": "Only a leading y = or f(x, y) = is allowed. To solve a = b, minimize (a - b)^2.",
     "<>≤≥": "A formula has no comparisons. Use min, max or abs.",
+    "°": "Angles are in radians: write 30° as 30*pi/180.",
     "%": "There is no remainder or percent sign: write 5% as 0.05.",
     "\\$": "Write plain arithmetic, not LaTeX: a/b, sqrt(x), e^(2x).",
     "½⅓⅔¼¾": "Write a fraction in brackets, such as (1/2).",
@@ -40,7 +41,7 @@ _FUNCTIONS = {
 
 def stray(character: str) -> str:
     """For a character that has no place where it stands."""
-    shown = character if character.isprintable() else f"The character U+{ord(character):04X}"
+    shown = f'"{character}"' if character.isprintable() else f"The character U+{ord(character):04X}"
     fix = "Use numbers, names, + - * / ^ and round brackets. Put a name with other signs in backticks."
     if unicodedata.decomposition(character).startswith("<super>"):
         fix = "Write this power with ^, such as e^(2x)."
@@ -52,9 +53,9 @@ def not_a_function(name: str) -> str:
     if fold(name) in _FUNCTIONS:
         return f"There is no function {name}. Write {_FUNCTIONS[fold(name)]}."
     shown = as_typed(name)
-    # The nearest function to x or t is no more than a guess.
-    others = suggest(name if len(name) > 2 else "", FUNCTIONS)
-    return f"{shown} is not a function. To multiply, write {shown}*(…). For a function: {others}"
+    # No function has so short a name that x or b1 could be a slip for it.
+    functions = f"{suggest(name, FUNCTIONS)} " if len(name) > 2 else ""
+    return f"{shown} is not a function. {functions}To multiply, write {shown}*(…)."
 
 
 def needs_brackets(function: str, argument: str = "x") -> str:

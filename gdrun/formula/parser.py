@@ -66,7 +66,7 @@ class Parser:
             return None
         name = self._next
         if heading[1] and fold(name.text) in FUNCTIONS:
-            raise self._error(name, f"The left of = must be a plain name. Undo the {name.text} on the right.")
+            raise self._error(name, "The left of = must be a plain name: write log(y) = x as y = exp(x).")
         self._position = len(heading[0].split())
         return name.text
 
@@ -88,7 +88,7 @@ class Parser:
         if self._last.kind != "number" or self._next.kind not in ("name", "("):
             return False
         if self._text[self._next.start] == "_":
-            raise self._error(self._next, hints.DECIMAL_COMMA)
+            raise self._error(self._next, hints.PLAIN_NUMBERS)
         before = self._position - 2
         while before >= first and self._tokens[before].kind in ("+", "-"):
             before -= 1
@@ -177,7 +177,7 @@ class Parser:
             return self._error(token, hints.needs_brackets(last.text, right))
         message = f"An operator is missing. To multiply, write {left}*{right}."
         if last.kind == token.kind == "number":
-            message += f" {hints.DECIMAL_COMMA}"
+            message += f" {hints.PLAIN_NUMBERS}"
         elif last.kind == "name" and token.kind != "(":
             message += f" If it is one name, write `{self._text[last.start : token.end]}`."
         return self._powered_function(self._position - 2) or self._error(token, message)

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from gdrun.arrays import Floats, Matrix
-from gdrun.formula.codegen import generate
+from gdrun.formula.codegen import gradient_function, value_function
 from gdrun.formula.hessian import Hessian
 from gdrun.formula.shape import shape_of
 from gdrun.formula.tape import Input, Step, adjoints, needed_for, record
@@ -31,7 +31,7 @@ class Program:
 
     def value(self, p: Any, x: Any = None) -> Any:
         """The entries of `p` and `x` may be scalars, or arrays that broadcast; so is the result."""
-        return self._value(p, x, None)
+        return self._value(p, x)
 
     @cached_property
     def value_and_gradient(self) -> Callable[..., Any]:
@@ -40,7 +40,7 @@ class Program:
         It runs on one row under NumPy or numba, and under NumPy also on whole columns, with a `gradient` of
         shape (parameters, rows).
         """
-        return generate(self._result, self._gradient)
+        return gradient_function(self._result, self._gradient)
 
     def hessian(self, p: Floats, x: Matrix | None = None, weights: Floats | None = None) -> Floats:
         """With `x` of shape (columns, rows), the weighted sum of the rows' Hessians."""
@@ -48,7 +48,7 @@ class Program:
 
     @cached_property
     def _value(self) -> Callable[..., Any]:
-        return generate(self._result)
+        return value_function(self._result)
 
     @cached_property
     def _hessian(self) -> Hessian:

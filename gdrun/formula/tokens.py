@@ -32,7 +32,8 @@ def tokenize(text: str) -> list[Token]:
         kind = found.lastgroup or found[0].replace("**", "^")
         content = found[0]
         if kind == "name":
-            content = text[found.start() : found.end()].strip("`").strip()
+            typed = text[found.start() : found.end()]
+            content = typed[1:-1].strip() if content.startswith("`") else typed
         elif kind == "superscript":
             content = unicodedata.normalize("NFKC", content).replace("−", "-")
         tokens.append(Token(kind, content, *found.span()))
