@@ -1,0 +1,149 @@
+"""Blocks of delimited lines to columns. polars parses; lines that it would misread are tidied first."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from gdrun.arrays import Integers
+from gdrun.data.cells import MISSING_MARKS
+from gdrun.data.options import setting
+from gdrun.data.separators import delimited, records
+from gdrun.errors import InputError
+
+
+class BlockParser:
+    """Gives Float64 columns (null if empty, NaN if marked missing) until a column shows other text."""
+
+    def __init__(
+        self,
+        source: str,
+        separator: str,
+        header: Sequence[str] | None,
+        sample: Sequence[Sequence[str]],
+        *,
+        keep_text: bool,
+    ) -> None:
+        self._source, self._separator = source, separator
+        usual = min(map(len, sample), default=0)
+        # A row needs the cells up to the last name; the empty ones after it are optional.
+        self._needed = max(map(_filled_width, [header] if header else sample), default=1)
+        self._width = max(usual, self._needed)
+        self._allowed = len(header) if header else self._width
+        self._schema: dict[str, type[pl.DataType]] = {
+            str(at): pl.String if keep_text else pl.Float64 for at in range(self._width)
+        }
+
+    def parse(self, blocks: Iterable[str], line: int) -> Iterator[tuple[pl.DataFrame, Integers]]:
+        """The filled rows of each block, and the line on which each starts."""
+        for block in blocks:
+            text, delimiter = delimited(block, self._separator)
+            raw = text.encode()
+            count = _count(raw, "\n") + (not text.endswith("\n"))
+            lines: Integers = np.arange(line, line + count, dtype=np.int32)
+            frame = self._read(raw, delimiter)
+            if frame is None or frame.height != count or not self._is_regular(frame, raw, delimiter):
+                text, lines = self._tidied(text, delimiter, line)
+                frame = self._read(text.encode(), delimiter) if text else pl.DataFrame(schema=self._schema)
+            if frame is None or frame.height != len(lines):
+                raise InputError(
+                    f"{self._source}: the text from line {line} on is not a table. Save it as CSV."
+                )
+            line += count
+            yield without_empty_rows(frame, lines)
+
+    def _read(self, raw: bytes, delimiter: str) -> pl.DataFrame | None:
+        for schema in (self._schema, dict.fromkeys(self._schema, pl.String)):
+            try:
+                frame = pl.read_csv(raw, has_header=False, separator=delimiter, schema=schema)
+            except (pl.exceptions.PolarsError, OSError):
+                continue
+            return frame if schema is self._schema else self._retyped(frame)
+        return None
+
+    def _retyped(self, frame: pl.DataFrame) -> pl.DataFrame:
+        for name in [name for name, dtype in self._schema.items() if dtype == pl.Float64]:
+            numbers = plain_numbers(frame[name])
+            if numbers is None:
+                self._schema[name] = pl.String
+            else:
+                frame.replace_column(int(name), numbers)
+        return frame
+
+    def _is_regular(self, frame: pl.DataFrame, raw: bytes, delimiter: str) -> bool:
+        """polars pads short rows without a word, and takes a quote after a space for text."""
+        has_quotes = b'"' in raw
+        if has_quotes and f'{delimiter} "'.encode() in raw:
+            return False
+        if any(cells.null_count() < len(cells) for cells in frame[:, self._allowed :]):
+            return False
+        if not frame.to_series(-1).has_nulls():
+            return True
+        unquoted = re.sub(rb'"[^"]*"', b"", raw) if has_quotes else raw
+        return _count(unquoted, delimiter) == frame.height * (self._width - 1)
+
+    def _tidied(self, text: str, delimiter: str, first_line: int) -> tuple[str, Integers]:
+        """The records of `text` at equal width, without blank lines and comments."""
+        tidied = io.StringIO()
+        writer = csv.writer(tidied, delimiter=delimiter, lineterminator="\n")
+        lines = []
+        for line, cells in records(text, delimiter, first_line, self._source):
+            if self._is_row(cells, line):
+                writer.writerow((cells + [""] * self._width)[: self._width])
+                lines.append(line)
+        return tidied.getvalue(), np.array(lines, np.int32)
+
+    def _is_row(self, cells: list[str], line: int) -> bool:
+        if len(cells) == self._width == self._allowed:
+            return True
+        filled = _filled_width(cells)
+        room = min(self._allowed, self._width) if len(cells) <= self._width else self._needed
+        if len(cells) >= self._needed and filled <= room:
+            return True
+        if filled == 0 or re.match(r"#(\s|$)|```", cells[0]):
+            return self._width == 1 and filled == 0
+        raise InputError(
+            f"{self._source}, line {line}: a ragged row, with {len(cells)} cells where the table has "
+            f"{self._needed}: {self._separator.join(cells)[:60]!r}. Mend or remove the line. If the table "
+            f"starts there, add {setting('skip_rows', line - 1)}; if the cells are split wrongly, name the "
+            f"separator, as in {setting('separator', ';' if self._separator != ';' else 'tab')}."
+        )
+
+
+def plain_numbers(cells: pl.Series) -> pl.Series | None:
+    """A column of text as Float64, if it holds only plain numbers and the usual marks for missing."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+    failed = (numbers.is_null() & cells.is_not_null()).arg_true()
+    rest = cells.gather(failed).str.strip_chars().str.to_lowercase()
+    values = rest.cast(pl.Float64, strict=False)
+    if not (values.is_not_null() | rest.is_in(MISSING_MARKS)).all():
+        return None
+    marked = pl.select(pl.when(rest != "").then(values.fill_null(np.nan))).to_series()
+    return numbers.scatter(failed, marked)
+
+
+def without_empty_rows(frame: pl.DataFrame, lines: Integers) -> tuple[pl.DataFrame, Integers]:
+    """A single column keeps its inner gaps, since there an empty row is a missing cell."""
+    if any(cells.dtype == pl.Float64 and not cells.has_nulls() for cells in frame):
+        return frame, lines
+    filled = frame.select(
+        pl.any_horizontal(
+            pl.col(pl.Float64).is_not_null(), pl.col(pl.String).str.contains(r"\S").fill_null(False)
+        )
+    ).to_series()
+    if frame.width == 1:
+        filled = filled.cum_max(reverse=True)
+    return frame.filter(filled), lines[filled.to_numpy()]
+
+
+def _filled_width(cells: Sequence[str]) -> int:
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
+
+
+def _count(raw: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(raw, np.uint8) == ord(character)))

@@ -1,0 +1,77 @@
+"""What the text of one cell can be: a number, a mark for missing, a date, a unit, a name or a label.
+
+The patterns here run in both `re` and polars, so they keep to the syntax that the two share.
+"""
+
+import re
+import unicodedata
+
+from gdrun.spelling import fold
+
+MISSING_MARKS = frozenset(
+    {"", "na", "nan", "-nan", "n/a", "<na>", "null", "?"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"}
+    | {"#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#¡valor!", "#¡div/0!", "#н/д", "#дел/0!"}
+)
+MINUS_SIGNS = "−–"
+
+
+def _digits(decimal: str, thousands: str) -> str:
+    # Groups of two before the last are the Indian way: 12,34,567.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands} '’][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    whole = grouped if decimal == "." else grouped.rpartition("|")[0]
+    return rf"(?:(?:{whole}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+
+# Decimal mark -> an unsigned number written with it.
+DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
+CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿₫]|USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|Rs\.?|kr\.?)"
+_UNIT_AFTER = r"(?:[^\W\d_]|[%‰°$€£¥₹₽₩₺₪฿₫])(?:[^\W\d_]|[/°·.%$]){0,11}[23]?"
+# A number with all that may stand around it: "-$1,200.50", "(3.5)", "12 kg", "7-".
+DRESSED_NUMBER = (
+    rf"^(?P<before>[-+(]? ?(?P<currency>{CURRENCY})? ?[-+(]?)"
+    rf"(?P<digits>{DIGITS['.']}|{DIGITS[',']})"
+    rf"(?P<after>[-)]? ?(?P<unit>{_UNIT_AFTER})?\)?)$"
+)
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = (
+    r"(?i)^(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T,].*)?|\d{1,2}:\d\d.*|(?:19|20)\d\d[-/](?:\d\d|q[1-4])"
+    rf"|\d{{4}}[年년] ?\d.*|\d{{1,2}}[-. ]+{_MONTH}(?:[-., ]+\d.*)?|{_MONTH}[-. ]+\d.*)$"
+)
+
+_UNIT = (
+    r"(?:[kMGcmμunhd]?(?:m|g|s|l|L|N|J|W|Wh|V|A|Ah|Hz|Pa|bar|mol|Ω|cal|eV|rad|K)|[kKMG]B|°[CF]?|deg ?[CF]?"
+    rf"|[-%‰/1]|{CURRENCY}|(?i:h|hrs?|min|sec|t|yrs?|ft|in|mi|lbs?|oz|mph|mpg|rpm|hp|psi|pp[mb]|db|ha|pcs"
+    r"|sq ?ft|sqm|mmhg|bpm|pct|percent|(?:unit|year|month|week|day|hour|minute|second|degree|dollar|euro"
+    r"|count|point|meter|metre|mile)s?)|[万亿千]?(?:元|人|吨|米)|平方米|公斤|千克|厘米|公里|岁|年|天|秒|个)"
+)
+_IS_UNIT = re.compile(rf"[(\[].*[)\]]|{_UNIT}\^?-?[123]?(?:[/·* ]{_UNIT}\^?-?[123]?)*")
+_IS_NUMBER = re.compile(DRESSED_NUMBER)
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\ufeff]")
+
+
+def is_number(cell: str) -> bool:
+    return _IS_NUMBER.match(cell if cell.isascii() else _plain(cell)) is not None
+
+
+def is_missing(cell: str) -> bool:
+    return fold(cell) in MISSING_MARKS
+
+
+def is_unit(cell: str) -> bool:
+    return _IS_UNIT.fullmatch(_plain(cell)) is not None
+
+
+def tidy(text: str) -> str:
+    """A name or label as it is shown: composed, trimmed, and on one line."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def label_key(label: str) -> str:
+    """The form in which two spellings of one label are equal."""
+    return re.sub(r"(?<=\w)\.$|(?<=\d)\.0$", "", fold(tidy(label)))
+
+
+def _plain(cell: str) -> str:
+    return re.sub(f"[{MINUS_SIGNS}]", "-", unicodedata.normalize("NFKC", cell))

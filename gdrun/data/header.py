@@ -1,0 +1,170 @@
+"""Finds the header and the first row of data among the top rows of a text file or a sheet."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from gdrun.data.cells import is_missing, is_number, is_unit, tidy
+from gdrun.data.options import Layout, setting
+from gdrun.errors import InputError
+from gdrun.spelling import fold
+
+_MOST_TITLE_LINES = 20
+_SAMPLE_CELLS = 10_000
+# This many rows of data in a row are a table, not figures in a text.
+_RUN = 4
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    # Trimmed; an empty cell is "".
+    cells: list[str]
+    # False for a line that was not split like the table's own: a title, a comment or a ragged row.
+    fits: bool = True
+
+
+@dataclass(frozen=True)
+class Top:
+    """What stands above the data."""
+
+    header: list[str] | None
+    # The line of the first header row that is used, or else of the first row of data.
+    first_line: int
+    data_line: int
+    notes: tuple[str, ...]
+
+    @property
+    def settled(self) -> dict[str, object]:
+        return {"skip_rows": self.first_line - 1, "header": self.header is not None}
+
+
+def sample_size(width: int) -> int:
+    """How many rows are enough to work out a layout from."""
+    return min(400, max(_MOST_TITLE_LINES + 10, _SAMPLE_CELLS // max(width, 1)))
+
+
+def count_names(cells: Sequence[str], names: Collection[str]) -> int:
+    return len({fold(tidy(cell)) for cell in cells} & {fold(name) for name in names}) if names else 0
+
+
+def find_top(rows: Sequence[Row], source: str, layout: Layout, names: Collection[str]) -> Top:
+    """Read the top of a table from its first filled rows. `names` are columns known to be in it."""
+    if not rows:
+        past = f" after the {layout.skip_rows} lines that data.skip_rows skips" if layout.skip_rows else ""
+        raise InputError(f"{source} is empty{past}. It needs rows of data.")
+    shape = _Shape(rows)
+    _refuse_prose(rows, shape, source)
+    solid = next((at for at, row in enumerate(rows) if shape.is_solid_data(row)), None)
+    at = None if layout.header is False else _header_index(rows, shape, solid, layout.header, names)
+    if at is None:
+        start = next((i for i, row in enumerate(rows) if shape.opens_bare_table(row)), solid or 0)
+        first, header = start, None
+    else:
+        start = next((i for i in range(at + 1, len(rows)) if not shape.is_annotation(rows[i])), len(rows))
+        first, header = _join_header_rows(rows, at, shape)
+    data_line = rows[start].line if start < len(rows) else rows[-1].line + 1
+    notes = ["no header, so the columns are x1, x2, …" if at is None else f"header on line {rows[at].line}"]
+    if skipped := [str(row.line) for i, row in enumerate(rows[:start]) if i != at]:
+        notes.append(f"title or unit lines skipped: {', '.join(skipped)}")
+    return Top(header, rows[first].line, data_line, tuple(notes))
+
+
+class _Shape:
+    """Judges a row by what it has in the columns that hold numbers further down."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        fitting = [row.cells for row in rows if row.fits]
+        columns = list(zip_longest(*fitting[len(fitting) // 2 :], fillvalue=""))
+        self.used = [at for at, cells in enumerate(columns) if any(cells)]
+        self.numeric = [at for at in self.used if _holds_numbers(columns[at][-9:] + columns[at][::10])]
+
+    def count(self, row: Row) -> tuple[int, int]:
+        """The numbers and the words that the row has in numeric columns."""
+        cells = [cell for cell in _pick(row, self.numeric) if not is_missing(cell)]
+        numbers = sum(map(is_number, cells))
+        return numbers, len(cells) - numbers
+
+    def is_solid_data(self, row: Row) -> bool:
+        numbers, words = self.count(row)
+        return row.fits and numbers > words and 2 * len(_pick(row, self.used)) > len(self.used)
+
+    def is_prose(self, row: Row) -> bool:
+        filled = [cell for cell in row.cells if cell]
+        return not row.fits or (len(filled) == 1 and " " in filled[0])
+
+    def could_be_header(self, row: Row) -> bool:
+        spans = any(2 * len(_pick(row, columns)) > len(columns) for columns in (self.numeric, self.used))
+        return spans and (self.count(row)[1] > 0 or not self.numeric)
+
+    def is_annotation(self, row: Row) -> bool:
+        """Whether a row under the header still belongs to it, as units or a rule of dashes do."""
+        numbers, words = self.count(row)
+        return numbers == 0 and words > 0
+
+    def opens_bare_table(self, row: Row) -> bool:
+        numbers, words = self.count(row)
+        return row.fits and (numbers > 0 or (words == 0 and len(_pick(row, self.used)) == len(self.used)))
+
+
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if not is_missing(cell)]
+    return bool(filled) and 2 * sum(map(is_number, filled)) >= len(filled)
+
+
+def _pick(row: Row, columns: Sequence[int]) -> list[str]:
+    return [row.cells[at] for at in columns if at < len(row.cells) and row.cells[at]]
+
+
+def _header_index(
+    rows: Sequence[Row], shape: _Shape, solid: int | None, demanded: bool | None, names: Collection[str]
+) -> int | None:
+    for at, row in enumerate(rows):
+        if names and count_names(row.cells, names) == len(names):
+            return at
+    candidates = [at for at, row in enumerate(rows[:solid]) if shape.could_be_header(row)]
+    # A title with as many commas as the table is rare; a header with too few is an error to be reported.
+    candidates = [at for at in candidates if rows[at].fits] or candidates[-1:]
+    if solid is None:
+        is_bare = bool(names) and not demanded and all(re.fullmatch(r"x\d+", name) for name in names)
+        return None if is_bare else next(iter(candidates), 0)
+    if not candidates:
+        return solid if demanded else None
+    # A word beside numbers, under a row of names, is a damaged row of data and no second header row.
+    return max(candidates, key=lambda at: (not _is_units(rows[at]), *_merits(rows[at], shape), at))
+
+
+def _merits(row: Row, shape: _Shape) -> tuple[bool, bool]:
+    filled = [cell for cell in row.cells if cell]
+    return shape.count(row)[0] == 0, len(set(filled)) == len(filled)
+
+
+def _is_units(row: Row) -> bool:
+    filled = [cell for cell in row.cells if cell]
+    return 2 * sum(is_unit(cell) or not cell.strip("-=_:") for cell in filled) > len(filled)
+
+
+def _join_header_rows(rows: Sequence[Row], at: int, shape: _Shape) -> tuple[int, list[str]]:
+    """A header cell that is merged over two rows has its text in the upper one."""
+    header = rows[at].cells
+    above = rows[at - 1]
+    if at == 0 or above.line != rows[at].line - 1 or not above.fits or len(_pick(above, shape.used)) < 2:
+        return at, header
+    joined = [own or upper for own, upper in zip_longest(header, above.cells[: len(header)], fillvalue="")]
+    return (at if joined == header else at - 1), joined
+
+
+def _refuse_prose(rows: Sequence[Row], shape: _Shape, source: str) -> None:
+    """Pages of text hold numbers too, so where their table starts is for the user to confirm."""
+    runs = (at for at in range(len(rows)) if all(map(shape.is_solid_data, rows[at : at + _RUN])))
+    start = next(runs, 0)
+    prose = [row for row in rows[:start] if shape.is_prose(row)]
+    if sum(not row.cells[0].startswith(("#", "%")) for row in prose) <= _MOST_TITLE_LINES:
+        return
+    has_header = rows[start - 1].fits and shape.could_be_header(rows[start - 1])
+    line = rows[start - has_header].line
+    raise InputError(
+        f"{source} opens with pages of text, and a table seems to start on line {line}. "
+        f"If it does, add {setting('skip_rows', line - 1)} {setting('header', has_header)}."
+    )

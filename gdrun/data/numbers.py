@@ -1,0 +1,67 @@
+"""A column of text to numbers: decimal marks, thousands, signs and a shared unit."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from gdrun.data.cells import DIGITS, DRESSED_NUMBER, MINUS_SIGNS
+
+_BARE = f"^[-+]?(?:{DIGITS['.']}|{DIGITS[',']})$"
+_ORDINALS = ["st", "nd", "rd", "th"]
+# Prices in these currencies are written with a decimal point, so "$1,650" is no riddle.
+_POINT_CURRENCIES = ("$", "£", "¥")
+
+
+@dataclass(frozen=True)
+class Numbers:
+    # Null where the cell is missing, or is no number.
+    values: pl.Series
+    decimal: str = "."
+    unit: str = ""
+    # The first row whose comma could be a decimal mark or a thousands separator, if nothing settles it.
+    ambiguous_row: int | None = None
+
+
+def parse_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
+    """Read trimmed text as numbers. `decimal` decides where both marks would do."""
+    plain = cells.cast(pl.Float64, strict=False)
+    if plain.null_count() == cells.null_count() and decimal != ",":
+        return Numbers(plain)
+    digits, unit = (cells, "") if cells.str.contains(_BARE).all() else _undressed(cells)
+    fits = {mark: digits.str.contains(f"^[-+]?{pattern}$") for mark, pattern in DIGITS.items()}
+    lead = int(fits[","].sum()) - int(fits["."].sum())
+    mark = (decimal or ".") if lead == 0 else ("," if lead > 0 else ".")
+    ambiguous = None
+    if lead == 0 and decimal is None and unit not in _POINT_CURRENCIES:
+        rows = (fits["."] & fits[","] & digits.str.contains(",", literal=True)).arg_true()
+        ambiguous = rows[0] if len(rows) else None
+    grouping = [" ", "'", "’", "," if mark == "." else "."]
+    values = digits.str.replace_many([*grouping, mark], [""] * len(grouping) + ["."])
+    number = pl.when(fits[mark]).then(values.cast(pl.Float64, strict=False))
+    # Infinity is kept, to be refused by its name.
+    return Numbers(pl.select(number.when(plain.is_infinite()).then(plain)).to_series(), mark, unit, ambiguous)
+
+
+def _undressed(cells: pl.Series) -> tuple[pl.Series, str]:
+    """The signed digits of the cells that have the column's commonest unit or none, and that unit."""
+    text = cells.str.normalize("NFKC").str.replace_all(f"[{MINUS_SIGNS}]", "-")
+    before, after, digits = pl.col("before"), pl.col("after"), pl.col("digits")
+    parts = (
+        text.str.extract_groups(DRESSED_NUMBER)
+        .struct.unnest()
+        .with_columns(unit=pl.concat_str("currency", "unit", ignore_nulls=True))
+        .with_columns(
+            digits=pl.when(
+                ~pl.col("unit").is_in(_ORDINALS),
+                before.str.contains(r"\(") == after.str.contains(r"\)"),
+            ).then(digits)
+        )
+    )
+    units = parts.filter(digits.is_not_null())["unit"].mode().sort()
+    unit = units[-1] if len(units) else ""
+    # Beside "5%", a bare 0.05 could mean either.
+    may_be_bare = digits.str.contains("^[0.,]+$") if unit == "%" else pl.lit(True)
+    shares_unit = (pl.col("unit") == unit) | ((pl.col("unit") == "") & may_be_bare)
+    is_negative = before.str.contains(r"[-(]") | after.str.starts_with("-")
+    signed = pl.when(is_negative).then("-" + digits).otherwise(digits)
+    return parts.select(pl.when(shares_unit).then(signed)).to_series(), unit

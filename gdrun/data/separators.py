@@ -1,0 +1,115 @@
+"""Splits lines of text into cells, and works out what separates them."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from gdrun.data.cells import is_number
+from gdrun.data.header import Row, count_names
+from gdrun.data.options import setting
+from gdrun.errors import InputError
+
+# The line on which a row starts, and its cells.
+Record = tuple[int, list[str]]
+
+SPACES, WIDE_GAPS = " ", "  "
+# In the order in which ties are settled.
+SEPARATORS = {
+    "\t": "tabs",
+    ";": "semicolons",
+    ",": "commas",
+    "|": "bars",
+    SPACES: "spaces",
+    WIDE_GAPS: "gaps of two or more spaces",
+}
+_SPELLED = {"\\t": "\t", "tab": "\t", "semicolon": ";", "comma": ",", "space": SPACES, "whitespace": SPACES}
+_ALIGNED_CELL = {SPACES: re.compile(r'"[^"\t]*"|\S+'), WIDE_GAPS: re.compile(r"\S+(?: \S+)*")}
+
+
+def spelled_separator(typed: str) -> str:
+    separator = _SPELLED.get(typed.lower(), typed)
+    if separator in SEPARATORS or (len(separator) == 1 and separator not in '"\r\n\0'):
+        return separator
+    raise InputError(
+        f"data.separator is one character, tab or space, not {typed!r}. Try {setting('separator', ';')}."
+    )
+
+
+def delimited(text: str, separator: str) -> tuple[str, str]:
+    """The same lines with one byte between cells, and that byte."""
+    if separator in _ALIGNED_CELL:
+        split = str.split if separator == SPACES and '"' not in text else _ALIGNED_CELL[separator].findall
+        return "\n".join(["\t".join(split(line)) for line in text.split("\n")]), "\t"
+    return (text, separator) if separator.isascii() else (text.replace(separator, "\t"), "\t")
+
+
+def records(text: str, delimiter: str, first_line: int, source: str) -> Iterator[Record]:
+    lines = [line + "\n" for line in text.removesuffix("\n").split("\n")]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    done = 0
+    try:
+        for cells in reader:
+            if reader.line_num > done + 1 or (cells and cells[-1].endswith("\n")):
+                # An unclosed quote swallows the rows below it, and only the strict reader objects.
+                spanned = lines[done : reader.line_num]
+                list(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
+            yield first_line + done, cells
+            done = reader.line_num
+    except csv.Error:
+        raise InputError(
+            f"{source}, line {first_line + done}: a cell has no end. Close or remove its opening quote, "
+            f"or name the separator, as in {setting('separator', ';')}."
+        ) from None
+
+
+def find_separator(text: str, names: Collection[str]) -> str:
+    """The separator that makes the best table of `text`. `names` are columns known to be in it."""
+    if declared := re.match(r'"?sep=([^"\0\n])', text):
+        return declared[1]
+
+    def merit(separator: str) -> tuple[int, int, int]:
+        parsed: list[Record] = []
+        with suppress(InputError):
+            parsed.extend(records(*delimited(text, separator), 1, ""))
+        rows = [row.cells for row in filled_rows(parsed, separator) if row.fits]
+        split = [cells for cells in rows if sum(map(bool, cells)) > 1]
+        found = max((count_names(cells, names) for cells in rows), default=0)
+        return found, sum(_is_cleanly_split(cells, separator) for cells in split), len(split)
+
+    return max((mark for mark in SEPARATORS if mark in text or mark in (";", SPACES)), key=merit)
+
+
+def filled_rows(parsed: Iterable[Record], separator: str) -> list[Row]:
+    """The rows that are not empty, each marked by whether it is as wide as the table."""
+    rows = {line: [cell.strip() for cell in cells] for line, cells in parsed if "".join(cells).strip()}
+    for cells in rows.values():
+        # NumPy and gnuplot write the header as a comment.
+        if separator in _ALIGNED_CELL and cells[0] == "#" and len(cells) > 1:
+            cells[:2] = [f"# {cells[1]}"]
+    width = _table_width(rows.values())
+    return [Row(line, cells, len(cells) == width or _ends_at(cells, width)) for line, cells in rows.items()]
+
+
+def _ends_at(cells: Sequence[str], width: int) -> bool:
+    return len(cells) > width and not any(cells[width:])
+
+
+def _table_width(rows: Collection[Sequence[str]]) -> int:
+    # Rows vote by their share of numbers, so that prose above a short table does not outvote it.
+    votes: dict[int, float] = defaultdict(float)
+    for cells in rows:
+        sample = cells[:20]
+        votes[len(cells)] += 0.01 + sum(map(is_number, sample)) / len(sample)
+    return max(votes, key=votes.__getitem__, default=0)
+
+
+def _is_cleanly_split(cells: Sequence[str], separator: str) -> bool:
+    """Whether a row has a number, and no cell that another separator would have split better."""
+    sample = cells[:50]
+    words = [cell for cell in sample if not is_number(cell)]
+    if separator in _ALIGNED_CELL and any(re.search("[,;|]", word) for word in words):
+        return False
+    glued = any(all(map(is_number, re.split(r"[\s,;|]+", word))) for word in words)
+    return len(words) < len(sample) and not glued
