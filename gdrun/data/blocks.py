@@ -38,7 +38,7 @@ class BlockParser:
         }
 
     def parse(self, blocks: Iterable[str], line: int) -> Iterator[tuple[pl.DataFrame, Integers]]:
-        """The filled rows of each block, and the line on which each starts."""
+        """The rows of each block, and the line on which each starts."""
         for block in blocks:
             text, delimiter = delimited(block, self._separator)
             raw = text.encode()
@@ -53,7 +53,7 @@ class BlockParser:
                     f"{self._source}: the text from line {line} on is not a table. Save it as CSV."
                 )
             line += count
-            yield without_empty_rows(frame, lines)
+            yield frame, lines
 
     def _read(self, raw: bytes, delimiter: str) -> pl.DataFrame | None:
         for schema in (self._schema, dict.fromkeys(self._schema, pl.String)):
@@ -129,7 +129,7 @@ def plain_numbers(cells: pl.Series) -> pl.Series | None:
 
 def without_empty_rows(frame: pl.DataFrame, lines: Integers) -> tuple[pl.DataFrame, Integers]:
     """A single column keeps its inner gaps, since there an empty row is a missing cell."""
-    if any(cells.dtype == pl.Float64 and not cells.has_nulls() for cells in frame):
+    if frame.is_empty() or any(cells.dtype == pl.Float64 and not cells.has_nulls() for cells in frame):
         return frame, lines
     filled = frame.select(
         pl.any_horizontal(
@@ -138,7 +138,7 @@ def without_empty_rows(frame: pl.DataFrame, lines: Integers) -> tuple[pl.DataFra
     ).to_series()
     if frame.width == 1:
         filled = filled.cum_max(reverse=True)
-    return frame.filter(filled), lines[filled.to_numpy()]
+    return (frame, lines) if filled.all() else (frame.filter(filled), lines[filled.to_numpy()])
 
 
 def _filled_width(cells: Sequence[str]) -> int:

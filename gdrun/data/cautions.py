@@ -39,7 +39,7 @@ def cautions(
     yield from _lone_points(numeric)
     for field in selection.features if choice.features is None else ():
         if field.kind == "numbers" and looks_like_id(field) and _is_serial(field.numbers()[rows]):
-            yield f"{field.name} looks like an id, yet is a feature. Leave it out with {excluding(field, choice)}."
+            yield f"The feature {field.name} looks like an id. Leave it out with {excluding(field, choice)}."
 
 
 def excluding(field: Field, choice: Choice) -> str:

@@ -32,6 +32,8 @@ class Field:
         self.table, self.position, self.name = table, position, name
         # polars reads some column names as patterns.
         self.cells = table.columns[position].alias("cells")
+        if self.cells.dtype == pl.Duration:
+            self.cells = self.cells.dt.total_microseconds() / 1e6
         self.missing = missing
         self._decimal = decimal
 
@@ -52,7 +54,7 @@ class Field:
             return "nested"
         if dtype.is_numeric():
             return "empty" if math.isnan(self.extent[0]) else "numbers"
-        filled = self.text.drop_nulls() if dtype != pl.Duration else self.cells.drop_nulls()
+        filled = self.text.drop_nulls()
         if filled.is_empty():
             return "empty"
         sample = filled.gather_every(1 + len(filled) // _SAMPLE)
@@ -165,5 +167,5 @@ def fields_of(table: Table, missing: Sequence[str | float], decimal: str | None)
         )
     names = table.names() if table.height else {}
     if not names:
-        raise InputError(f"{table.origin.source} has no rows of data. Add some under the header.")
+        raise InputError(f"{table.origin.source} has no rows of data. Add some.")
     return {name: Field(table, at, name, missing, decimal) for at, name in names.items()}

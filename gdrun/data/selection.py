@@ -19,6 +19,9 @@ _ID_NAME = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|no|nr|num|index|idx)|row(?:[\W_]?(?:id|num|number|names?))?|number|obs|serial"
     r"|s[/.]?no?|unnamed: ?\d+|[#№]|n[°º]|номер|번호|.*(?:编号|序号|編號|序號|番号))\.?|.*[a-z]I[dD]"
 )
+# A spreadsheet that loses a date's format shows it as a count of days: these are 1954 and 2064.
+_SERIAL_DAYS = (20_000, 60_000)
+_DATE_NAME = re.compile(r"(?i)(?:.*[\W_])?(?:date|datum|fecha|日期)")
 
 
 @dataclass(frozen=True)
@@ -84,9 +87,14 @@ def _why_unusable(field: Field, rows: Flags) -> str | None:
         return "no name, and mostly empty"
     if field.kind == "text":
         return _why_no_labels(field, rows)
-    is_damaged = field.cells.dtype.is_numeric() is False and field.parsed.values.count() < field.text.count()
+    is_damaged = not field.cells.dtype.is_numeric() and field.parsed.values.count() < field.text.count()
     if field.extent[0] == field.extent[1] and len(rows) > 1 and not is_damaged:
         return CONSTANT
+    if (
+        _DATE_NAME.fullmatch(field.name)
+        and _SERIAL_DAYS[0] < field.extent[0] <= field.extent[1] < _SERIAL_DAYS[1]
+    ):
+        return "dates"
     return "a row counter" if looks_like_id(field) and _counts_rows(field, rows) else None
 
 

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from gdrun.data.cells import is_number
 from gdrun.data.header import Row, count_names
@@ -97,11 +98,11 @@ def _ends_at(cells: Sequence[str], width: int) -> bool:
 
 
 def _table_width(rows: Collection[Sequence[str]]) -> int:
-    # Rows vote by their share of numbers, so that prose above a short table does not outvote it.
+    # Rows vote by their share of numbers, and more in runs, so that prose does not outvote a short table.
     votes: dict[int, float] = defaultdict(float)
-    for cells in rows:
-        sample = cells[:20]
-        votes[len(cells)] += 0.01 + sum(map(is_number, sample)) / len(sample)
+    for above, cells in pairwise([[], *rows]):
+        share = sum(map(is_number, cells[:20])) / len(cells[:20])
+        votes[len(cells)] += (0.01 + share) * (2 if len(above) == len(cells) else 1)
     return max(votes, key=votes.__getitem__, default=0)
 
 
@@ -111,5 +112,6 @@ def _is_cleanly_split(cells: Sequence[str], separator: str) -> bool:
     words = [cell for cell in sample if not is_number(cell)]
     if separator in _ALIGNED_CELL and any(re.search("[,;|]", word) for word in words):
         return False
-    glued = any(all(map(is_number, re.split(r"[\s,;|]+", word))) for word in words)
+    pieces = (re.split(gap, word) for word in words for gap in (r" *[\t,;|] *", r"[\s,;|]+"))
+    glued = any(all(map(is_number, split)) for split in pieces)
     return len(words) < len(sample) and not glued

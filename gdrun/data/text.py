@@ -1,7 +1,10 @@
 """Delimited and space-aligned text to a `Table`."""
 
 import re
+import sys
+from collections import deque
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -10,9 +13,11 @@ from typing import TextIO
 import numpy as np
 import polars as pl
 
-from gdrun.data.blocks import BlockParser
+from gdrun.arrays import Integers
+from gdrun.data.blocks import BlockParser, without_empty_rows
+from gdrun.data.cells import is_number
 from gdrun.data.decoding import detect_encoding
-from gdrun.data.header import Row, Top, find_top, sample_size
+from gdrun.data.header import Row, find_top, sample_size
 from gdrun.data.options import Layout, setting
 from gdrun.data.separators import (
     SEPARATORS,
@@ -32,16 +37,7 @@ _MOST_LINES_IN_A_CELL = 1000
 
 
 def read_text(path: Path, layout: Layout, names: Collection[str]) -> Table:
-    file = _TextFile(path, layout.encoding or _encoding_of(path))
-    try:
-        return _read_table(file, layout, names)
-    except (UnicodeError, LookupError) as error:
-        if isinstance(error, IndexError | KeyError):
-            raise
-        raise InputError(
-            f"{path} cannot be read as {file.encoding}: {error}. Save it as UTF-8, "
-            f"or name its encoding, as in {setting('encoding', 'cp1252')}."
-        ) from None
+    return _read_table(_TextFile(path, layout.encoding or _encoding_of(path)), layout, names)
 
 
 def _encoding_of(path: Path) -> str:
@@ -58,12 +54,24 @@ class _TextFile:
     path: Path
     encoding: str
 
+    @contextmanager
+    def _opened(self, skip: int) -> Iterator[TextIO]:
+        try:
+            with self.path.open(encoding=self.encoding) as stream:
+                deque(islice(stream, min(skip, sys.maxsize)), maxlen=0)
+                yield stream
+        except (LookupError, ValueError) as error:
+            raise InputError(
+                f"{self.path} cannot be read as {self.encoding}: {error}. Save it as UTF-8, "
+                f"or name its encoding, as in {setting('encoding', 'cp1252')}."
+            ) from None
+
     def head(self, skip: int) -> str:
         """Enough lines, after the first `skip`, to work out the layout from."""
         lines: list[str] = []
         filled = 0
-        with self.path.open(encoding=self.encoding) as stream:
-            for line in islice(stream, min(skip, 2**62), None):
+        with self._opened(skip) as stream:
+            for line in stream:
                 lines.append(line)
                 filled += bool(line.strip(",; \t\n"))
                 if filled >= sample_size(len(line) // 8):
@@ -72,9 +80,7 @@ class _TextFile:
 
     def blocks(self, skip: int) -> Iterator[str]:
         """The lines after the first `skip`, a block at a time, so that the text is never held whole."""
-        with self.path.open(encoding=self.encoding) as stream:
-            for _ in islice(stream, skip):
-                pass
+        with self._opened(skip) as stream:
             while block := stream.read(BLOCK_SIZE) + stream.readline():
                 yield _whole_records(block, stream)
 
@@ -95,7 +101,7 @@ def _read_table(file: _TextFile, layout: Layout, names: Collection[str]) -> Tabl
     separator = spelled_separator(layout.separator) if layout.separator else find_separator(head, names)
     parsed = records(*delimited(head, separator), skip + 1, source)
     rows = [row for row in filled_rows(parsed, separator) if not re.match("sep=.?$", row.cells[0])]
-    if separator == SPACES:
+    if separator == SPACES and rows:
         rows = _aligned_rows(rows)
     top = find_top(rows, source, layout, names)
     header = top.header and [re.sub(r"^[#%] +", "", top.header[0]), *top.header[1:]]
@@ -103,33 +109,35 @@ def _read_table(file: _TextFile, layout: Layout, names: Collection[str]) -> Tabl
     parser = BlockParser(source, separator, header, body, keep_text=layout.decimal == ",")
     cells_expected = file.path.stat().st_size * sum(len(row.cells) for row in rows) / len(head)
     require_memory(16 * cells_expected, f"Reading {source}", "Fit a sample of its rows.")
-    columns, lines = _read_body(file, top, parser)
+    frame, lines = without_empty_rows(*_read_body(file, top.data_line, parser))
+    columns = frame.get_columns()
     notes = [f"{SEPARATORS.get(separator, repr(separator))} between cells", *top.notes]
     if not file.encoding.startswith("utf-8"):
         notes.append(f"{file.encoding} encoding")
     settled = {"encoding": file.encoding, "separator": separator, **top.settled}
     header = header and (header + [""] * len(columns))[: len(columns)]
-    return Table(Origin(source, lines), header, columns, tuple(notes), settled=settled)
+    return Table(Origin(source, lines), header, columns, tuple(notes), top.warnings, settled)
 
 
 def _aligned_rows(rows: list[Row]) -> list[Row]:
     """Any sentence splits at spaces, so only words that match the columns one to one can be a header."""
-    first = next((at for at, row in enumerate(rows) if row.fits), 0)
-    if first and len(rows[first - 1].cells) == len(rows[first].cells) - 1 > 1:
-        # R and pandas print no name over the row labels.
-        above = rows[first - 1]
-        if rows[first].cells[0] in ("0", "1") and not above.cells[0][0:1].isdigit():
-            rows = [*rows[: first - 1], Row(above.line, ["", *above.cells]), *rows[first:]]
-    return [row if row.fits else replace(row, cells=[" ".join(row.cells)]) for row in rows]
+    above, first = rows[0], rows[min(1, len(rows) - 1)]
+    # R and pandas print no name over the row numbers.
+    if first.cells[0] in ("0", "1") and len(above.cells) == len(first.cells) - 1 > 1 and _is_text(above):
+        rows = [Row(above.line, ["", *above.cells]), *rows[1:]]
+    return [
+        replace(row, cells=[" ".join(row.cells)]) if not row.fits and _is_text(row) else row for row in rows
+    ]
 
 
-def _read_body(file: _TextFile, top: Top, parser: BlockParser) -> tuple[list[pl.Series], np.ndarray]:
+def _is_text(row: Row) -> bool:
+    return 2 * sum(map(is_number, row.cells)) < len(row.cells)
+
+
+def _read_body(file: _TextFile, line: int, parser: BlockParser) -> tuple[pl.DataFrame, Integers]:
     while True:
-        parsed = list(parser.parse(file.blocks(top.data_line - 1), top.data_line))
-        if not parsed:
-            return [], np.empty(0, np.int32)
-        frames, lines = zip(*parsed, strict=True)
+        frames, lines = zip(*parser.parse(file.blocks(line - 1), line), strict=True)
         # A column that turns to text late is read once more, now as text from its first row.
         if frames[0].dtypes == frames[-1].dtypes:
-            return pl.concat(frames, rechunk=False).get_columns(), np.concatenate(lines)
-        del parsed, frames
+            return pl.concat(frames, rechunk=False), np.concatenate(lines)
+        del frames

@@ -20,11 +20,10 @@ _PANDAS_INDEX = "__index_level_"
 def read_parquet(path: Path) -> Table:
     try:
         scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-        names = [name for name in scan.collect_schema() if not name.startswith(_PANDAS_INDEX)]
-        require_memory(16 * len(names) * scan.select(pl.len()).collect().item(), f"Reading {path}", _SMALLER)
-        frame = scan.select(
-            pl.selectors.by_name(names) if len(names) < len(scan.collect_schema()) else pl.all()
-        ).collect()
+        scan = scan.drop(pl.selectors.starts_with(_PANDAS_INDEX))
+        cells = len(scan.collect_schema()) * scan.select(pl.len()).collect().item()
+        require_memory(16 * cells, f"Reading {path}", _SMALLER)
+        frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}. Write it again.") from None
     return Table(Origin(str(path)), frame.columns, frame.get_columns())

@@ -37,13 +37,11 @@ def _read_sheet(book: fastexcel.ExcelReader, path: Path, layout: Layout, names: 
     source = f"{path}, sheet {sheet}"
     top = find_top(_top_rows(texts, layout.skip_rows or 0), source, layout, names)
     above = top.data_line - 1
-    frame = pl.DataFrame()
-    if above < texts.height:
-        # Numbers that are loaded as text come rounded to 9 decimals, so they are loaded again as numbers.
-        numbers = book.load_sheet(sheet, header_row=None, skip_rows=above, dtypes="float").to_polars()
-        frame = pl.DataFrame(list(map(_merged, texts.slice(above), numbers)))
+    # Numbers that are loaded as text come rounded to 9 decimals, so they are loaded again as numbers.
+    numbers = book.load_sheet(sheet, header_row=None, skip_rows=above, dtypes="float").to_polars()
+    frame = pl.DataFrame(list(map(_merged, texts.slice(above), numbers)))
     frame, lines = without_empty_rows(frame, np.arange(frame.height) + top.data_line)
-    warnings = []
+    warnings = list(top.warnings)
     if layout.sheet is None and (others := [name for name in book.sheet_names if name != sheet]):
         warnings.append(
             f"{path}: read the sheet {sheet}, not {listing(others)}. "
