@@ -1,0 +1,80 @@
+"""Chooses what part of the parameter space to show: a plane through it, and a frame on that plane."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gdrun.arrays import Floats, Integers
+from gdrun.study.history import History
+
+# Width over height of the panel that a frame fills.
+ASPECT = 4 / 3
+_MOST_ROWS = 5000
+_MOST_PLANE_ROWS = 300
+_MARGIN = 0.12
+# Sides that differ by less than this factor are drawn to one scale, so that right angles look right.
+_SIMILAR = 5.0
+_FARTHEST = 1e150
+
+
+def worth_showing(history: History) -> Floats:
+    """The parameters of a run: all of them, or for one that runs away, those before it does."""
+    rows = _spread(len(history.loss), _MOST_ROWS)
+    points, slope = history.parameters[rows], history.gradient_norm[rows]
+    distance = np.abs(points - points[0]).max(axis=1)
+    speeding = distance[-1] > 3 * distance[: (len(rows) + 1) // 2].max()
+    if speeding and not slope[-1] <= 10 * slope[0]:
+        points = points[: max(1, int(np.argmin(slope <= 3 * slope[0])))]
+    return np.clip(points, -_FARTHEST, _FARTHEST)
+
+
+def _spread(count: int, most: int) -> Integers:
+    """Row numbers that are dense at the start, where a descent moves most."""
+    if count <= most:
+        return np.arange(count)
+    return np.unique(np.geomspace(1, count, most).round().astype(int)) - 1
+
+
+def principal_plane(paths: Sequence[Floats], origin: Floats) -> tuple[Floats, float]:
+    """The two directions from `origin` that hold most of the paths, and the share of them that they hold."""
+    most = max(20, _MOST_PLANE_ROWS // len(paths))
+    offsets = np.vstack([path[_spread(len(path), most)] - origin for path in paths])
+    if not offsets.any():
+        return np.eye(2, len(origin)), 1.0
+    # The row of zeros makes sure of a second direction.
+    offsets = np.vstack([offsets / np.abs(offsets).max(), np.zeros_like(origin)])
+    _, sizes, directions = np.linalg.svd(offsets, full_matrices=False)
+    basis = directions[:2]
+    # The first run starts at the upper left, whichever signs the decomposition chose.
+    basis *= np.where(basis @ offsets[0] * [-1, 1] < 0, -1, 1)[:, None]
+    return basis, float(np.sum(sizes[:2] ** 2) / np.sum(sizes**2))
+
+
+def frame_around(points: Floats) -> Floats:
+    """The lower and upper corner of a frame that holds `points` with a margin."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    centre, sides = (low + high) / 2, (high - low) * (1 + 2 * _MARGIN)
+    moved = sides > 1e-9 * np.maximum(np.abs(centre), 1e-3 * sides.max())
+    sides = np.where(moved, sides, sides[moved].max() if moved.any() else 2 * max(np.abs(centre).max(), 1))
+    sides = np.maximum(sides, 1e-9 * np.abs(centre))
+    if len(sides) == 2 and sides.max() < _SIMILAR * sides.min():
+        sides = np.array([ASPECT, 1]) * max(sides[0] / ASPECT, sides[1])
+    return np.array([centre - sides / 2, centre + sides / 2])
+
+
+def mesh_on(frame: Floats, count: int) -> Floats:
+    """`count` points along each side: (count, 1) or (count, count, 2)."""
+    return np.stack(np.meshgrid(*np.linspace(frame[0], frame[1], count).T), axis=-1)
+
+
+def basin(loss_on: Callable[[Floats], Floats], frame: Floats, history: History) -> Floats:
+    """Points around `frame` that are better than the run's start, or none if they reach too far to show.
+
+    They bring the valleys that the run did not take into view.
+    """
+    centre, reach = frame.mean(axis=0), (frame[1] - frame[0]) * (8 if frame.shape[1] == 1 else 2)
+    mesh = mesh_on(np.array([centre - reach, centre + reach]), 201 if frame.shape[1] == 1 else 41)
+    better = (loss_on(mesh) - history.loss[0]) * np.sign(history.loss[-1] - history.loss[0]) > 0
+    inner = better[(slice(1, -1),) * better.ndim]
+    points: Floats = mesh[better & (inner.sum() == better.sum())]
+    return points
