@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -14,28 +16,29 @@ from gdrun.data.options import setting
 from gdrun.data.separators import delimited, records
 from gdrun.errors import InputError
 
+Cells = Sequence[str]
+_CLEAR_DECIMAL_COMMA = re.compile(r"(?m)^[-+]?(?![1-9]\d{0,2},\d{3}$)\d*,\d+([eE][-+]?\d+)?$")
+
 
 class BlockParser:
     """Gives Float64 columns (null if empty, NaN if marked missing) until a column shows other text."""
 
     def __init__(
-        self,
-        source: str,
-        separator: str,
-        header: Sequence[str] | None,
-        sample: Sequence[Sequence[str]],
-        *,
-        keep_text: bool,
+        self, source: str, separator: str, decimal: str | None, header: Cells | None, sample: Sequence[Cells]
     ) -> None:
         self._source, self._separator = source, separator
-        usual = min(map(len, sample), default=0)
         # A row needs the cells up to the last name; the empty ones after it are optional.
         self._needed = max(map(_filled_width, [header] if header else sample), default=1)
-        self._width = max(usual, self._needed)
+        self._width = max(min(map(len, sample), default=0), self._needed)
         self._allowed = len(header) if header else self._width
-        self._schema: dict[str, type[pl.DataType]] = {
-            str(at): pl.String if keep_text else pl.Float64 for at in range(self._width)
-        }
+        columns = ["\n".join(row[at] for row in sample if at < len(row)) for at in range(self._width)]
+        # Where the top cells settle a decimal comma, polars can parse it at full speed.
+        settled = (at for at, cells in enumerate(columns) if _CLEAR_DECIMAL_COMMA.search(cells))
+        self.comma_columns = frozenset(() if separator == "," or decimal == "." else settled)
+        self._schema: dict[str, type[pl.DataType]] = {}
+        for at, cells in enumerate(columns):
+            is_open = re.search("[.,]", cells) if self.comma_columns else decimal == ","
+            self._schema[str(at)] = pl.String if is_open and at not in self.comma_columns else pl.Float64
 
     def parse(self, blocks: Iterable[str], line: int) -> Iterator[tuple[pl.DataFrame, Integers]]:
         """The rows of each block, and the line on which each starts."""
@@ -56,22 +59,28 @@ class BlockParser:
             yield frame, lines
 
     def _read(self, raw: bytes, delimiter: str) -> pl.DataFrame | None:
-        for schema in (self._schema, dict.fromkeys(self._schema, pl.String)):
-            try:
-                frame = pl.read_csv(raw, has_header=False, separator=delimiter, schema=schema)
-            except (pl.exceptions.PolarsError, OSError):
-                continue
-            return frame if schema is self._schema else self._retyped(frame)
+        commas = bool(self.comma_columns)
+        parse = partial(pl.read_csv, raw, has_header=False, separator=delimiter, decimal_comma=commas)
+        with suppress(pl.exceptions.PolarsError, OSError):
+            frame = parse(schema=self._schema)
+            # With decimal commas polars takes a point for one too, though it may separate thousands.
+            if not commas or _count(raw, ".") == _points_in_text(frame):
+                return frame.rechunk()
+        with suppress(pl.exceptions.PolarsError, OSError):
+            return self._retyped(parse(schema=dict.fromkeys(self._schema, pl.String)))
         return None
 
     def _retyped(self, frame: pl.DataFrame) -> pl.DataFrame:
-        for name in [name for name, dtype in self._schema.items() if dtype == pl.Float64]:
-            numbers = plain_numbers(frame[name])
-            if numbers is None:
-                self._schema[name] = pl.String
-            else:
-                frame.replace_column(int(name), numbers)
-        return frame
+        columns = frame.get_columns()
+        for at, cells in enumerate(columns):
+            if self._schema[cells.name] == pl.Float64:
+                # Swapping the marks makes a number with a point fail, as it should.
+                swapped = cells.str.replace_many([",", "."], [".", ","]) if self.comma_columns else cells
+                if (numbers := _plain_numbers(swapped)) is None:
+                    self._schema[cells.name] = pl.String
+                else:
+                    columns[at] = numbers
+        return pl.DataFrame(columns)
 
     def _is_regular(self, frame: pl.DataFrame, raw: bytes, delimiter: str) -> bool:
         """polars pads short rows without a word, and takes a quote after a space for text."""
@@ -103,17 +112,23 @@ class BlockParser:
         room = min(self._allowed, self._width) if len(cells) <= self._width else self._needed
         if len(cells) >= self._needed and filled <= room:
             return True
-        if filled == 0 or re.match(r"#(\s|$)|```", cells[0]):
+        if filled == 0 or re.match(r"#(\s|$)|```|\x1a", cells[0]):
             return self._width == 1 and filled == 0
+        start, skip = ("below it", line) if len(cells) < self._needed else ("there", line - 1)
         raise InputError(
-            f"{self._source}, line {line}: a ragged row, with {len(cells)} cells where the table has "
-            f"{self._needed}: {self._separator.join(cells)[:60]!r}. Mend or remove the line. If the table "
-            f"starts there, add {setting('skip_rows', line - 1)}; if the cells are split wrongly, name the "
+            f"{self._source}, line {line}: a ragged row, {self._separator.join(cells)[:60]!r}. The table is "
+            f"{self._needed} cells wide, and this line {len(cells)}. Mend or remove it. If the table starts "
+            f"{start}, add {setting('skip_rows', skip)}; if the cells are split wrongly, name the "
             f"separator, as in {setting('separator', ';' if self._separator != ';' else 'tab')}."
         )
 
 
-def plain_numbers(cells: pl.Series) -> pl.Series | None:
+def _points_in_text(frame: pl.DataFrame) -> int:
+    texts = frame.select(pl.col(pl.String))
+    return sum(int(cells.str.count_matches(".", literal=True).sum()) for cells in texts)
+
+
+def _plain_numbers(cells: pl.Series) -> pl.Series | None:
     """A column of text as Float64, if it holds only plain numbers and the usual marks for missing."""
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() == cells.null_count():
@@ -141,7 +156,7 @@ def without_empty_rows(frame: pl.DataFrame, lines: Integers) -> tuple[pl.DataFra
     return (frame, lines) if filled.all() else (frame.filter(filled), lines[filled.to_numpy()])
 
 
-def _filled_width(cells: Sequence[str]) -> int:
+def _filled_width(cells: Cells) -> int:
     return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
 
 

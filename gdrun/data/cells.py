@@ -16,15 +16,15 @@ MISSING_MARKS = frozenset(
 MINUS_SIGNS = "−–"
 
 
-def _digits(decimal: str, thousands: str) -> str:
-    # Groups of two before the last are the Indian way: 12,34,567.
-    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands} '’][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
-    whole = grouped if decimal == "." else grouped.rpartition("|")[0]
+def _digits(decimal: str, whole: str) -> str:
     return rf"(?:(?:{whole}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
-# Decimal mark -> an unsigned number written with it.
-DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
+# Decimal mark -> an unsigned number written with it. Groups of two are the Indian way: 12,34,567.
+DIGITS = {
+    ".": _digits(".", r"[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"),
+    ",": _digits(",", r"[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+"),
+}
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿₫]|USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|Rs\.?|kr\.?)"
 _UNIT_AFTER = r"(?:[^\W\d_]|[%‰°$€£¥₹₽₩₺₪฿₫])(?:[^\W\d_]|[/°·.%$]){0,11}[23]?"
 # A number with all that may stand around it: "-$1,200.50", "(3.5)", "12 kg", "7-".
@@ -34,7 +34,10 @@ DRESSED_NUMBER = (
     rf"(?P<after>[-)]? ?(?P<unit>{_UNIT_AFTER})?\)?)$"
 )
 
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
 DATE = (
     r"(?i)^(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T,].*)?|\d{1,2}:\d\d.*|(?:19|20)\d\d[-/](?:\d\d|q[1-4])"
     rf"|\d{{4}}[年년] ?\d.*|\d{{1,2}}[-. ]+{_MONTH}(?:[-., ]+\d.*)?|{_MONTH}[-. ]+\d.*)$"
@@ -44,7 +47,9 @@ _UNIT = (
     r"(?:[kMGcmμunhd]?(?:m|g|s|l|L|N|J|W|Wh|V|A|Ah|Hz|Pa|bar|mol|Ω|cal|eV|rad|K)|[kKMG]B|°[CF]?|deg ?[CF]?"
     rf"|[-%‰/1]|{CURRENCY}|(?i:h|hrs?|min|sec|t|yrs?|ft|in|mi|lbs?|oz|mph|mpg|rpm|hp|psi|pp[mb]|db|ha|pcs"
     r"|sq ?ft|sqm|mmhg|bpm|pct|percent|(?:unit|year|month|week|day|hour|minute|second|degree|dollar|euro"
-    r"|count|point|meter|metre|mile)s?)|[万亿千]?(?:元|人|吨|米)|平方米|公斤|千克|厘米|公里|岁|年|天|秒|个)"
+    r"|count|point|inche?|pound|ton|tonne|(?:kilo|milli|centi)?(?:meter|metre|gram|volt|watt|pascal|litre|liter"
+    r"|joule|newton|amp|ampere|ohm)|mile)s?|kg|km|cm|mm|usd|eur|celsius|fahrenheit|kelvin|feet)"
+    r"|[万亿千]?(?:元|人|吨|米)|平方米|公斤|千克|厘米|公里|岁|年|天|秒|个)"
 )
 _IS_UNIT = re.compile(rf"[(\[].*[)\]]|{_UNIT}\^?-?[123]?(?:[/·* ]{_UNIT}\^?-?[123]?)*")
 _IS_NUMBER = re.compile(DRESSED_NUMBER)

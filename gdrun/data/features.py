@@ -58,7 +58,9 @@ def to_new_rows(
 ) -> Floats:
     """The features of every row of `table`; NaN where a row has a missing cell."""
     fields = fields_of(table, missing, decimal)
-    matched = {find_field(fields, column.name, "The fit needs other columns"): column for column in columns}
+    matched = {
+        find_field(fields, column.name, "A feature of the fit is absent"): column for column in columns
+    }
     if len(matched) < len(columns):
         raise InputError(f"{table.origin.source} needs the columns {listing([c.name for c in columns])}.")
     for field, column in matched.items():
@@ -187,7 +189,8 @@ def _matrix(columns: Mapping[Field, Column], rows: Flags) -> Floats:
     for start in range(0, len(rows), _PANEL_ROWS):
         part = slice(start, start + _PANEL_ROWS)
         kept, source = rows[part], features(part)
-        slab = x[done : (done := done + int(np.count_nonzero(kept)))]
+        slab = x[done : done + np.count_nonzero(kept)]
+        done += len(slab)
         for at in range(0, width, _PANEL):
             panel = np.array([next(source) for _ in range(min(_PANEL, width - at))])
             slab[:, at : at + _PANEL] = (panel if len(slab) == len(kept) else panel[:, kept]).T

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from gdrun.arrays import Flags, Floats
-from gdrun.data.cells import DATE, MISSING_MARKS, label_key, tidy
+from gdrun.data.cells import DATE, MISSING_MARKS, is_number, label_key, tidy
 from gdrun.data.numbers import Numbers, parse_numbers
 from gdrun.data.options import setting
 from gdrun.data.table import Table
@@ -54,25 +54,25 @@ class Field:
             return "nested"
         if dtype.is_numeric():
             return "empty" if math.isnan(self.extent[0]) else "numbers"
-        filled = self.text.drop_nulls()
-        if filled.is_empty():
+        filled = self.text.count()
+        if filled == 0:
             return "empty"
-        sample = filled.gather_every(1 + len(filled) // _SAMPLE)
+        sample = self.text.drop_nulls().gather_every(1 + filled // _SAMPLE)
         if dtype.is_temporal() or 2 * sample.str.contains(DATE).sum() > len(sample):
             return "dates"
+        # The sample spares a column of plain words the search for numbers.
         if dtype != pl.String or 4 * parse_numbers(sample, self._decimal).values.count() < len(sample):
             return "text"
-        return "numbers" if 2 * self.parsed.values.count() >= len(filled) else "text"
+        return "numbers" if 2 * self._written_numbers.values.count() >= filled else "text"
 
     @cached_property
     def parsed(self) -> Numbers:
         if self.cells.dtype.is_numeric():
-            return Numbers(self.cells)
-        if (
-            self.cells.dtype in (pl.Date, pl.Datetime)
-            or self.text.drop_nulls().head(1).str.contains(DATE).any()
-        ):
-            return Numbers(self._days())
+            return Numbers(self.cells, "," if self.position in self.table.comma_columns else ".")
+        return Numbers(self._days()) if self.kind == "dates" else self._written_numbers
+
+    @cached_property
+    def _written_numbers(self) -> Numbers:
         return parse_numbers(self.text, self._decimal)
 
     def numbers(self, rows: slice = slice(None)) -> Floats:
@@ -146,11 +146,15 @@ class Field:
 
     def _stray(self, row: int, escape: str) -> InputError:
         cell, origin = self.text[row], self.table.origin
-        if origin.lines is not None and fold(tidy(cell)) == fold(self.name):
+        others = [str(cells[row]) for cells in self.table.columns[:50] if cells[row] is not None]
+        if origin.lines is not None and row > 0 and len(others) > 1 and not any(map(is_number, others)):
             return InputError(
-                f"{origin.place(row)} is a second header. Remove it, or read only the table that starts "
-                f"there with {setting('skip_rows', origin.line(row) - 1)}."
+                f"{origin.place(row)} has {cell[:60]!r} and no numbers, like a second header. Remove it, or "
+                f"read only the table that starts there with {setting('skip_rows', origin.line(row) - 1)}, "
+                f"or drop such rows with {self.mark_as_missing(cell)}."
             )
+        if origin.lines is not None and row == 0 and self.table.header is None:
+            escape += f". If this row is the header, add {setting('header', True)}"
         expected = "a date written as 2024-01-31" if self.kind == "dates" else "a finite number"
         if self.parsed.unit:
             expected += f" in {self.parsed.unit}"

@@ -86,6 +86,7 @@ class _Shape:
         lower = list(zip_longest(*fitting[len(fitting) // 2 :], fillvalue=""))
         self.used = [at for at, cells in enumerate(lower) if any(cells)]
         self.numeric = [at for at in self.used if _holds_numbers(lower[at])]
+        self._lines = {row.line for row in rows}
         self.first_data = next((at for at, row in enumerate(rows) if self.is_data(row)), None)
         self._data = rows[self.first_data :] if self.first_data is not None else []
 
@@ -115,7 +116,8 @@ class _Shape:
 
     def header_merits(self, row: Row) -> tuple[bool, ...]:
         """What tells the row of names from titles, units and damaged rows of data, weightiest first."""
-        return row.fits, not _is_units(row), self.count(row)[0] == 0, not self.recurs(row), _is_distinct(row)
+        is_units = _is_units(row) and row.line - 1 in self._lines
+        return row.fits, not is_units, self.count(row)[0] == 0, not self.recurs(row), _is_distinct(row)
 
     def is_annotation(self, row: Row) -> bool:
         """Whether a row under the header still belongs to it, as units or a rule of dashes do."""

@@ -43,6 +43,8 @@ class Table:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     settled: dict[str, Any] = field(default_factory=dict)
+    # The positions of the columns that were made numeric by reading decimal commas.
+    comma_columns: frozenset[int] = frozenset()
 
     @property
     def height(self) -> int:

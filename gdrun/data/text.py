@@ -92,7 +92,8 @@ def _whole_records(text: str, stream: TextIO) -> str:
             text += line
             if line.count('"') % 2:
                 break
-    return text.removeprefix("\ufeff")
+    # Files that were joined have a byte-order mark at each seam.
+    return text.replace("\ufeff", "")
 
 
 def _read_table(file: _TextFile, layout: Layout, names: Collection[str]) -> Table:
@@ -106,7 +107,7 @@ def _read_table(file: _TextFile, layout: Layout, names: Collection[str]) -> Tabl
     top = find_top(rows, source, layout, names)
     header = top.header and [re.sub(r"^[#%] +", "", top.header[0]), *top.header[1:]]
     body = [row.cells for row in rows if row.line >= top.data_line and row.fits]
-    parser = BlockParser(source, separator, header, body, keep_text=layout.decimal == ",")
+    parser = BlockParser(source, separator, layout.decimal, header, body)
     cells_expected = file.path.stat().st_size * sum(len(row.cells) for row in rows) / len(head)
     require_memory(16 * cells_expected, f"Reading {source}", "Fit a sample of its rows.")
     frame, lines = without_empty_rows(*_read_body(file, top.data_line, parser))
@@ -116,15 +117,18 @@ def _read_table(file: _TextFile, layout: Layout, names: Collection[str]) -> Tabl
         notes.append(f"{file.encoding} encoding")
     settled = {"encoding": file.encoding, "separator": separator, **top.settled}
     header = header and (header + [""] * len(columns))[: len(columns)]
-    return Table(Origin(source, lines), header, columns, tuple(notes), top.warnings, settled)
+    return Table(
+        Origin(source, lines), header, columns, tuple(notes), top.warnings, settled, parser.comma_columns
+    )
 
 
 def _aligned_rows(rows: list[Row]) -> list[Row]:
     """Any sentence splits at spaces, so only words that match the columns one to one can be a header."""
-    above, first = rows[0], rows[min(1, len(rows) - 1)]
+    at = next((at for at, row in enumerate(rows) if row.fits), 0)
+    above, first = rows[max(at - 1, 0)], rows[at]
     # R and pandas print no name over the row numbers.
     if first.cells[0] in ("0", "1") and len(above.cells) == len(first.cells) - 1 > 1 and _is_text(above):
-        rows = [Row(above.line, ["", *above.cells]), *rows[1:]]
+        rows = [*rows[: at - 1], Row(above.line, ["", *above.cells]), *rows[at:]]
     return [
         replace(row, cells=[" ".join(row.cells)]) if not row.fits and _is_text(row) else row for row in rows
     ]

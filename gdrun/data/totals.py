@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from gdrun.arrays import Flags
+from gdrun.arrays import Flags, Floats
 from gdrun.data.fields import Field
 from gdrun.errors import InputError
 from gdrun.spelling import fold
@@ -78,17 +78,18 @@ def _ends_in_sums(fields: Collection[Field]) -> bool:
             shares.append(round(float(above[0]) / float(last[field]), 9))
         elif 2 * (misses := misses + 1) > len(filled):
             return False
+    if any(np.isnan(value) for value in last.values()):
+        return bool(shares)
     # In a few rows of y = 2x, x = 1, 2, 4, 7 is one coincidence, not two.
-    evidence = len(set(shares)) + (height > 6) + (len(filled) < len(numeric))
-    return len(shares) > 0 and evidence > 1 and (len(shares) > 1 or len(filled) < len(numeric))
+    return len(shares) > 1 and (len(set(shares)) > 1 or height > 6)
 
 
-def _finite(field: Field, end: int) -> np.ndarray:
+def _finite(field: Field, end: int) -> Floats:
     values = field.numbers(slice(end))
-    finite: np.ndarray = values[np.isfinite(values)]
-    return finite
+    is_finite = np.isfinite(values)
+    return values if is_finite.all() else values[is_finite]
 
 
-def _near(value: float, values: np.ndarray, divisors: tuple[int, ...], tolerance: float) -> bool:
+def _near(value: float, values: Floats, divisors: tuple[int, ...], tolerance: float) -> bool:
     with np.errstate(all="ignore"):
         return bool(np.any(np.abs(values.sum() / np.array(divisors) - value) <= tolerance * abs(value)))

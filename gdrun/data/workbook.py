@@ -17,7 +17,7 @@ from gdrun.limits import require_memory
 from gdrun.spelling import listing, match, suggest
 
 # Bytes of memory that a byte of a compressed workbook takes once it is loaded, roughly.
-_EXPANSION = 10
+_EXPANSION = 20
 
 
 def read_workbook(path: Path, layout: Layout, names: Collection[str]) -> Table:

@@ -87,7 +87,12 @@ def test_labels_become_columns(read):
     assert dataset.x.T.tolist() == [[1, 0, 1, 0, 0, 1, 0, 0], [0, 0, 0, 1, 1, 0, 0, 0]]
 
 
-def test_ordinals_are_labels(read):
+def test_a_number_that_a_spreadsheet_turned_into_a_date_is_named(refusal):
+    assert "line 2, column x: '01.05.2024'" in refusal(table("01.05.2024", 2, 3.5))
+
+
+def test_labels_may_resemble_numbers_and_dates(read):
+    assert read(table("Market 1", "Market 2", "Market 1", "Market 2")).features == ("x=Market 2",)
     assert read(table("3rd", "1st", "3rd", "3rd", "1st")).features == ("x=3rd",)
 
 

@@ -70,6 +70,10 @@ def test_a_header_cell_may_span_two_rows(read):
     assert (dataset.features, dataset.target) == (("age", "before"), "after")
 
 
+def test_names_that_could_be_units_need_names_right_above(read):
+    assert read("Readings, March\n\nt,h\n" + BODY).target == "h"
+
+
 def test_an_incomplete_first_row_is_counted(read):
     assert read("a,\nb,4\na,2\nb,8\na,3\n").reading.dropped_rows == 1
 
@@ -135,6 +139,8 @@ def test_decode_drops_the_mark_and_refuses_what_is_not_text():
         ("x,y\nabout 1,3\n2,5\n4,9\n5,1\n", {}, ["line 2", "'about 1'"]),
         ("town,y\nRome,lots\nOslo,5\nRome,9\nOslo,1\n", {}, ["line 2", "'lots'"]),
         ('x,t,y\n1,"a\nb",3\n2,c,oops\n4,d,9\n5,e,1\n', {}, ["line 4", "'oops'"]),
+        ("x,y\n1,3\n2,5\n\nu,v\n4,9\n5,1\n", {}, ["line 5", "second header", "-s data.skip_rows=4"]),
+        ("1st,2nd\n1,3\n2,5\n4,9\n", {}, ["line 1", "-s data.header=true"]),
         ("x,y\n", {}, ["no rows"]),
         ("", {}, ["empty"]),
         ("x,y\n1,2\n", {"skip_rows": 9}, ["skip_rows"]),
@@ -183,6 +189,11 @@ class TestManyBlocks:
     def test_a_late_cell_decides_its_whole_column(self, read):
         dataset = read("x;y\n" + "1.250;1\n2.500;2\n" * 300 + "NA;5\n1.000,5;3\n")
         assert dataset.x[[0, 1, -1], 0].tolist() == [1250, 2500, 1000.5]
+
+    def test_a_late_point_among_decimal_commas_separates_thousands(self, read):
+        dataset = read("day;x;y\n" + "1.2.2024;0,5;1\n2.2.2024;NA;2,25\n" * 300 + "3.2.2024;1.250;3\n")
+        assert (dataset.x[[0, -1], 0].tolist(), dataset.reading.dropped_rows) == ([0.5, 1250], 300)
+        assert "decimal commas in x, y" in dataset.reading.notes
 
     def test_a_late_fault_has_its_physical_line(self, refusal):
         assert "line 902" in refusal("x,y\n" + "1,1\n\n2,2\n" * 300 + "oops,3\n")
