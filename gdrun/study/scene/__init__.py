@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gdrun.arrays import Floats
 from gdrun.study.history import History
 from gdrun.study.scene.fit import Fit, build_fit
-from gdrun.study.scene.landscape import Landscape, build_landscape
+from gdrun.study.scene.landscape import Landscape, build_landscapes
 from gdrun.study.stage import Stage
 
 __all__ = ["Fit", "Landscape", "Scene", "build_scene"]
@@ -21,12 +21,14 @@ Part = TypeVar("Part", Landscape, Fit)
 @dataclass(frozen=True, eq=False)
 class Scene:
     landscape: Landscape
+    # The spot where the paths spend nearly all their time, if there is one.
+    closeup: Landscape | None
     # None for a function, which has no data.
     fit: Fit | None
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        """The stored form: each field under `landscape.FIELD` or `fit.FIELD`."""
-        parts = {"landscape": self.landscape, "fit": self.fit}
+        """The stored form: each field of each part that is there, under `PART.FIELD`."""
+        parts = {"landscape": self.landscape, "closeup": self.closeup, "fit": self.fit}
         return {
             f"{name}.{field.name}": np.asarray(getattr(part, field.name))
             for name, part in parts.items()
@@ -37,8 +39,12 @@ class Scene:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         """Raises KeyError or ValueError if the arrays are not a scene's."""
-        fit = _read(Fit, "fit", arrays) if any(key.startswith("fit.") for key in arrays) else None
-        return cls(_read(Landscape, "landscape", arrays), fit)
+        stored = {key.partition(".")[0] for key in arrays}
+        return cls(
+            _read(Landscape, "landscape", arrays),
+            _read(Landscape, "closeup", arrays) if "closeup" in stored else None,
+            _read(Fit, "fit", arrays) if "fit" in stored else None,
+        )
 
 
 def _read(part: type[Part], name: str, arrays: Mapping[str, NDArray[Any]]) -> Part:
@@ -51,4 +57,4 @@ def build_scene(stage: Stage, histories: Sequence[History], optimum: Floats | No
     # A diverged run overflows here as it did in the descent; figures leave out what is not finite.
     with np.errstate(all="ignore"):
         fit = build_fit(stage.sample, histories) if stage.sample else None
-        return Scene(build_landscape(stage, histories, optimum), fit)
+        return Scene(*build_landscapes(stage, histories, optimum), fit)

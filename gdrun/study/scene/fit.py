@@ -20,11 +20,16 @@ class Fit:
     y: Floats
     # How many rows the points were drawn from.
     total: int
-    # Where predictions were made: (n, 1) along one feature, (n, n, 2) over two, and otherwise the rows of `x`.
+    # Where predictions were made: (n, 1) along one feature, (n, n, 2) over two, else the rows of `x`.
     mesh: Floats
     # For each run, the predictions on the mesh at its first and at its last parameters.
     before: Floats
     after: Floats
+
+    def __post_init__(self) -> None:
+        shapes = np.shape(self.x)[:-1], np.shape(self.before), np.shape(self.after)[1:]
+        if shapes != (np.shape(self.y), np.shape(self.after), np.shape(self.mesh)[:-1]):
+            raise ValueError("the arrays of the fit do not fit together")
 
 
 def build_fit(sample: Sample, histories: Sequence[History]) -> Fit:

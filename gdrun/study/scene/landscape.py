@@ -1,18 +1,20 @@
 """The loss around the paths: along the one parameter, over the two, or on a plane through more."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gdrun.arrays import Floats
 from gdrun.study.history import History
-from gdrun.study.scene.view import basin, frame_around, mesh_on, principal_plane, worth_showing
+from gdrun.study.scene.valley import along_valley
+from gdrun.study.scene.view import basin, close_frame, frame_around, mesh_on, principal_plane, worth_showing
 from gdrun.study.stage import Stage
 
-_CURVE_POINTS = 401
-_GRID_POINTS = 73
+# Dimensions -> points along each.
+_POINTS = {1: 401, 2: 73}
 _COSTLY_POINTS = {1: 61, 2: 21}
+_CLOSE_POINTS = 49
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,7 @@ class Landscape:
     basis: Floats
     # How much of the paths' squared distance from `origin` lies in the plane: 1 for up to two parameters.
     share: float
-    # The points, (n, 1) or (n, n, 2). Columns are evenly spaced and upright; rows may bend along a valley.
+    # The points, (n, 1) or (n, n, 2). The rows or the columns of a grid may bend along a valley.
     mesh: Floats
     # NaN where the loss is not finite.
     loss: Floats
@@ -30,6 +32,12 @@ class Landscape:
     exact: bool
     # One point, or none if the optimum is unknown.
     optimum: Floats
+
+    def __post_init__(self) -> None:
+        *grid, dimensions = np.shape(self.mesh)
+        shapes = np.shape(self.basis), np.shape(self.loss), np.shape(self.optimum)[1:], len(grid)
+        if shapes != ((dimensions, np.size(self.origin)), tuple(grid), (dimensions,), dimensions):
+            raise ValueError("the arrays of the landscape do not fit together")
 
     @property
     def dimensions(self) -> int:
@@ -51,8 +59,11 @@ class Landscape:
             return (parameters - self.origin) @ self.basis.T
 
 
-def build_landscape(stage: Stage, histories: Sequence[History], optimum: Floats | None) -> Landscape:
-    paths = [worth_showing(history) for history in histories]
+def build_landscapes(
+    stage: Stage, histories: Sequence[History], optimum: Floats | None
+) -> tuple[Landscape, Landscape | None]:
+    """The ground under the whole paths; and a close-up, if they spend nearly all their time in one spot."""
+    paths = worth_showing(histories)
     size = paths[0].shape[1]
     origin, basis, share = np.zeros(size), np.eye(min(size, 2), size), 1.0
     calmest = int(np.argmin([history.gradient_norm[-1] for history in histories]))
@@ -60,22 +71,27 @@ def build_landscape(stage: Stage, histories: Sequence[History], optimum: Floats 
     if size > 2:
         origin, (basis, share) = goal, principal_plane(paths, goal)
 
+    def locate(*parameters: Floats) -> Floats:
+        return (np.vstack(parameters) - origin) @ basis.T
+
     def loss_on(mesh: Floats) -> Floats:
         loss = stage.loss_at(origin + mesh.reshape(-1, len(basis)) @ basis).reshape(mesh.shape[:-1])
         return np.where(np.isfinite(loss), loss, np.nan)
 
+    def landscape(frame: Floats, count: int) -> Landscape:
+        even = stage.costly or size == 1
+        mesh = mesh_on(frame, count) if even else along_valley(loss_on, frame, count)
+        marked = locate(np.empty((0, size)) if optimum is None else optimum)
+        return Landscape(origin, basis, share, mesh, loss_on(mesh), stage.exact, marked)
+
     # Some ground beyond the goal shows that it lies in a hollow.
-    beyond = goal + (goal - paths[calmest][0]) * (0.6 if size == 1 else 0.2)
-    points = (np.vstack([*paths, goal, beyond]) - origin) @ basis.T
+    points = locate(*paths, goal, goal + (goal - paths[calmest][0]) * (0.6 if size == 1 else 0.2))
     if optimum is None and stage.sample is None and not stage.costly:
         points = np.vstack([points, basin(loss_on, frame_around(points), histories[calmest])])
-    mesh = _mesh(loss_on, frame_around(points), stage.costly)
-    marked = np.empty((0, size)) if optimum is None else optimum[None]
-    return Landscape(origin, basis, share, mesh, loss_on(mesh), stage.exact, (marked - origin) @ basis.T)
-
-
-def _mesh(loss_on: Callable[[Floats], Floats], frame: Floats, costly: bool) -> Floats:
-    dimensions = frame.shape[1]
-    if costly:
-        return mesh_on(frame, _COSTLY_POINTS[dimensions])
-    return mesh_on(frame, _CURVE_POINTS if dimensions == 1 else _GRID_POINTS)
+    frame = frame_around(points)
+    whole = landscape(frame, (_COSTLY_POINTS if stage.costly else _POINTS)[len(basis)])
+    # The plane of a slice and the loss of a sample are both too rough to be magnified.
+    if size != 2 or stage.costly or not stage.exact:
+        return whole, None
+    spot = close_frame([locate(path) for path in paths], locate(goal), frame)
+    return whole, None if spot is None else landscape(spot, _CLOSE_POINTS)

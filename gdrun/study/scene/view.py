@@ -17,22 +17,24 @@ _SIMILAR = 5.0
 _FARTHEST = 1e150
 
 
-def worth_showing(history: History) -> Floats:
-    """The parameters of a run: all of them, or for one that runs away, those before it does."""
-    rows = _spread(len(history.loss), _MOST_ROWS)
-    points, slope = history.parameters[rows], history.gradient_norm[rows]
-    distance = np.abs(points - points[0]).max(axis=1)
-    speeding = distance[-1] > 3 * distance[: (len(rows) + 1) // 2].max()
-    if speeding and not slope[-1] <= 10 * slope[0]:
-        points = points[: max(1, int(np.argmin(slope <= 3 * slope[0])))]
-    return np.clip(points, -_FARTHEST, _FARTHEST)
+def worth_showing(histories: Sequence[History]) -> list[Floats]:
+    """Each run's parameters. One that runs away gives its first few, or only its start if others stay."""
+    paths, stays = [], []
+    for history in histories:
+        rows = _spread(len(history.loss), _MOST_ROWS)
+        path, slope = np.clip(history.parameters[rows], -_FARTHEST, _FARTHEST), history.gradient_norm[rows]
+        distance = np.abs(path - path[0]).max(axis=1)
+        speeding = distance[-1] > 3 * distance[: (len(rows) + 1) // 2].max()
+        stays.append(not speeding or slope[-1] <= 10 * slope[0])
+        paths.append(path if stays[-1] else path[: max(1, int(np.argmin(slope <= 3 * slope[0])))])
+    return [path if stay or not any(stays) else path[:1] for path, stay in zip(paths, stays, strict=True)]
 
 
 def _spread(count: int, most: int) -> Integers:
     """Row numbers that are dense at the start, where a descent moves most."""
     if count <= most:
         return np.arange(count)
-    return np.unique(np.geomspace(1, count, most).round().astype(int)) - 1
+    return np.unique(np.geomspace(1, count, most).round().astype(np.int64) - 1)
 
 
 def principal_plane(paths: Sequence[Floats], origin: Floats) -> tuple[Floats, float]:
@@ -60,6 +62,20 @@ def frame_around(points: Floats) -> Floats:
     if len(sides) == 2 and sides.max() < _SIMILAR * sides.min():
         sides = np.array([ASPECT, 1]) * max(sides[0] / ASPECT, sides[1])
     return np.array([centre - sides / 2, centre + sides / 2])
+
+
+def close_frame(paths: Sequence[Floats], goal: Floats, whole: Floats) -> Floats | None:
+    """A frame of the shape of `whole` around the goal and the later part of the paths, if that is small."""
+    sides = whole[1] - whole[0]
+    for skipped in (0.1, 0.5):
+        points = np.vstack([goal, *(path[int(skipped * len(path)) :] for path in paths if len(path) >= 20)])
+        share = (np.ptp(points, axis=0) / sides).max() * (1 + 2 * _MARGIN)
+        # Paths that glide into the goal look the same at every scale, and their second half tells nothing.
+        if 0.002 < share < 0.2 and (skipped < 0.5 or len(paths) > 1):
+            return np.asarray(
+                (points.min(axis=0) + points.max(axis=0)) / 2 + np.outer([-0.5, 0.5], share * sides)
+            )
+    return None
 
 
 def mesh_on(frame: Floats, count: int) -> Floats:

@@ -1,0 +1,161 @@
+"""The data, and what the runs have fitted to it."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gdrun.arrays import Floats
+from gdrun.report.figures import style
+from gdrun.report.figures.lettering import legible
+from gdrun.report.figures.scales import Scale, linear_scale, named_scale
+from gdrun.report.figures.sheet import Heading, Key, Sheet
+from gdrun.report.figures.subject import Contender, Subject
+from gdrun.report.figures.viewpoint import slope_view
+from gdrun.report.wording import number
+
+_POINT: style.Look = {"linestyle": "none", "marker": "o", "mew": 0, "color": "#3e4c59"}
+_CLASSES: tuple[style.Look, ...] = (_POINT, _POINT | {"marker": "^", "color": "#c78a00"})
+
+
+class _Data:
+    """The points of a data problem, with their names and axes."""
+
+    def __init__(self, subject: Subject) -> None:
+        summary, fit = subject.summary["data"], subject.scene.fit
+        assert summary is not None and fit is not None
+        self.subject, self.fit = subject, fit
+        self.classes = [subject.spell(str(name)) for name in summary["classes"] or ()]
+        self.target = subject.spell(summary["target"])
+        self.predicted = f"probability of {self.classes[1]}" if self.classes else self.target
+        columns = zip(summary["features"], fit.x.T, strict=False)
+        self.features = [linear_scale(subject.spell(name), values) for name, values in columns]
+        # Many points are drawn small and faint, so that their density shows.
+        crowd = np.log10(len(fit.y))
+        self.dots: style.Look = {
+            "ms": np.interp(crowd, [1, 3], [7, 3.5]),
+            "alpha": np.interp(crowd, [1, 3], [0.9, 0.45]),
+        }
+        self.fits = list(zip(subject.contenders, fit.after, strict=True))
+
+    def groups(self) -> list[tuple[Key, Any]]:
+        """The key and the rows of each class; or of all the data."""
+        if not self.classes:
+            return [(Key("data", _POINT), slice(None))]
+        return [(Key(name, _CLASSES[at]), self.fit.y == at) for at, name in enumerate(self.classes)]
+
+    def scatter(self, axes: Axes, *columns: Floats) -> None:
+        for key, rows in self.groups():
+            axes.plot(*(column[rows] for column in columns), **key.look | self.dots, zorder=2.5)
+
+    def keys(self, alone: str | None) -> list[Key]:
+        """The points; then the runs, a single one being called `alone`, unless that is None."""
+        runs = [Key(key.label, key.look | {"marker": ""}) for key in self.subject.keys(alone or "")]
+        return [key for key, _ in self.groups()] + (runs if alone else [])
+
+    def heading(self, title: str, judged: bool = True) -> Heading:
+        summary, shown = self.subject.summary, len(self.fit.y)
+        remarks = [legible(summary["problem"]["formula"] or "", "", 70)] if judged else []
+        if judged and self.subject.alone:
+            metrics = (summary["metrics"] or {}).items()
+            remarks += [f"{name} {number(value, 4)}" for name, value in metrics if value is not None]
+        remarks.append(
+            f"{shown:,} rows" if shown == self.fit.total else f"{shown:,} of {self.fit.total:,} rows"
+        )
+        return self.subject.heading(title, ", ".join(filter(None, remarks)))
+
+    def height(self, label: str) -> Scale:
+        """Holds the targets, and the fits as far as they stay near them."""
+        y = self.fit.y
+        room = np.ptp(y) or abs(y[0]) or 1
+        fits = [
+            np.clip(after, y.min() - room, y.max() + room) for each, after in self.fits if not each.diverged
+        ]
+        return linear_scale(label, np.concatenate([y, *map(np.ravel, fits)]))
+
+
+def paint_fit(subject: Subject, figure: Figure) -> None:
+    data = _Data(subject)
+    {1: _paint_curve, 2: _paint_sheets}.get(len(data.features), _paint_agreement)(data, figure)
+
+
+def paint_data(subject: Subject, figure: Figure) -> None:
+    """Two features: the points in three dimensions, or two classes from above with the line between them."""
+    data = _Data(subject)
+    if data.classes:
+        _paint_boundary(data, figure)
+        return
+    sheet = Sheet(figure, data.heading("the data", judged=False), [], (7.4, 5.4))
+    z = linear_scale(data.target, data.fit.y)
+    axes = sheet.space([*data.features, z], *slope_view(data.fit.x, data.fit.y))
+    # The shadows on the floor show where in space each point is.
+    axes.plot(*data.fit.x.T, z.low, **style.vary(_POINT | data.dots, color="#d5dae0"))
+    data.scatter(axes, *data.fit.x.T, data.fit.y)
+
+
+def _paint_curve(data: _Data, figure: Figure) -> None:
+    fit, (x,), y = data.fit, data.features, data.height(data.predicted)
+    start = style.vary(style.DASHED, color=style.FAINT)
+    # The start is shown when the runs share it and it crosses the picture.
+    shared = (fit.before == fit.before[0]).all() and ((fit.before > y.low) & (fit.before < y.high)).any()
+    keys = data.keys("fit") + ([Key("at the start", start)] if shared else [])
+    axes = Sheet(figure, data.heading("data and fit"), keys, (7.8, 4.4)).panel(x, y)
+    axes.grid(True)
+    data.scatter(axes, fit.x[:, 0], fit.y)
+    if shared:
+        axes.plot(fit.mesh[:, 0], y.place(fit.before[0]), **start)
+    for contender, after in data.fits:
+        axes.plot(fit.mesh[:, 0], y.place(after), **style.vary(contender.line, lw=contender.width + 0.5))
+
+
+def _paint_sheets(data: _Data, figure: Figure) -> None:
+    z = data.height(data.predicted)
+    sheet = Sheet(figure, data.heading("data and fit"), data.keys("fit"), (7.4, 5.4))
+    axes = sheet.space([*data.features, z], *slope_view(data.fit.x, data.fit.y))
+    x, y = np.moveaxis(data.fit.mesh, -1, 0)
+    for contender, after in data.fits:
+        heights = np.where((after >= z.low) & (after <= z.high), after, np.nan)
+        if not np.isnan(heights).all():
+            _draw_sheet(axes, contender, (x, y, heights), filled=data.subject.alone)
+    data.scatter(axes, *data.fit.x.T, data.fit.y)
+
+
+def _draw_sheet(axes: Any, contender: Contender, mesh: tuple[Floats, ...], filled: bool) -> None:
+    look = {"color": contender.colour, "rstride": 3, "cstride": 3}
+    if filled:
+        axes.plot_surface(*mesh, **look, alpha=0.13, shade=False, lw=0)
+    axes.plot_wireframe(*mesh, **look, alpha=0.7, lw=contender.width * 0.45)
+
+
+def _paint_boundary(data: _Data, figure: Figure) -> None:
+    heading = data.heading("the classes, and the line where both are equally likely")
+    axes = Sheet(figure, heading, data.keys("boundary"), (7.8, 5.0)).panel(data.features[0], data.features[1])
+    axes.grid(True)
+    data.scatter(axes, *data.fit.x.T)
+    x, y = np.moveaxis(data.fit.mesh, -1, 0)
+    for contender, chance in data.fits:
+        # The odds are linear where the probability is steep, so a coarse mesh gives a straight line.
+        odds = np.clip(np.log(chance) - np.log1p(-chance), -37, 37)
+        if odds.min() < 0 < odds.max():
+            axes.contour(x, y, odds, [0], colors=contender.colour, linewidths=contender.width + 0.5, zorder=3)
+
+
+def _paint_agreement(data: _Data, figure: Figure) -> None:
+    """Predicted against actual. Classes are spread into two strips, so that their points do not coincide."""
+    actual, y = data.fit.y, data.height(data.predicted if data.classes else f"predicted {data.target}")
+    x: Scale = Scale(f"actual {data.target}", y.low, y.high)
+    perfect = style.OPTIMUM_LEVEL
+    keys = [Key(key.label, key.look | {"linestyle": "none"}) for key in data.subject.keys("a row")]
+    keys.append(Key("even odds" if data.classes else "a perfect fit", perfect))
+    if data.classes:
+        x = named_scale(x.label, data.classes)
+        actual = actual + np.random.default_rng(0).uniform(-0.3, 0.3, len(actual))
+    axes = Sheet(figure, data.heading("predicted against actual"), keys, (7.0, 5.0)).panel(x, y)
+    axes.grid(True)
+    axes.plot(
+        [x.low, x.high], [0.5, 0.5] if data.classes else [y.low, y.high], **style.vary(perfect, zorder=3)
+    )
+    for contender, after in data.fits:
+        look = style.vary(_POINT | data.dots, color=contender.colour, marker=contender.shape)
+        axes.plot(actual, y.place(after), **look)

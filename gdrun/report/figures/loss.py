@@ -1,0 +1,130 @@
+"""The loss curve: against iterations and epochs, and as the gap to the optimum where that shows more."""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gdrun.arrays import Floats
+from gdrun.report.figures import style
+from gdrun.report.figures.scales import LogScale, Scale, fitting_scale
+from gdrun.report.figures.sheet import Key, Sheet
+from gdrun.report.figures.subject import Clock, Contender, Subject
+from gdrun.report.figures.thinning import telling_rows
+from gdrun.report.figures.traces import curve, draw_trace, until_lost
+from gdrun.report.wording import outcome
+
+Measure = Callable[[Floats], Floats]
+
+_BAND: style.Look = {"color": style.MUTED, "lw": 9, "alpha": 0.2, "solid_capstyle": "butt"}
+
+
+def paint_loss(subject: Subject, figure: Figure) -> None:
+    clocks = _clocks(subject)
+    measures: list[tuple[Scale, Measure]] = [(loss_scale(subject), np.asarray), *_gap(subject)]
+    grid = (len(measures), len(clocks)) if len(clocks) > 1 else (1, len(measures))
+    cell = {1: (7.8, 4.2), 2: (5.2, 4.2), 4: (5.2, 3.3)}[grid[0] * grid[1]]
+    level = _optimum_level(subject, measures[0][0])
+    heading = subject.heading("loss", _remark(subject, len(clocks)))
+    sheet = Sheet(figure, heading, _keys(subject, level is not None), cell, grid)
+    for index, ((y, measure), (clock, x)) in enumerate(product(measures, clocks.items())):
+        axes = sheet.panel(x, y, index)
+        axes.grid(True)
+        for contender in subject.contenders:
+            _draw_loss(axes, contender, clock, x, y, measure)
+        if index < len(clocks):
+            _draw_validation(axes, subject, clock, x, y)
+            if level is not None:
+                axes.axhline(level, **style.OPTIMUM_LEVEL)
+
+
+def loss_scale(subject: Subject) -> Scale:
+    """Holds the runs that stayed steady, and enough of the others to see them leave."""
+    losses = [values for each in subject.steady for values in _losses(each)]
+    starts = [each.run.history.loss[:1] for each in subject.contenders]
+    shown = np.concatenate(losses + starts)
+    scale = fitting_scale(subject.loss_name, shown)
+    if len(subject.steady) == len(subject.contenders):
+        return scale
+    with np.errstate(all="ignore"):
+        worst = subject.sign * np.max(subject.sign * shown)
+        room = 0.25 * (scale.high - scale.low)
+        beyond = worst * np.power(10, room) if isinstance(scale, LogScale) else worst + subject.sign * room
+    return fitting_scale(subject.loss_name, np.append(shown, beyond))
+
+
+def _losses(contender: Contender) -> list[Floats]:
+    history, band = contender.run.history, contender.run.band
+    spread = [band.lower, band.upper] if band else []
+    return [history.loss, *spread, *([] if history.validation_loss is None else [history.validation_loss])]
+
+
+def _clocks(subject: Subject) -> dict[Clock, Scale]:
+    if subject.alone:
+        return {"iteration": subject.time_scale("iteration")}
+    if all(run.summary["iterations"] == run.summary["epochs"] for run in subject.runs):
+        label = "iteration (one epoch each)" if subject.summary["data"] else None
+        return {"iteration": subject.time_scale("iteration", label)}
+    return {"iteration": subject.time_scale("iteration"), "epoch": subject.time_scale("epoch")}
+
+
+def _gap(subject: Subject) -> list[tuple[Scale, Measure]]:
+    """The gap to the optimum, if the loss curve flattens out and hides how fast that closes."""
+    if subject.optimum is None:
+        return []
+    best = subject.optimum["loss"]
+
+    def gap(loss: Floats) -> Floats:
+        return np.maximum(subject.sign * (loss - best), 0)
+
+    gaps = np.concatenate([gap(each.run.history.loss) for each in subject.steady])
+    scale = fitting_scale("gap to the optimum", gaps)
+    hidden = abs(best) > max(gaps.min(), 1e-15 * gaps[0])
+    return [(scale, gap)] if hidden and isinstance(scale, LogScale) else []
+
+
+def _optimum_level(subject: Subject, y: Scale) -> float | None:
+    level = float(y.place(subject.optimum["loss"])) if subject.optimum else np.nan
+    return level if y.low <= level <= y.high else None
+
+
+def _draw_loss(axes: Axes, contender: Contender, clock: Clock, x: Scale, y: Scale, measure: Measure) -> None:
+    time, loss, band = contender.time(clock), contender.run.history.loss, contender.run.band
+    if band:
+        time, loss = getattr(band, clock), band.median
+        rows = telling_rows(band.lower, band.upper)
+        lower, upper = (y.place(measure(edge[rows])) for edge in (band.lower, band.upper))
+        axes.fill_between(x.place(time[rows]), lower, upper, color=contender.colour, alpha=0.2, lw=0)
+    points = until_lost(curve(x, y, time, measure(loss)), x, y)
+    draw_trace(axes, contender, points, dots=len(points) <= 30)
+    axes.plot(*points[0], **style.START)
+
+
+def _draw_validation(axes: Axes, subject: Subject, clock: Clock, x: Scale, y: Scale) -> None:
+    for each in subject.contenders:
+        if (loss := each.run.history.validation_loss) is not None:
+            axes.plot(*curve(x, y, each.time(clock), loss).T, **each.line | style.DASHED)
+
+
+def _keys(subject: Subject, optimum: bool) -> list[Key]:
+    validated = any(run.history.validation_loss is not None for run in subject.runs)
+    repeated = any(run.band for run in subject.runs)
+    grey = {"color": subject.contenders[0].colour if subject.alone else style.MUTED}
+    extras = [
+        (Key("start", style.START), True),
+        (Key("middle half of the seeds", _BAND | grey), repeated),
+        (Key("validation", style.DASHED | grey), validated),
+        (Key("optimum", style.OPTIMUM_LEVEL), optimum),
+    ]
+    alone = "median" if repeated else "training" if validated else subject.loss_name
+    return subject.keys(alone) + [key for key, applies in extras if applies]
+
+
+def _remark(subject: Subject, clocks: int) -> str:
+    if subject.alone:
+        return outcome(subject.summary)
+    fair = "An iteration is one update. An epoch is one pass over the data, so it measures the work done."
+    medians = "Lines are medians over the seeds." if any(run.band for run in subject.runs) else ""
+    return f"{fair if clocks > 1 else ''} {medians}".strip()

@@ -1,0 +1,87 @@
+"""Each parameter against time, with its optimum."""
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from gdrun.arrays import Floats
+from gdrun.report.figures import style
+from gdrun.report.figures.scales import Scale, linear_scale
+from gdrun.report.figures.sheet import Key, Sheet
+from gdrun.report.figures.subject import Subject
+from gdrun.report.figures.thinning import telling_rows
+from gdrun.report.figures.traces import curve, draw_trace, until_lost
+from gdrun.report.wording import describe_method
+
+_MOST_PANELS = 12
+# Columns of panels -> the size of each.
+_CELLS = {1: (7.8, 4.2), 2: (4.6, 3.5), 3: (3.7, 2.6)}
+_MOST_BUNDLED_POINTS = 60_000
+
+
+def paint_parameters(subject: Subject, figure: Figure) -> None:
+    count = len(subject.summary["parameters"])
+    remark = describe_method(subject.summary) if subject.alone else ""
+    if count <= _MOST_PANELS:
+        _paint_panels(subject, figure, list(range(count)), remark)
+    elif subject.alone:
+        _paint_bundle(subject, figure, remark)
+    else:
+        ends = [each.run.history.parameters[[0, -1]] for each in subject.steady]
+        farthest = np.argsort(-np.ptp(np.vstack(ends), axis=0), kind="stable")[:_MOST_PANELS]
+        _paint_panels(subject, figure, sorted(farthest), f"The {_MOST_PANELS} of {count} that moved most.")
+
+
+def _optimum(subject: Subject) -> Floats:
+    """A row of values, or no row if they are unknown."""
+    rows = [list(subject.optimum["parameters"].values())] if subject.optimum else []
+    return np.array(rows, dtype=np.float64).reshape(-1, len(subject.summary["parameters"]))
+
+
+def _scale(subject: Subject, label: str, columns: slice) -> Scale:
+    tables = [each.run.history.parameters for each in subject.steady]
+    tables += [run.history.parameters[:1] for run in subject.runs] + [_optimum(subject)]
+    parts = [table[:, columns] for table in tables if len(table)]
+    return linear_scale(label, [(part.min(), part.max()) for part in parts])
+
+
+def _paint_panels(subject: Subject, figure: Figure, shown: list[int], remark: str) -> None:
+    across = 2 if len(shown) == 4 else min(len(shown), 3)
+    keys = [*subject.keys("value"), Key("start", style.START)]
+    keys += [Key("optimum", style.OPTIMUM_LEVEL)] if subject.optimum else []
+    grid = -(-len(shown) // across), across
+    sheet = Sheet(figure, subject.heading("parameters", remark), keys, _CELLS[across], grid)
+    x, names = subject.time_scale("iteration"), subject.runs[0].history.names
+    for index, column in enumerate(shown):
+        y = _scale(subject, subject.spell(names[column], 24), slice(column, column + 1))
+        axes = sheet.panel(x, y, index)
+        axes.grid(True)
+        for best in _optimum(subject)[:, column]:
+            axes.axhline(best, **style.OPTIMUM_LEVEL)
+        for each in subject.contenders:
+            values = each.run.history.parameters[:, column]
+            points = until_lost(curve(x, y, each.time("iteration"), values), x, y)
+            draw_trace(axes, each, points, dots=len(points) <= 30)
+            axes.plot(*points[0], **style.START)
+
+
+def _paint_bundle(subject: Subject, figure: Figure, remark: str) -> None:
+    """Too many for a panel each: all in one, with each optimum as a dash at the right."""
+    (contender,) = subject.contenders
+    table = contender.run.history.parameters
+    count = table.shape[1]
+    dash: style.Look = {"marker": "_", "ms": 9, "mew": 0.8, "color": style.INK, "linestyle": "none"}
+    keys = [Key("one parameter", {"color": contender.colour, "lw": 1})]
+    keys += [Key("its optimum", dash)] if subject.optimum else []
+    sheet = Sheet(figure, subject.heading(f"all {count:,} parameters", remark), keys, _CELLS[1])
+    x, y = subject.time_scale("iteration"), _scale(subject, "value", slice(None))
+    axes = sheet.panel(x, y)
+    axes.grid(True)
+    rows = telling_rows(table.min(axis=1), table.max(axis=1), most=max(40, _MOST_BUNDLED_POINTS // count))
+    time = x.place(contender.time("iteration")[rows])
+    lines = [np.column_stack([time, values]) for values in y.place(table[rows]).T]
+    faint = float(np.clip(4 / np.sqrt(count), 0.1, 0.8))
+    axes.add_collection(LineCollection(lines, color=contender.colour, lw=0.9, alpha=faint))
+    axes.plot(np.full(count, time[-1]), y.place(table[-1]), ".", ms=3, color=contender.colour)
+    for best in _optimum(subject):
+        axes.plot(np.full(count, (time[-1] + x.high) / 2), best, alpha=max(faint, 0.4), **dash)

@@ -1,0 +1,79 @@
+"""The one look of every figure: colours that all eyes tell apart, and marks that always mean the same."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+
+from gdrun.report.figures.lettering import families
+
+INK, MUTED, FAINT, GRID = "#1f2933", "#5b6672", "#98a2ad", "#e7eaee"
+
+# Six of Okabe and Ito's colours, then four of Paul Tol's. Each contender's end has its own shape too.
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#332288", "#882255", "#999933", "#555555"),
+)
+SHAPES = ("o", "s", "D", "^", "v", "p", "<", ">", "h", "d", "P")
+
+# From the best ground to the worst. It is pale and nearly grey, so that every path stands out on it.
+TERRAIN = LinearSegmentedColormap.from_list("terrain", ["#fffdf4", "#e9eee9", "#c9d6df", "#9fb1c4"])
+CONTOUR = "#7f91a5"
+
+Look = dict[str, Any]
+
+_MARK: Look = {"linestyle": "none", "clip_on": False}
+START: Look = _MARK | {"marker": "o", "ms": 8, "mfc": "white", "mec": INK, "mew": 1.6, "zorder": 6}
+OPTIMUM: Look = _MARK | {"marker": "*", "ms": 19, "mfc": "#f0e442", "mec": INK, "mew": 0.9, "zorder": 5}
+END: Look = _MARK | {"ms": 7, "mec": "white", "mew": 0.9, "zorder": 7}
+DIVERGED: Look = END | {"marker": "X", "ms": 11}
+OPTIMUM_LEVEL: Look = {"color": INK, "lw": 1, "linestyle": (0, (1, 2)), "zorder": 1.8}
+DASHED: Look = {"lw": 1.4, "linestyle": (0, (4, 2))}
+
+_SETTINGS: Look = {
+    "font.size": 11,
+    # A `$` in a name is a dollar sign.
+    "text.parse_math": False,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": FAINT,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    # A fixed height spares each panel a measuring of all its labels.
+    "axes.titley": 1.0,
+    "grid.color": GRID,
+    "xtick.color": FAINT,
+    "ytick.color": FAINT,
+    "xtick.labelcolor": MUTED,
+    "ytick.labelcolor": MUTED,
+    "xtick.labelsize": 10,
+    "ytick.labelsize": 10,
+    "lines.solid_capstyle": "round",
+    "legend.frameon": False,
+    "legend.fontsize": 10,
+    "svg.hashsalt": "gdrun",
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Holds while a figure is painted and saved, whatever the user's own matplotlib settings are."""
+    settings = _SETTINGS | {"font.family": list(families())}
+    with matplotlib.style.context(settings, after_reset=True), np.errstate(all="ignore"):
+        yield
+
+
+def vary(look: Look, **changes: Any) -> Look:
+    return look | changes
+
+
+def colour_of(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def shape_of(index: int) -> str:
+    return SHAPES[index % len(SHAPES)]

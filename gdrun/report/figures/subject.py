@@ -1,0 +1,130 @@
+"""A run or a comparison as the figures see it: contenders on one problem, each with its own look."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from gdrun.arrays import Floats
+from gdrun.report.figures import style
+from gdrun.report.figures.lettering import can_draw, legible
+from gdrun.report.figures.scales import Scale, linear_scale, log_scale
+from gdrun.report.figures.sheet import Heading, Key
+from gdrun.study.records import ComparisonRecord, RunRecord
+from gdrun.study.scene import Scene
+
+Clock = Literal["iteration", "epoch"]
+
+# Time is logarithmic if a contender would be squeezed into less than this share of a linear axis.
+_SQUEEZED = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    run: RunRecord
+    name: str
+    colour: str
+    shape: str
+    width: float
+
+    @property
+    def diverged(self) -> bool:
+        return self.run.summary["status"] == "diverged"
+
+    @property
+    def line(self) -> style.Look:
+        return {"color": self.colour, "lw": self.width, "zorder": 3}
+
+    @property
+    def end(self) -> style.Look:
+        return (style.DIVERGED if self.diverged else style.END | {"marker": self.shape}) | {
+            "mfc": self.colour
+        }
+
+    def time(self, clock: Clock) -> Floats:
+        return np.asarray(getattr(self.run.history, clock), dtype=np.float64)
+
+
+class Subject:
+    def __init__(self, record: RunRecord | ComparisonRecord) -> None:
+        self.record = record
+        self.runs = record.runs if isinstance(record, ComparisonRecord) else (record,)
+        # Contenders share their problem, so the first one's summary describes it.
+        self.summary = self.runs[0].summary
+        self.alone = len(self.runs) == 1
+        self.loss_name = self.summary["problem"]["loss"]
+        # Times a loss, this gives a number that is better when lower.
+        self.sign = -1.0 if self.summary["problem"]["maximize"] else 1.0
+        self.optimum = next(filter(None, (run.summary["optimum"] for run in self.runs)), None)
+
+    @cached_property
+    def scene(self) -> Scene:
+        return self.record.scene()
+
+    @cached_property
+    def stand_ins(self) -> dict[str, str]:
+        """Each name that no installed font can draw -> what figures write instead."""
+        data = self.summary["data"]
+        names = {run.summary["name"]: f"run {at}" for at, run in enumerate(self.runs, 1)}
+        letter = "θ" if self.summary["problem"]["kind"] == "model" else "x"
+        weights = (name for name in self.summary["parameters"] if name != "intercept")
+        names |= {name: f"{letter}{at}" for at, name in enumerate(weights, 1)}
+        if data:
+            names |= {name: f"x{at}" for at, name in enumerate(data["features"], 1)} | {data["target"]: "y"}
+            names |= {str(name): f"class {at}" for at, name in enumerate(data["classes"] or ())}
+        return {name: stand_in for name, stand_in in names.items() if not can_draw(name)}
+
+    def spell(self, name: str, most: int = 36) -> str:
+        return legible(name, self.stand_ins.get(name, ""), most)
+
+    @cached_property
+    def contenders(self) -> list[Contender]:
+        # Later lines are thinner, so that one which retraces another leaves it visible.
+        widths = np.linspace(2.8, 1.3, len(self.runs)) if 1 < len(self.runs) < 6 else [1.8] * len(self.runs)
+        return [
+            Contender(
+                run, self.spell(run.summary["name"]), style.colour_of(at), style.shape_of(at), widths[at]
+            )
+            for at, run in enumerate(self.runs)
+        ]
+
+    @property
+    def steady(self) -> list[Contender]:
+        """The contenders that axes are fitted to: one that diverged would flatten the others."""
+        return [each for each in self.contenders if not each.diverged] or self.contenders
+
+    def heading(self, title: str, remark: str = "") -> Heading:
+        name = legible(self.record.summary["name"], "", 40) if self.alone else ""
+        listed = ", ".join(list(self.stand_ins.values())[:6]) + (", …" if len(self.stand_ins) > 6 else "")
+        note = (
+            f"{listed}: numbered in order, as no installed font has their letters. report.html has the key."
+        )
+        return Heading(f"{name}: {title}" if name else title[0].upper() + title[1:], remark, listed and note)
+
+    def keys(self, alone: str) -> list[Key]:
+        """A legend entry for each contender. A single run's is called `alone`."""
+        return [
+            Key(
+                (alone if self.alone else each.name) + (" (diverged)" if each.diverged else ""),
+                each.end | each.line | {"linestyle": "-"},
+            )
+            for each in self.contenders
+        ]
+
+    def time_scale(self, clock: Clock, label: str | None = None) -> Scale:
+        times = [each.time(clock) for each in self.contenders]
+        end = max(time[-1] for time in times)
+        busy = [_busy_until(each.time(clock), each.run.history.loss) for each in self.steady]
+        first = min((time[1] for time in times if len(time) > 1), default=1)
+        if end > 300 * first and min(busy) < _SQUEEZED * end:
+            return log_scale(label or clock, [0, first, end])
+        return linear_scale(label or clock, [0, end or 1], whole=clock == "iteration")
+
+
+def _busy_until(time: Floats, loss: Floats) -> float:
+    """When the curve has all but reached its final level, as it would be drawn."""
+    with np.errstate(all="ignore"):
+        height = np.log(loss) if loss.min() > 0 else loss
+        settled = np.abs(height - height[-1]) <= 0.1 * np.abs(height[0] - height[-1])
+    return float(time[np.argmax(settled)] or time[-1])

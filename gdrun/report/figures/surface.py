@@ -1,0 +1,80 @@
+"""The path in three dimensions, (θ₁, θ₂, loss), over the surface of the loss."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from gdrun.arrays import Floats
+from gdrun.report.figures import style
+from gdrun.report.figures.scales import Scale, Ticks, distinct_labels, linear_scale
+from gdrun.report.figures.sheet import Sheet
+from gdrun.report.figures.subject import Subject
+from gdrun.report.figures.terrain import Terrain
+from gdrun.report.figures.traces import draw_trace, until_lost
+from gdrun.report.figures.viewpoint import clearest_view
+
+# The colours of the contours, deepened so that the shape reads against a white page.
+_RELIEF = LinearSegmentedColormap.from_list("relief", ["#fdf6d8", "#d5e3dc", "#a3bbd0", "#7790b0"])
+_FACETS = 36
+# Walls that rise this many times higher than any path would leave the paths flat on the floor.
+_TOWERING = 5.0
+
+
+@dataclass(frozen=True)
+class _Compressed(Scale):
+    """Linear within `knee` of the best loss, and logarithmic beyond."""
+
+    best: float = 0.0
+    knee: float = 1.0
+
+    def place(self, values: ArrayLike) -> Floats:
+        return np.asarray(np.arcsinh((np.asarray(values) - self.best) / self.knee))
+
+    def ticks(self, most: int) -> Ticks:
+        rough = self.best + self.knee * np.sinh(np.linspace(self.low, self.high, most + 1)[1:-1])
+        unit = 10 ** np.floor(np.log10(np.maximum(np.abs(rough - self.best), self.knee)))
+        values = np.unique(np.round(rough / unit) * unit).tolist()
+        ticks = zip(self.place(values).tolist(), distinct_labels(values), strict=True)
+        return [tick for tick in ticks if self.low <= tick[0] <= self.high]
+
+
+def paint_surface(subject: Subject, figure: Figure) -> None:
+    terrain = Terrain(subject)
+    heading = subject.heading(f"path on the surface of {subject.loss_name}", terrain.remark())
+    scales = terrain.x, terrain.y, (z := _height_scale(terrain))
+    ground = np.dstack([terrain.landscape.mesh, z.place(terrain.loss)])
+    step = max(1, (len(ground) - 1) // _FACETS)
+    ground = ground[::step, ::step]
+    routes = [terrain.route(contender)[1] for contender in subject.contenders]
+    paths = [until_lost(np.column_stack([each[:, :2], z.place(each[:, 2])]), *scales) for each in routes]
+    sheet = Sheet(figure, heading, terrain.keys(), (7.4, 5.4))
+    axes = sheet.space(scales, *clearest_view(ground, paths, scales))
+    if np.isfinite(ground[..., 2]).any():
+        _draw_ground(axes, ground, subject.sign > 0)
+    axes.plot(*terrain.optimum.T[:2], z.place(terrain.optimum[:, 2]), **style.OPTIMUM)
+    for contender, path in zip(subject.contenders, paths, strict=True):
+        draw_trace(axes, contender, path, dots=True)
+        axes.plot(*path[:1].T, **style.START)
+
+
+def _height_scale(terrain: Terrain) -> Scale:
+    name, sign = terrain.subject.loss_name, terrain.subject.sign
+    visited = terrain.visited_losses()
+    losses = np.concatenate([terrain.loss[np.isfinite(terrain.loss)], visited])
+    best = sign * np.min(sign * losses)
+    climb = np.abs(visited - best).max()
+    if not 0 < _TOWERING * climb < np.ptp(losses):
+        return linear_scale(name, losses)
+    ends = linear_scale(name, np.arcsinh((losses - best) / climb))
+    return _Compressed(f"{name} (compressed)", ends.low, ends.high, best=best, knee=climb)
+
+
+def _draw_ground(axes: Any, ground: Floats, hollow: bool) -> None:
+    x, y, z = np.moveaxis(ground, -1, 0)
+    # Most shades go to the best ground, as on the contours.
+    colours, norm = (_RELIEF, PowerNorm(0.6)) if hollow else (_RELIEF.reversed(), PowerNorm(1.6))
+    axes.plot_surface(x, y, z, rstride=1, cstride=1, cmap=colours, norm=norm, edgecolor="#6b7f9650", lw=0.25)

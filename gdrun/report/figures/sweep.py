@@ -1,0 +1,199 @@
+"""How the outcome of a sweep depends on its settings: curves, a heat map, or a panel for each key."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gdrun.arrays import Floats, Integers
+from gdrun.report.figures import style
+from gdrun.report.figures.lettering import legible
+from gdrun.report.figures.scales import Scale, distinct_labels, fitting_scale, linear_scale, named_scale
+from gdrun.report.figures.sheet import Heading, Key, Sheet
+from gdrun.report.wording import number
+from gdrun.study.summary import SweepSummary
+
+_BEST: style.Look = style.OPTIMUM | {"zorder": 8, "ms": 16}
+_LOST: style.Look = style.DIVERGED | {"mfc": style.MUTED, "ms": 9}
+_LOST_CELL = "#d9dde2"
+_RUN: style.Look = {"linestyle": "none", "marker": "o", "ms": 3.5, "mew": 0, "color": style.FAINT}
+_MOST_PANELS = 9
+
+
+@dataclass(frozen=True, eq=False)
+class _Knob:
+    """A swept key."""
+
+    label: str
+    names: list[str]
+    # None unless every value is a number.
+    numbers: Floats | None
+    # For each run, the index of its value.
+    chosen: Integers
+
+    @property
+    def scale(self) -> Scale:
+        if self.numbers is None:
+            return named_scale(self.label, self.names)
+        steps = np.diff(np.sort(self.numbers))
+        even = len(steps) > 1 and np.allclose(steps, steps[0], atol=0)
+        return (linear_scale if even else fitting_scale)(self.label, self.numbers)
+
+    @property
+    def places(self) -> Floats:
+        """Where each run is on `scale`."""
+        values = np.arange(len(self.names)) if self.numbers is None else self.numbers
+        return self.scale.place(values[self.chosen])
+
+
+def _knob(summary: SweepSummary, key: str) -> _Knob:
+    def text(value: Any) -> str:
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False).replace('"', "")
+
+    values = summary["over"][key]
+    index = {text(value): at for at, value in enumerate(values)}
+    chosen = np.array([index[text(run["settings"][key])] for run in summary["runs"]], dtype=np.int64)
+    label = legible(key, f"key {list(summary['over']).index(key) + 1}")
+    if all(type(value) in (int, float) for value in values):
+        return _Knob(label, distinct_labels(values, least_digits=3), np.array(values, dtype=float), chosen)
+    return _Knob(
+        label, [legible(text(value), f"value {at}", 24) for at, value in enumerate(values, 1)], None, chosen
+    )
+
+
+class _Sweep:
+    def __init__(self, summary: SweepSummary) -> None:
+        runs = summary["runs"]
+        self.summary, self.best = summary, summary["best"]
+        knobs = [_knob(summary, key) for key in summary["over"]]
+        self.knobs = [knob for knob in knobs if len(knob.names) > 1] or knobs[:1]
+        self.lost = np.array([run["status"] == "diverged" for run in runs], dtype=bool)
+        validated = any(run["validation_loss"] is not None for run in runs)
+        losses = [run["validation_loss"] if validated else run["loss"] for run in runs]
+        self.loss = np.where(self.lost, np.nan, np.array(losses, dtype=float))
+        self.epochs = np.where(self.lost, np.nan, [run["epochs"] for run in runs])
+        names = {run["problem"]["loss"] for run in runs}
+        label = f"final {'validation ' * validated}{names.pop() if len(names) == 1 else 'loss'}"
+        self.scale = fitting_scale(label, self.loss)
+        self.sign = -1 if any(run["problem"]["maximize"] for run in runs) else 1
+
+    def heading(self, extra: str = "") -> Heading:
+        done, planned = (
+            len(self.loss),
+            int(np.prod([len(values) for values in self.summary["over"].values()])),
+        )
+        remarks = [f"{done:,} runs" if done == planned else f"{done:,} of {planned:,} runs finished"]
+        remarks[0] += f", {self.lost.sum():,} diverged." if self.lost.any() else "."
+        if self.best is not None:
+            point = ", ".join(f"{knob.label} {knob.names[knob.chosen[self.best]]}" for knob in self.knobs)
+            remarks.append(f"Best: {point}, with {self.scale.label} {number(self.loss[self.best], 4)}.")
+        name = legible(self.summary["name"], "", 40)
+        return Heading(f"{name}: sweep" if name else "Sweep", " ".join([*remarks, extra]))
+
+    def keys(self, lost: style.Look = _LOST) -> list[Key]:
+        keys = [
+            (Key("best", _BEST | {"ms": 14}), self.best is not None),
+            (Key("diverged", lost), self.lost.any()),
+        ]
+        return [key for key, applies in keys if applies]
+
+    def with_room(self, scale: Scale) -> Scale:
+        """`scale`, with a strip at the top for the runs that diverged."""
+        return replace(scale, high=scale.high + 0.1 * (scale.high - scale.low) * self.lost.any())
+
+    def mark_best(self, axes: Axes, x: Floats, y: Floats) -> None:
+        if self.best is not None:
+            axes.plot(x[self.best], y[self.best], **_BEST)
+
+
+def paint_sweep(summary: SweepSummary, figure: Figure) -> None:
+    sweep = _Sweep(summary)
+    along, *others = sorted(sweep.knobs, key=lambda knob: knob.numbers is None)
+    if not others:
+        _paint_curves(sweep, figure, along, None)
+    elif len(others) > 1:
+        _paint_profiles(sweep, figure)
+    elif (
+        along.numbers is not None and others[0].numbers is None and len(others[0].names) <= len(style.COLOURS)
+    ):
+        _paint_curves(sweep, figure, along, others[0])
+    else:
+        _paint_map(sweep, figure, *sweep.knobs)
+
+
+def _line(knob: _Knob, index: int = 0) -> style.Look:
+    joined = {"linestyle": "none", "ms": 8} if knob.numbers is None else {"lw": 1.8, "ms": 5}
+    dotted = len(knob.names) <= 60 or knob.numbers is None
+    return {"color": style.colour_of(index), "marker": style.shape_of(index) if dotted else "", **joined}
+
+
+def _paint_curves(sweep: _Sweep, figure: Figure, along: _Knob, series: _Knob | None) -> None:
+    """The loss against one key, with a curve for each value of another; and the cost, where that differs."""
+    measures = [(sweep.scale, sweep.loss)]
+    if len(np.unique(sweep.epochs[~sweep.lost])) > 1:
+        measures.append((fitting_scale("epochs used", sweep.epochs), sweep.epochs))
+    keys = [Key(name, _line(along, at)) for at, name in enumerate(series.names)] if series else []
+    cell = (7.8, 4.2) if len(measures) == 1 else (5.2, 4.2) if along.numbers is not None else (7.8, 3.0)
+    grid = (1, len(measures)) if along.numbers is not None else (len(measures), 1)
+    sheet = Sheet(figure, sweep.heading(), keys + sweep.keys(), cell, grid)
+    x, curves = along.places, series.chosen if series else np.zeros_like(along.chosen)
+    order = np.argsort(x)
+    for index, (scale, values) in enumerate(measures):
+        y = sweep.with_room(scale)
+        axes = sheet.panel(along.scale, y, index)
+        axes.grid(True)
+        for at in np.unique(curves):
+            rows = order[curves[order] == at]
+            axes.plot(x[rows], y.place(values[rows]), **_line(along, at))
+            height = y.high - (y.high - scale.high) * (at + 0.5) / (curves.max() + 1)
+            lost = x[rows[sweep.lost[rows]]]
+            _draw_lost(axes, lost, height, style.colour_of(at) if series else style.MUTED)
+        sweep.mark_best(axes, x, y.place(values))
+
+
+def _draw_lost(axes: Axes, places: Floats, height: float, colour: str) -> None:
+    look = style.vary(_LOST, mfc=colour, mew=0 if len(places) > 30 else _LOST["mew"])
+    axes.plot(places, np.full(len(places), height), **look)
+
+
+def _paint_map(sweep: _Sweep, figure: Figure, rows: _Knob, columns: _Knob) -> None:
+    swatch = {"linestyle": "none", "marker": "s", "ms": 11, "color": _LOST_CELL}
+    sheet = Sheet(figure, sweep.heading(), sweep.keys(swatch), (8.4, 5.0))
+    x, y = (named_scale(knob.label, knob.names) for knob in (columns, rows))
+    axes = sheet.panel(x, y, bar=True)
+    cells = np.ones((len(rows.names), len(columns.names), 4))
+    # The best is the brightest.
+    colours = colormaps["viridis_r" if sweep.sign > 0 else "viridis"].with_extremes(bad=_LOST_CELL)
+    shares = (sweep.scale.place(sweep.loss) - sweep.scale.low) / (sweep.scale.high - sweep.scale.low)
+    cells[rows.chosen, columns.chosen] = colours(shares)
+    seams = {"edgecolor": "white", "lw": 0.6} if max(cells.shape) <= 30 else {"rasterized": True}
+    edges = (np.arange(len(knob.names) + 1) - 0.5 for knob in (columns, rows))
+    axes.pcolormesh(*edges, cells, **seams)
+    sweep.mark_best(axes, columns.chosen.astype(float), rows.chosen.astype(float))
+    if not sweep.lost.all():
+        sheet.colour_bar(axes, sweep.scale, colours, 64)
+
+
+def _paint_profiles(sweep: _Sweep, figure: Figure) -> None:
+    """For each key, every run as a dot, and the best that each value allows."""
+    knobs = sweep.knobs[:_MOST_PANELS]
+    across = 2 if len(knobs) == 4 else 3
+    keys = [Key("a run", _RUN), Key("the best with that value", {"color": style.colour_of(0), "marker": "o"})]
+    heading = sweep.heading(f"The first {len(knobs)} keys are shown." if knobs != sweep.knobs else "")
+    sheet = Sheet(figure, heading, keys + sweep.keys(), (3.9, 3.4), (-(-len(knobs) // across), across))
+    y = sweep.with_room(sweep.scale)
+    heights = y.place(sweep.loss)
+    for index, knob in enumerate(knobs):
+        axes = sheet.panel(knob.scale, y, index)
+        axes.grid(True)
+        axes.plot(knob.places, heights, **_RUN, alpha=0.6, rasterized=len(heights) > 2000)
+        places, group = np.unique(knob.places, return_inverse=True)
+        best = np.full(len(places), np.nan)
+        np.fmin.at(best, group, sweep.sign * heights)
+        axes.plot(places, sweep.sign * best, **_line(knob))
+        _draw_lost(axes, np.unique(knob.places[sweep.lost]), (y.high + sweep.scale.high) / 2, style.MUTED)
+        sweep.mark_best(axes, knob.places, heights)

@@ -1,0 +1,123 @@
+"""The landscape made ready to draw: its axes, its contour levels, and each run's way across it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gdrun.arrays import Floats, Integers
+from gdrun.report.figures import style
+from gdrun.report.figures.lettering import legible
+from gdrun.report.figures.scales import Scale, linear_scale
+from gdrun.report.figures.sheet import Key
+from gdrun.report.figures.subject import Contender, Subject
+from gdrun.report.figures.thinning import telling_rows
+from gdrun.report.figures.traces import until_lost
+from gdrun.study.scene import Landscape
+
+_BANDS = 14
+_LARGEST = 1e300
+
+
+class Terrain:
+    """With one parameter the second axis is the loss, and the landscape is a curve."""
+
+    def __init__(self, subject: Subject, landscape: Landscape | None = None) -> None:
+        self.subject, self.landscape = subject, landscape or subject.scene.landscape
+        self.is_curve = self.landscape.dimensions == 1
+        self.loss = np.clip(self.landscape.loss, -_LARGEST, _LARGEST)
+        names = [subject.spell(name) for name in subject.runs[0].history.names[:2]]
+        if self.landscape.is_slice:
+            names = ["main direction of travel", "second direction"]
+        ends = self.landscape.frame.T.tolist()
+        sides = [Scale(name, low, high) for name, (low, high) in zip(names, ends, strict=True)]
+        self.x, self.y = sides[0], self._height_of_curve() if self.is_curve else sides[1]
+
+    def _height_of_curve(self) -> Scale:
+        """The walls are cut off a little above the highest point that a run visits."""
+        sign = self.subject.sign
+        ground, visited = sign * self.loss[np.isfinite(self.loss)], sign * self.visited_losses()
+        best = ground.min(initial=visited.min())
+        worst = visited.max() + 0.3 * (visited.max() - best) if np.ptp(visited) else np.inf
+        worst = min(worst, ground.max(initial=visited.max()))
+        return linear_scale(self.subject.loss_name, sign * np.array([best, worst]))
+
+    def visited_losses(self) -> Floats:
+        """The losses of the runs while they are in the frame."""
+        losses = [np.array([self.subject.summary["start_loss"]])]
+        for each in self.subject.contenders:
+            history = each.run.history
+            rows = telling_rows(history.loss)
+            points = self.landscape.locate(history.parameters[rows])
+            inside = ((points >= self.landscape.frame[0]) & (points <= self.landscape.frame[1])).all(axis=1)
+            losses.append(history.loss[rows[inside]])
+        return np.concatenate(losses).clip(-_LARGEST, _LARGEST)
+
+    @property
+    def _unit_mesh(self) -> Floats:
+        """The mesh, with the frame as the unit square."""
+        low, high = self.landscape.frame
+        return np.asarray((self.landscape.mesh - low) / (high - low))
+
+    @cached_property
+    def levels(self) -> Floats:
+        """The rising edges of the contour bands; none on level ground.
+
+        Bands are set by the area that they cover, least near the best ground, so a narrow valley gets
+        several whatever the units are.
+        """
+        known = np.isfinite(self.loss)
+        loss = self.loss[known]
+        if not len(loss) or np.ptp(loss) <= 1e-13 * np.abs(loss).max():
+            return np.empty(0)
+        down, along = (np.gradient(self._unit_mesh, axis=axis) for axis in (0, 1))
+        areas = np.abs(down[..., 1] * along[..., 0] - down[..., 0] * along[..., 1])[known] + 1e-12
+        shares = np.linspace(0, 1, _BANDS + 1) ** 2.6
+        shares = shares if self.subject.sign > 0 else 1 - shares
+        edges = np.unique(np.quantile(loss, shares, weights=areas, method="inverted_cdf"))
+        gaps = np.minimum(np.diff(edges)[:-1], np.diff(edges)[1:])
+        # Round numbers, as far as that keeps them apart.
+        unit = 10 ** np.floor(np.log10(np.maximum(gaps / 2, 1e-300)))
+        return np.unique([edges[0], *(np.round(edges[1:-1] / unit) * unit), edges[-1]])
+
+    @property
+    def band_colours(self) -> Floats:
+        shares = np.linspace(0, 1, len(self.levels) - 1)
+        return np.asarray(style.TERRAIN(shares if self.subject.sign > 0 else 1 - shares))
+
+    @property
+    def optimum(self) -> Floats:
+        """One row like those of `route`, or none."""
+        known = self.subject.optimum
+        heights = np.full(len(self.landscape.optimum), known["loss"] if known else np.nan)
+        return np.column_stack([self.landscape.optimum, heights])
+
+    def route(self, contender: Contender, most: int = 3000) -> tuple[Integers, Floats]:
+        """Rows of the history, and for each its coordinates on the landscape followed by its loss."""
+        history = contender.run.history
+        points = self.landscape.locate(history.parameters)
+        rows = telling_rows(*points.T, history.loss, most=most)
+        return rows, np.clip(np.column_stack([points[rows], history.loss[rows]]), -_LARGEST, _LARGEST)
+
+    def visible_route(self, contender: Contender, most: int = 3000) -> tuple[Integers, Floats]:
+        """As `route`, on the two axes. A run that leaves for good stays where it crossed the edge."""
+        rows, points = self.route(contender, most)
+        return rows, until_lost(points[:, :2], self.x, self.y)
+
+    def keys(self) -> list[Key]:
+        optimum = [Key("optimum", style.OPTIMUM | {"ms": 14})] if len(self.landscape.optimum) else []
+        return [*self.subject.keys("path"), Key("start", style.START), *optimum]
+
+    def remark(self) -> str:
+        problem, landscape = self.subject.summary["problem"], self.landscape
+        remarks = []
+        if problem["kind"] == "function" and problem["formula"]:
+            remarks.append(legible(problem["formula"], "", 80))
+        if landscape.is_slice:
+            through = "the optimum" if len(landscape.optimum) else "the end"
+            remarks.append(
+                f"A slice through {through} of {len(landscape.origin):,} parameters, on the plane that "
+                f"holds {np.floor(1000 * landscape.share + 1e-6) / 10:g}% of the movement."
+            )
+        if not landscape.exact:
+            remarks.append("The landscape is estimated from a sample of the rows.")
+        return "   ".join(filter(None, remarks))

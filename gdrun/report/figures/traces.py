@@ -1,0 +1,37 @@
+"""Draws a quantity against time, the same way in every panel."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gdrun.arrays import Floats
+from gdrun.report.figures.scales import Scale
+from gdrun.report.figures.subject import Contender
+from gdrun.report.figures.thinning import telling_rows
+
+
+def curve(x: Scale, y: Scale, time: Floats, values: Floats) -> Floats:
+    """The positions of a trace, thinned: a row for each point."""
+    rows = telling_rows(values)
+    return np.column_stack([x.place(time[rows]), y.place(values[rows])])
+
+
+def until_lost(points: Floats, *scales: Scale) -> Floats:
+    """All the points; or, if they end out of sight, those up to where the line first crosses the edge."""
+    low, high = np.array([(scale.low, scale.high) for scale in scales]).T
+    inside = ((points >= low) & (points <= high)).all(axis=1)
+    if inside[-1]:
+        return points
+    gone = int(np.argmin(inside))
+    last, beyond = points[max(gone - 1, 0)], np.nan_to_num(points[gone])
+    edge = np.clip(beyond, low, high)
+    with np.errstate(all="ignore"):
+        share = np.where(edge == beyond, 1, (edge - last) / (beyond - last)).min()
+    crossing = last + share * (beyond - last) if gone else edge
+    return np.vstack([points[:gone], np.clip(crossing, low, high)])
+
+
+def draw_trace(axes: Axes, contender: Contender, points: Floats, dots: bool = False) -> None:
+    """A contender's line and its end; with `dots`, each step too, if they are few enough to tell apart."""
+    marker = "o" if dots and len(points) <= 250 else ""
+    axes.plot(*points.T, **contender.line, marker=marker, ms=contender.width + 2.2, mew=0)
+    axes.plot(*points[-1:].T, **contender.end)

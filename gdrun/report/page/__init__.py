@@ -1,0 +1,82 @@
+"""A result as HTML: one offline page to play with, or a fragment for a notebook."""
+
+from base64 import b64encode
+from collections.abc import Mapping
+from functools import cache
+from pathlib import PurePosixPath
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gdrun.config.yaml_text import dump
+from gdrun.report import wording
+from gdrun.report.figures import FIGURES
+from gdrun.report.figures.subject import Subject
+from gdrun.report.page import tables
+from gdrun.report.page.player import Player, build_player
+from gdrun.study.records import ComparisonRecord, Record, RunRecord, SweepRecord
+
+
+def render_page(record: Record, pngs: Mapping[str, bytes]) -> str:
+    """`report.html`. `pngs` maps file names to figures; a sweep's best run has its own under `best/`."""
+    shown = record.best if isinstance(record, SweepRecord) else record
+    subject = shown and Subject(shown)
+    return _render(
+        "page.html",
+        record,
+        pngs,
+        player=subject and _player(subject),
+        stand_ins=subject.stand_ins if subject else {},
+        trace=tables.trace(shown) if isinstance(shown, RunRecord) else None,
+        configs=_configs(record),
+    )
+
+
+def render_inline(record: Record, pngs: Mapping[str, bytes]) -> str:
+    """The outcome, the summary and the figures, with no script and no styles that could leak."""
+    return _render("inline.html", record, pngs)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["outcome"] = wording.outcome
+    return environment
+
+
+def _render(template: str, record: Record, pngs: Mapping[str, bytes], **more: Any) -> str:
+    runs = [record.summary] if isinstance(record, RunRecord) else record.summary["runs"]
+    if isinstance(record, SweepRecord):
+        runs = [record.best.summary] if record.best else []
+    kind = {RunRecord: "run", ComparisonRecord: "comparison", SweepRecord: "sweep"}[type(record)]
+    shared = {"kind": kind, "summary": record.summary, "runs": runs, "table": tables.overview(record)}
+    return _environment().get_template(template).render(**shared, figures=_figures(pngs), **more)
+
+
+def _player(subject: Subject) -> Player | None:
+    """Like any figure, the player is left out if it cannot be drawn, so that the numbers are not lost."""
+    try:
+        return build_player(subject)
+    except Exception:
+        return None
+
+
+def _figures(pngs: Mapping[str, bytes]) -> list[dict[str, str]]:
+    return [
+        {"caption": caption, "name": name, "content": b64encode(content).decode()}
+        for stem, caption in FIGURES.items()
+        for name, content in pngs.items()
+        if PurePosixPath(name).stem == stem
+    ]
+
+
+def _configs(record: Record) -> list[tuple[str, str]]:
+    if isinstance(record, ComparisonRecord):
+        return [(run.summary["name"], dump(run.config)) for run in record.runs]
+    return [(record.summary["name"], dump(record.config))]

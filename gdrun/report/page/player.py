@@ -1,0 +1,124 @@
+"""The player's two charts, in the pixels of an SVG. The page's script only moves things between them."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from contourpy import contour_generator
+from matplotlib.colors import to_hex
+
+from gdrun.arrays import Floats
+from gdrun.report.figures import style
+from gdrun.report.figures.replay import Replay, Track
+from gdrun.report.figures.scales import Scale, Ticks
+from gdrun.report.figures.subject import Subject
+from gdrun.report.figures.terrain import Terrain
+from gdrun.report.page.tables import recorded_rows
+
+# The plotting area, which the template surrounds with labels.
+_WIDTH, _HEIGHT = 400, 300
+_MOST_ROWS = 1200
+
+
+class Shape(NamedTuple):
+    outline: str
+    fill: str
+
+
+class Ground(NamedTuple):
+    shapes: list[Shape]
+    # One point, or none.
+    optimum: list[str]
+
+
+@dataclass(frozen=True)
+class Chart:
+    x: Scale
+    y: Scale
+
+    def pixels(self, positions: Floats) -> Floats:
+        low, high = np.array([self.x.low, self.y.high]), np.array([self.x.high, self.y.low])
+        shares = np.clip(np.nan_to_num((positions - low) / (high - low)), -1000, 1000)
+        return np.asarray(np.round(shares * (_WIDTH, _HEIGHT), 1))
+
+    def points(self, positions: Floats) -> list[str]:
+        return [f"{x:g},{y:g}" for x, y in self.pixels(positions).tolist()]
+
+    @property
+    def ticks(self) -> tuple[Ticks, Ticks]:
+        across, up = self.x.ticks(5), self.y.ticks(6)
+        return (
+            [(self.pixels(np.array([at, 0]))[0], label) for at, label in across],
+            [(self.pixels(np.array([0, at]))[1], label) for at, label in up],
+        )
+
+
+@dataclass(frozen=True)
+class Player:
+    # "path", "closeup" if the scene has one, and "curve".
+    charts: dict[str, Chart]
+    # For the charts that show a landscape.
+    grounds: dict[str, Ground]
+    remark: str
+    header: list[str]
+    # What the script is given, one for each contender.
+    tracks: list[dict[str, Any]]
+
+
+def build_player(subject: Subject) -> Player:
+    with np.errstate(all="ignore"):
+        replay, closeup = Replay(subject, _MOST_ROWS), subject.scene.closeup
+        terrains = {"path": replay.terrain} | ({"closeup": Terrain(subject, closeup)} if closeup else {})
+        charts = {name: Chart(terrain.x, terrain.y) for name, terrain in terrains.items()}
+        grounds = {name: _ground(terrain, charts[name]) for name, terrain in terrains.items()}
+        charts["curve"] = Chart(replay.time, replay.loss)
+        header = recorded_rows(subject.runs[0].history, subject.loss_name, []).header
+        tracks = [_track(track, charts, subject.loss_name) for track in replay.tracks]
+    return Player(charts, grounds, replay.terrain.remark(), header, tracks)
+
+
+def _track(track: Track, charts: dict[str, Chart], loss_name: str) -> dict[str, Any]:
+    contender, history = track.contender, track.contender.run.history
+    positions = {"path": track.path, "curve": track.curve}
+    if "closeup" in charts:
+        # A path may leave the close-up and come back, so it is not cut at the edge.
+        positions["closeup"] = track.path[:1] if contender.diverged else track.path
+    return {
+        "name": contender.run.summary["name"],
+        "colour": contender.colour,
+        "width": contender.width + 0.4,
+        "iterations": track.iterations.tolist(),
+        "numbers": recorded_rows(history, loss_name, track.rows.tolist()).rows,
+        "points": {name: chart.points(positions[name]) for name, chart in charts.items()},
+    }
+
+
+def _ground(terrain: Terrain, chart: Chart) -> Ground:
+    shapes = _hills(terrain, chart) if terrain.is_curve else _bands(terrain, chart)
+    return Ground(shapes, chart.points(terrain.optimum[:, :2]))
+
+
+def _outline(chart: Chart, rings: list[Floats]) -> str:
+    return "".join(f"M{' '.join(chart.points(ring))}Z" for ring in rings)
+
+
+def _hills(terrain: Terrain, chart: Chart) -> list[Shape]:
+    """The ground under the curve of a loss of one parameter."""
+    under = terrain.y.low - (terrain.y.high - terrain.y.low)
+    curve = np.column_stack([terrain.landscape.mesh, np.nan_to_num(terrain.y.place(terrain.loss), nan=under)])
+    ring = np.vstack([(terrain.x.low, under), curve, (terrain.x.high, under)])
+    return [Shape(_outline(chart, [ring]), to_hex(style.TERRAIN(0.5)))]
+
+
+def _bands(terrain: Terrain, chart: Chart) -> list[Shape]:
+    if not len(terrain.levels):
+        return []
+    x, y = np.moveaxis(terrain.landscape.mesh, -1, 0)
+    contours: Any = contour_generator(x, y, terrain.loss, fill_type="OuterOffset")
+    shapes = []
+    for (lower, upper), colour in zip(pairwise(terrain.levels), terrain.band_colours, strict=True):
+        polygons = zip(*contours.filled(lower, upper), strict=True)
+        rings = [ring for points, offsets in polygons for ring in np.split(points, offsets[1:-1])]
+        shapes.append(Shape(_outline(chart, rings), to_hex(colour)))
+    return shapes
