@@ -10,3 +10,5 @@ Integers = NDArray[np.signedinteger[Any]]
 Flags = NDArray[np.bool_]
 # A feature matrix keeps the caller's number type, so that a large one is never copied.
 Matrix = NDArray[Any]
+# What elementwise code sees: a vector under NumPy, one number in a compiled loop.
+Values = Any

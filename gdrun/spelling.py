@@ -18,12 +18,15 @@ def match(typed: str, names: Collection[str]) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def nearest(typed: str, names: Collection[str]) -> str | None:
+    folded = {fold(name): name for name in names}
+    return next((folded[close] for close in difflib.get_close_matches(fold(typed)[:200], folded, n=1)), None)
+
+
 def suggest(typed: str, names: Collection[str]) -> str:
     """A sentence that offers the nearest of `names`, and lists them."""
-    folded = {fold(name): name for name in names}
-    nearest = difflib.get_close_matches(fold(typed), folded, n=1)
-    question = f"Did you mean {folded[nearest[0]]}? " if nearest else ""
-    return f"{question}Choose from: {listing(names)}."
+    close = nearest(typed, names)
+    return f"{f'Did you mean {close}? ' if close else ''}Choose from: {listing(names)}."
 
 
 def listing(names: Collection[str], most: int = 30) -> str:

@@ -1,6 +1,9 @@
 """The recorded rows of a run, as the user reads them: in original units, and with a function's own sign."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from gdrun.arrays import Floats, Integers
 
@@ -18,6 +21,23 @@ class History:
     validation_loss: Floats | None
     # A row per recorded iteration, a column per name.
     parameters: Floats
+
+    def measures(self) -> dict[str, Floats | Integers]:
+        """The columns of `trace.csv` that come before the parameters."""
+        names = ("iteration", "epoch", "loss", "gap", "gradient_norm", "step_size", "validation_loss")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def columns(self) -> dict[str, Floats | Integers]:
+        parameters = {f"parameters.{name}": self.parameters[:, j] for j, name in enumerate(self.names)}
+        return self.measures() | parameters
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        measures = {name: column.tolist() for name, column in self.measures().items()}
+        for row, parameters in enumerate(self.parameters.tolist()):
+            known = {
+                name: None if math.isnan(column[row]) else column[row] for name, column in measures.items()
+            }
+            yield known | {"parameters": dict(zip(self.names, parameters, strict=True))}
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gdrun.study.history import Band, History
@@ -20,6 +21,8 @@ class RunRecord:
     band: Band | None
     # Worked out on first use, so a caller who wants only numbers never pays for it.
     scene: "Callable[[], Scene]"
+    # Writes data that came from Python to a file, for `config` to point at.
+    write_data: Callable[[Path], object] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,7 @@ class ComparisonRecord:
 @dataclass(frozen=True, eq=False)
 class SweepRecord:
     summary: SweepSummary
-    # The settings that every point starts from.
+    # The settings that every point starts from, for display.
     config: dict[str, Any]
     best: RunRecord | None
 

@@ -1,6 +1,9 @@
 """The shape of `summary.json`. What is unknown, not finite or does not apply is None."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired
+
+# pydantic, which checks a stored summary, needs this TypedDict before Python 3.12.
+from typing_extensions import TypedDict
 
 FORMAT = 1
 
@@ -9,9 +12,11 @@ class ProblemSummary(TypedDict):
     kind: Literal["linear", "model", "function"]
     # What the loss is called: "half_mse", "logistic", or "f" for a function.
     loss: str
+    loss_options: dict[str, float]
+    l2: float
     formula: str | None
     maximize: bool
-    # Equal for two runs exactly when their losses can be compared.
+    # Equal for two runs exactly when they minimize the same thing.
     digest: str
 
 
@@ -50,9 +55,13 @@ class AnalysisSummary(TypedDict):
 class DataSummary(TypedDict):
     samples: int
     validation_samples: int
+    # What drew the validation split, if there is one.
+    split_seed: int | None
     dropped_rows: int
     target: str
     features: list[str]
+    # Each input column, and its labels if it is text.
+    columns: dict[str, list[str]]
     # The values of class 0 and class 1.
     classes: list[str | float] | None
     ignored_columns: list[str]
@@ -89,6 +98,7 @@ class RunSummary(TypedDict):
     epochs: float
     step_size: float | str
     loss: float
+    start_loss: float
     gap: float | None
     gradient_norm: float
     validation_loss: float | None
@@ -111,6 +121,8 @@ class RunSummary(TypedDict):
     output: str | None
     # In a comparison, the settings in which the contenders differ; in a sweep, the point.
     settings: NotRequired[dict[str, Any]]
+    # In a sweep: the run's place in the grid, from 0.
+    index: NotRequired[int]
     # In a comparison: "99%", "99.99%" and "99.9999%" of the starting gap -> the epochs taken to close it.
     epochs_to_close: NotRequired[dict[str, float | None]]
 
@@ -148,6 +160,8 @@ class SweepSummary(StudySummary):
     best: int | None
     # Why that run is best, or why none is.
     reason: str
+    # What `--resume` compares: digests of the data, the settings and the plugins, and the version.
+    fingerprint: dict[str, str]
 
 
 class CheckSummary(TypedDict):

@@ -1,0 +1,14 @@
+# Momentum gathers speed along the valley, and overshoots across it.
+# Compare: gdrun compare bgd momentum nesterov adam
+description: Heavy-ball momentum on the plane
+data:
+  samples: 1000
+  features:
+    x1: {linspace: [0, 9]}
+    x2: {linspace: [4, 13]}
+  target: y = 2x1 + 3x2
+intercept: false
+optimizer: {name: momentum, beta: 0.7}
+step_size: 0.01
+max_iterations: 100
+stop: {loss: 0.01}

@@ -1,0 +1,5 @@
+"""`python -m gdrun`"""
+
+from gdrun.cli import main
+
+main()

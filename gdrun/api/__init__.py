@@ -1,0 +1,21 @@
+"""What Python callers use, and what the command line itself calls."""
+
+from gdrun.api.commands import check, compare, load, run, sweep
+from gdrun.api.results import Comparison, Result, Sweep
+from gdrun.descent.registry import rule
+from gdrun.study.store.folder import Destination
+from gdrun.study.watch import Watch
+
+__all__ = [
+    "Comparison",
+    "Destination",
+    "Result",
+    "Sweep",
+    "Watch",
+    "check",
+    "compare",
+    "load",
+    "rule",
+    "run",
+    "sweep",
+]

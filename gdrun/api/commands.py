@@ -1,0 +1,182 @@
+"""One function for each command. None prints, and none writes unless it is given a destination."""
+
+import math
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from gdrun.api.results import Comparison, Result, Stored, Sweep
+from gdrun.config import sources
+from gdrun.config.arguments import set_layer
+from gdrun.config.data import FileData
+from gdrun.config.layers import Layer
+from gdrun.config.schema import Config
+from gdrun.config.sources import Source
+from gdrun.config.validation import validate, validate_each
+from gdrun.errors import ClusterError, InputError
+from gdrun.study import comparing, contenders, sweeping, tuning
+from gdrun.study.baseline import Baseline
+from gdrun.study.executors import Resources, plan_for
+from gdrun.study.journal import Journal
+from gdrun.study.plan import make_plan
+from gdrun.study.records import ComparisonRecord, RunRecord
+from gdrun.study.running import Callback, execute, record_of
+from gdrun.study.store import loading, names, saving
+from gdrun.study.store.folder import Destination
+from gdrun.study.summarizing import summarize_check
+from gdrun.study.summary import CheckSummary
+from gdrun.study.watch import Watch
+from gdrun.study.workshop import Workshop
+from gdrun.threads import cores, repeatable_arithmetic
+
+PathLike = str | os.PathLike[str]
+AnyResult = TypeVar("AnyResult", bound=Stored[Any])
+
+
+@repeatable_arithmetic()
+def run(
+    config: Source, /, *, callback: Callback | None = None, jobs: int | None = None, overrides: Sequence[str] = (),
+    baseline: PathLike | None = None, baseline_tolerance: float = 0.01,
+    destination: Destination | None = None, watch: Watch | None = None, **settings: Any,
+) -> Result:  # fmt: skip
+    """Run one experiment. `config` is a path, a name or a dict, and keyword `settings` override its keys.
+
+    `callback` gets each recorded row as a dict. `overrides` are settings as `--set` takes them. With a
+    `destination` the numbers are stored there, and a `watch` follows the work or ends it early.
+    """
+    errand = _Errand(baseline, baseline_tolerance, destination, watch or Watch())
+    draft = sources.read(config).with_layers(_layers(overrides, settings))
+    checked, workshop, threads = validate(draft), Workshop(), Resources(jobs).jobs or cores()
+    errand.check_destination([checked])
+    plan = plan_for(checked, workshop)
+    errand.watch.begin("descending", 1)
+    finished = execute(plan, workshop, errand.watch, threads, callback)
+    finished.summary["source"] = draft.source
+    return errand.conclude(Result(record_of(plan, finished)))
+
+
+@repeatable_arithmetic()
+def compare(
+    methods: Source | Sequence[Any], /, *, on: Source | None = None, tune: bool = False,
+    jobs: int | None = None, cluster: str | None = None, overrides: Sequence[str] = (),
+    baseline: PathLike | None = None, baseline_tolerance: float = 0.01,
+    destination: Destination | None = None, watch: Watch | None = None, **settings: Any,
+) -> Comparison:  # fmt: skip
+    """Compare several configs, the `compare:` list of one, or several optimizers `on` one config's problem.
+
+    An optimizer is written `"adam:step_size=0.1"` or `{"optimizer": "adam", "step_size": 0.1}`.
+    With `tune`, each contender first gets its best step size.
+    """
+    errand = _Errand(baseline, baseline_tolerance, destination, watch or Watch())
+    listed = [methods] if isinstance(methods, str | os.PathLike | Mapping) else list(methods)
+    name, drafts = contenders.gather(listed, on, _layers(overrides, settings))
+    configs, workshop = contenders.configs_of(drafts), Workshop(len(drafts) * (1 + tune * tuning.TRIALS))
+    errand.check_destination(configs, names.subfolders(config.name for config in configs))
+    contenders.require_one_problem(configs, workshop, on_one_config=on is not None or len(listed) == 1)
+    plans = [plan_for(config, workshop) for config in configs]
+    record = comparing.compare(name, plans, tune, workshop, Resources(jobs, cluster), errand.watch)
+    for summary, draft in zip(record.summary["runs"], drafts, strict=True):
+        summary["source"] = draft.source
+    return errand.conclude(Comparison(record))
+
+
+@repeatable_arithmetic()
+def sweep(
+    config: Source, /, over: Mapping[str, Any] | None = None, *, resume: PathLike | None = None,
+    jobs: int | None = None, cluster: str | None = None, overrides: Sequence[str] = (),
+    baseline: PathLike | None = None, baseline_tolerance: float = 0.01,
+    destination: Destination | None = None, watch: Watch | None = None, **settings: Any,
+) -> Sweep:  # fmt: skip
+    """Run a grid of settings. `over` maps keys to lists, or to text such as `"log:1e-4:1:20"`.
+
+    With a `destination` each run is stored as it ends, and `resume` finishes such a sweep in its folder.
+    """
+    if resume is not None:
+        destination = Destination(resume, overwrite=True)
+    errand = _Errand(baseline, baseline_tolerance, destination, watch or Watch())
+    grid = sweeping.Grid.of(sources.read(config).with_layers(_layers(overrides, settings)), dict(over or {}))
+    resources, workshop = Resources(jobs, cluster), Workshop(len(grid))
+    errand.check_destination(grid.configs(grid.file_points()), [names.BEST])
+    journal = Journal(sweeping.rehearse(grid, workshop, errand.watch))
+    if resume is not None:
+        journal.recover(Path(resume))
+    study = sweeping.Sweep(grid, workshop, errand.watch, journal)
+    try:
+        with resources.executor(workshop, errand.watch) as executor, journal.kept_in(destination, grid.name):
+            study.run(executor)
+    except ClusterError as error:
+        if destination is None or not journal.is_open:
+            raise
+        folder = errand.conclude(Sweep(study.record())).folder
+        kept = f"{len(journal.runs):,} of {len(grid):,} runs are kept. Finish them with --resume {folder}."
+        raise ClusterError(f"{error} {kept}") from error
+    return errand.conclude(Sweep(study.record()))
+
+
+@repeatable_arithmetic()
+def check(config: Source, /, *, overrides: Sequence[str] = (), **settings: Any) -> CheckSummary:
+    """Validate a config and analyse its problem, without descending."""
+    draft = sources.read(config).with_layers(_layers(overrides, settings))
+    checked, workshop = validate(draft), Workshop()
+    list(validate_each(contenders.listed_contenders(draft)))
+    if checked.sweep:
+        grid = sweeping.Grid.of(draft, None)
+        list(map(id, grid.configs(range(len(grid)))))
+    return summarize_check(
+        make_plan(checked, workshop.problem(checked), workshop, always_analyse=True), draft.source
+    )
+
+
+def load(folder: PathLike) -> Result | Comparison | Sweep:
+    """Open a stored result."""
+    path = loading.folder_of(Path(folder))
+    record = loading.load(path)
+    if isinstance(record, RunRecord):
+        return Result(record, path)
+    return Comparison(record, path) if isinstance(record, ComparisonRecord) else Sweep(record, path)
+
+
+def _layers(overrides: Sequence[str], settings: Mapping[str, Any]) -> list[Layer]:
+    return [set_layer(overrides), Layer.of(settings)]
+
+
+@dataclass
+class _Errand:
+    """What every command does before and after its own work."""
+
+    baseline: PathLike | None
+    tolerance: float
+    destination: Destination | None
+    watch: Watch
+    began: float = field(default_factory=time.perf_counter)
+
+    def __post_init__(self) -> None:
+        self._baseline = None
+        if self.baseline is None:
+            return
+        if not 0 <= self.tolerance < math.inf:
+            raise InputError(f"--baseline-tolerance must be a number from 0 up, not {self.tolerance}.")
+        summary = loading.load_summary(loading.folder_of(Path(self.baseline)))
+        if summary.get("interrupted") or summary.get("status") == "interrupted":
+            raise InputError(
+                f"The baseline {self.baseline} was interrupted. Use a result that ran to its end."
+            )
+        self._baseline = Baseline(summary.get("runs", [summary]), self.tolerance)
+
+    def check_destination(self, configs: Iterable[Config], subfolders: Iterable[str] = ()) -> None:
+        if self.destination:
+            inputs = [Path(config.data.file) for config in configs if isinstance(config.data, FileData)]
+            self.destination.check(subfolders, inputs + ([Path(self.baseline)] if self.baseline else []))
+
+    def conclude(self, result: AnyResult) -> AnyResult:
+        summary = result.summary
+        if self._baseline:
+            summary["checks"] += self._baseline.judge(summary.get("runs", [summary]))
+        summary["seconds"]["total"] = time.perf_counter() - self.began
+        if self.destination:
+            self.watch.begin("storing")
+            result.folder = saving.save(result.record, self.destination)
+        return result

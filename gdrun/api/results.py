@@ -1,0 +1,129 @@
+"""What `run`, `compare`, `sweep` and `load` return."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+from gdrun.arrays import Floats, Integers
+from gdrun.data.options import Layout
+from gdrun.errors import InputError
+from gdrun.report import pictures, wording
+from gdrun.study import predicting
+from gdrun.study.records import ComparisonRecord, RunRecord, SweepRecord
+from gdrun.study.store import saving
+from gdrun.study.store.folder import Destination
+from gdrun.study.summary import ComparisonSummary, RunSummary, SweepSummary
+from gdrun.threads import repeatable_arithmetic
+
+Kind = TypeVar("Kind", RunRecord, ComparisonRecord, SweepRecord)
+
+
+class Stored(Generic[Kind]):
+    """What every kind of result can do."""
+
+    summary: Any
+
+    def __init__(self, record: Kind, folder: Path | None = None) -> None:
+        self.record: Kind = record
+        self.summary = record.summary
+        # Where it was last saved to or loaded from.
+        self.folder = folder
+
+    @property
+    def passed(self) -> bool:
+        """Whether every expectation, and the baseline, holds."""
+        return all(check["passed"] for check in self.summary["checks"])
+
+    def save(
+        self, folder: str | os.PathLike[str] | None = None, *, overwrite: bool = False, plots: bool = True
+    ) -> Path:
+        """Write the result folder: `folder`, or else the next free `outputs/NAME-001`."""
+        destination = Destination(folder, overwrite=overwrite)
+        destination.check(saving.subfolders_of(self.record))
+        self.folder = saving.save(self.record, destination)
+        for failure in self.plot().failures if plots else ():
+            warnings.warn(failure, stacklevel=2)
+        return self.folder
+
+    def plot(
+        self, format: Literal["png", "svg", "pdf"] = "png", *, animate: bool = False
+    ) -> pictures.Written:
+        """Draw the figures into the result's folder; as PNG, also `report.html`."""
+        if self.folder is None:
+            raise InputError("This result has no folder to draw into yet. Call save(), which draws too.")
+        return pictures.write(self.record, self.folder, format, animate)
+
+    def show(self) -> None:
+        """Open the figures in windows."""
+        from gdrun.report.figures import show
+
+        show(self.record)
+
+    def _repr_html_(self) -> str:
+        return pictures.inline(self.record)
+
+
+class Result(Stored[RunRecord]):
+    """One run."""
+
+    summary: RunSummary
+
+    @property
+    def trace(self) -> dict[str, Floats | Integers]:
+        """The columns of `trace.csv`, such as `trace["loss"]` and `trace["parameters.x1"]`."""
+        return self.record.history.columns()
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """Every setting in force."""
+        return self.record.config
+
+    @repeatable_arithmetic()
+    def predict(self, rows: Any, *, missing: tuple[str | float, ...] = (), **layout: Any) -> Floats:
+        """Predictions for an array, a list of rows, a data frame or a file; probabilities for a logistic fit.
+
+        A row with a missing cell gives NaN. `layout` takes a file's keys, such as `separator` and `sheet`.
+        """
+        if self.summary["status"] in ("diverged", "interrupted"):
+            warnings.warn(
+                f"This fit {wording.UNSOUND[self.summary['status']]}, so its predictions may be far off.",
+                stacklevel=3,
+            )
+        return predicting.predict(self.record, rows, Layout(**layout), missing)
+
+    def __repr__(self) -> str:
+        return f"<gdrun.Result {self.summary['name']}: {wording.outcome(self.summary)} Loss {self.summary['loss']:.6g}>"
+
+
+class Comparison(Stored[ComparisonRecord]):
+    """Several methods on one problem."""
+
+    summary: ComparisonSummary
+
+    @property
+    def runs(self) -> list[Result]:
+        names = saving.subfolders_of(self.record)
+        return [
+            Result(run, self.folder and self.folder / name)
+            for run, name in zip(self.record.runs, names, strict=True)
+        ]
+
+    def __repr__(self) -> str:
+        runs = ", ".join(
+            f"{run['name']} {run['status']} at {run['loss']:.6g}" for run in self.summary["runs"]
+        )
+        return f"<gdrun.Comparison: {runs}>"
+
+
+class Sweep(Stored[SweepRecord]):
+    """A grid of settings: the summary of every run, and the whole of the best."""
+
+    summary: SweepSummary
+
+    @property
+    def best(self) -> Result | None:
+        return self.record.best and Result(self.record.best)
+
+    def __repr__(self) -> str:
+        return f"<gdrun.Sweep of {len(self.summary['runs']):,} runs. {wording.verdict(self.summary)}>"

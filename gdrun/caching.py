@@ -1,0 +1,28 @@
+"""Shares large things between the runs of one study, within a bound on memory."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+Thing = TypeVar("Thing")
+
+
+class BoundedCache(Generic[Thing]):
+    """Keeps the most recently used things while their sizes fit in `room`, and always the last."""
+
+    def __init__(self, room: int, size: Callable[[Thing], int]) -> None:
+        self._room = room
+        self._size = size
+        self._things: dict[Hashable, Thing] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, make: Callable[[], Thing]) -> Thing:
+        with self._lock:
+            if key in self._things:
+                self._things[key] = self._things.pop(key)
+                return self._things[key]
+            thing = self._things[key] = make()
+            self._room -= self._size(thing)
+            while self._room < 0 and len(self._things) > 1:
+                self._room += self._size(self._things.pop(next(iter(self._things))))
+            return thing

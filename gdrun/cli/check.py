@@ -1,0 +1,32 @@
+"""`gdrun check`"""
+
+import sys
+
+import gdrun
+from gdrun.cli import options as o
+from gdrun.cli.guard import warn
+
+
+def check(config: o.Config, set_: o.Set = None, json: o.Json = False, plugin: o.Plugin = None) -> None:
+    """Validate a config and analyse its problem, without descending.
+
+    \b
+    Examples:
+      gdrun check diverge
+      gdrun check houses.csv --json
+    """
+    from gdrun.cli.progress import watching
+    from gdrun.report.terminal import print_check
+    from gdrun.report.terminal.screen import Screen, write
+    from gdrun.study.plugins import load_plugins
+    from gdrun.study.store.saving import as_json
+
+    load_plugins(plugin or [])
+    with watching():
+        summary = gdrun.check(config, overrides=set_ or ())
+    for warning in summary["warnings"]:
+        warn(warning)
+    if json:
+        write(sys.stdout, as_json(summary))
+    else:
+        print_check(Screen(), summary)

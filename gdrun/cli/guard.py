@@ -1,0 +1,83 @@
+"""Turns whatever a command raises into a message and an exit code."""
+
+import os
+import signal
+import traceback
+from collections.abc import Callable
+from enum import IntEnum
+from functools import wraps
+from typing import ParamSpec
+
+import typer
+
+from gdrun.errors import ClusterError, InputError
+
+Arguments = ParamSpec("Arguments")
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED_CHECK = 1
+    BAD_INPUT = 2
+    DIVERGED = 3
+    FAULT = 4
+
+
+class Signalled(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.exit_code = 128 + number
+
+
+def raise_signalled(number: int, frame: object) -> None:
+    raise Signalled(number)
+
+
+def tell(label: str, message: str, style: str) -> None:
+    from gdrun.report.terminal.screen import Screen
+
+    Screen(errors=True).say(message, label=f"{label}:", label_style=style)
+
+
+def warn(message: str) -> None:
+    tell("warning", message, "bold yellow")
+
+
+def guarded(command: Callable[Arguments, int | None]) -> Callable[Arguments, None]:
+    @wraps(command)
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, raise_signalled)
+        try:
+            code = command(*arguments, **options) or Exit.OK
+        except Signalled as signalled:
+            code = signalled.exit_code
+        except Exception as error:
+            code, message = _explain(error)
+            if os.environ.get("GDRUN_DEBUG"):
+                traceback.print_exc()
+            tell("error", message, "bold red")
+        raise typer.Exit(int(code))
+
+    return run
+
+
+def _explain(error: Exception) -> tuple[Exit, str]:
+    if isinstance(error, InputError):
+        return Exit.BAD_INPUT, str(error)
+    if isinstance(error, MemoryError):
+        return (
+            Exit.BAD_INPUT,
+            f"This needs more memory than is available. {error}. Use less data, or record fewer rows.",
+        )
+    if isinstance(error, ClusterError):
+        return Exit.FAULT, str(error)
+    if isinstance(error, OSError):
+        where = f": {error.filename}" if error.filename else ""
+        return (
+            Exit.FAULT,
+            f"{error.strerror or error}{where}. Free some space, or choose a folder that can be written.",
+        )
+    return (
+        Exit.FAULT,
+        f"{type(error).__name__}: {error}\nThis is a bug. Set GDRUN_DEBUG=1 to see where it happened.",
+    )

@@ -1,0 +1,36 @@
+"""`gdrun list`"""
+
+import sys
+
+from gdrun.cli import options as o
+
+
+def list_all(json: o.Json = False, plugin: o.Plugin = None) -> None:
+    """List the bundled configs, optimizers, losses and schedules.
+
+    \b
+    Example:
+      gdrun list --plugin my_rules.py
+    """
+    from gdrun.report.catalogue import catalogue
+    from gdrun.report.terminal.screen import Screen, write
+    from gdrun.study.plugins import load_plugins
+    from gdrun.study.store.saving import as_json
+
+    load_plugins(plugin or [])
+    if json:
+        write(
+            sys.stdout,
+            as_json({title: [each._asdict() for each in group] for title, group in catalogue().items()}),
+        )
+        return
+    screen = Screen()
+    for title, entries in catalogue().items():
+        screen.say(title.capitalize(), "bold")
+        indent = max(len(entry.name) for entry in entries) + 4
+        for name, description, options in entries:
+            screen.say(
+                f"{description} [{options}]" if options else description, "", f"  {name}", "cyan", indent
+            )
+        screen.blank()
+    screen.say("Run one with `gdrun run NAME`, or copy it with `gdrun new FILE --from NAME`.")

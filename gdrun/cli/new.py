@@ -1,0 +1,57 @@
+"""`gdrun new` and `gdrun schema`: help with writing a config."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gdrun.cli import options as o
+from gdrun.errors import InputError
+
+File = Annotated[Path, Argument(metavar="FILE", help="The config to write.")]
+From = Annotated[
+    str | None,
+    Option(
+        "--from", metavar="CONFIG", help="A config or data file to start from.", autocompletion=o.config_names
+    ),
+]
+
+
+def new(file: File, source: From = None) -> None:
+    """Write a commented config to start from. It never overwrites.
+
+    \b
+    Examples:
+      gdrun new mine.yaml
+      gdrun new valley.yaml --from rosenbrock
+      gdrun new houses.yaml --from houses.csv
+    """
+    from gdrun.config.template import starting_text
+    from gdrun.report.terminal.screen import Screen
+
+    file = file if file.suffix else file.with_name(f"{file.name}.yaml") if file.name else file
+    text = starting_text(source, file.absolute().parent)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("x", encoding="utf-8") as stream:
+            stream.write(text)
+    except (FileExistsError, IsADirectoryError):
+        raise InputError(f"{file} already exists, and is kept. Choose another name.") from None
+    Screen().say(f"Wrote {file}. Edit it, then: gdrun run {file}")
+
+
+def schema() -> None:
+    """Print the JSON Schema that gives editors completion in configs.
+
+    \b
+    Example:
+      gdrun schema > gdrun.schema.json
+    and as a config's first line:
+      # yaml-language-server: $schema=gdrun.schema.json
+    """
+    from gdrun.config.export import json_schema
+    from gdrun.report.terminal.screen import write
+    from gdrun.study.store.saving import as_json
+
+    write(sys.stdout, as_json(json_schema()))

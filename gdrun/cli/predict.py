@@ -1,0 +1,46 @@
+"""`gdrun predict`"""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import gdrun
+from gdrun.cli import options as o
+from gdrun.cli.guard import warn
+
+File = Annotated[Path, Argument(metavar="FILE", help="New rows, with the columns that the fit used.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", "-s", metavar="data.KEY=VALUE", help="Settle the file's layout, as with data.separator."),
+]
+
+
+def predict(result: o.StoredResult, file: File, set_: Set = None, plugin: o.Plugin = None) -> None:
+    """Apply a stored fit to new rows, and print CSV.
+
+    \b
+    Example:
+      gdrun predict outputs/houses-001 new-houses.csv > prices.csv
+    """
+    from gdrun.config.validation import layout_settings
+    from gdrun.report.predictions import as_csv
+    from gdrun.report.terminal.screen import write
+
+    stored = gdrun.load(result)
+    if isinstance(stored, gdrun.Comparison):
+        folders = ", ".join(str(run.folder) for run in stored.runs)
+        raise gdrun.InputError(f"{result} is a comparison. Name one contender's folder: {folders}.")
+    fit = stored.best if isinstance(stored, gdrun.Sweep) else stored
+    if fit is None:
+        raise gdrun.InputError(
+            f"The sweep {result} has no best run to predict with. Run the point that you want."
+        )
+    with warnings.catch_warnings(record=True) as caught:
+        predictions = fit.predict(file, **layout_settings(set_ or ()))
+    for warning in caught:
+        warn(str(warning.message))
+    for chunk in as_csv(predictions, fit.summary):
+        write(sys.stdout, chunk)

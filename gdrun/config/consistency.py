@@ -1,0 +1,146 @@
+"""Finds keys that are valid alone but do not go together."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from gdrun import spelling
+from gdrun.config.data import FormulaData
+from gdrun.config.schema import Config
+from gdrun.config.yaml_text import KeyPath
+from gdrun.descent.registry import PLAIN_NAMES
+from gdrun.descent.searches import SEARCHES
+from gdrun.errors import InputError
+from gdrun.formula import Formula
+
+
+class Fault(NamedTuple):
+    path: KeyPath
+    message: str
+
+
+def contradictions(config: Config, broken: Collection[str | int]) -> Iterator[Fault]:
+    """A check is passed over when it rests on a key that is `broken`, and so already reported."""
+    checks = (
+        (_problem, ("data", "function", "model")),
+        (_generated_target, ()),
+        (_function_start, ("start",)),
+        (_model_start, ("start",)),
+        (_batch_size, ("optimizer", "batch_size")),
+        (_line_search, ("optimizer", "batch_size")),
+        (_stop_and_expect, ("data",)),
+    )
+    for check, needs in checks:
+        if not any(key in broken for key in needs):
+            yield from check(config)
+
+
+def _problem(config: Config) -> Iterator[Fault]:
+    if (config.data is None) == (config.function is None):
+        yield Fault(
+            ("function",) if config.data else (), "a config needs either data or a function, and not both."
+        )
+        return
+    foreign: dict[str, str] = {}
+    if config.function is not None:
+        foreign = dict.fromkeys(("model", "loss", "l2", "predict"), "data")
+    elif config.maximize:
+        foreign = {"maximize": "a function"}
+    if not config.is_linear:
+        foreign["intercept"] = "a linear model"
+        if config.standardize is True:
+            foreign["standardize"] = "a linear model"
+    for key, home in foreign.items():
+        if key in config.model_fields_set:
+            yield Fault((key,), f"applies only to {home}. Remove it.")
+    if config.function is not None and config.rows_per_update != "full":
+        yield Fault(
+            ("batch_size" if config.batch_size else "optimizer",),
+            "a function has no rows to sample. Use optimizer: bgd, with gradient_noise for a noisy descent.",
+        )
+
+
+def _generated_target(config: Config) -> Iterator[Fault]:
+    if isinstance(config.data, FormulaData):
+        if not config.data.features:
+            yield Fault(("data", "features"), "needs at least one feature, such as {x: {uniform: [0, 1]}}.")
+            return
+        try:
+            config.data.target.bind((), tuple(config.data.features))
+        except InputError as error:
+            yield Fault(("data", "target"), str(error))
+
+
+def _function_start(config: Config) -> Iterator[Fault]:
+    function, start = config.function, config.start
+    if callable(function) and not (isinstance(start, tuple | dict) and start):
+        yield Fault(
+            ("start",),
+            "a Python function needs a list or a mapping here, to tell how many parameters it has.",
+        )
+    if not isinstance(function, Formula):
+        return
+    example = ", ".join(f"{name}: 1" for name in function.variables[:4])
+    if not function.variables and not (isinstance(start, dict) and start):
+        yield Fault(("function",), "has no variable, so there is nothing to descend. Write one, such as x.")
+    elif start is None:
+        yield Fault(("function",), f"needs a start, such as start: {{{example}}}.")
+    elif isinstance(start, dict):
+        if missing := [name for name in function.variables if name not in start]:
+            products = " For a product, write a * between the names." if max(map(len, missing)) > 1 else ""
+            yield Fault(
+                ("start",), f"has no value for the function's {spelling.listing(missing)}. Add it.{products}"
+            )
+        yield from _unused(function, start)
+
+
+def _model_start(config: Config) -> Iterator[Fault]:
+    if isinstance(config.model, Formula) and config.function is None:
+        if isinstance(config.start, dict) and config.start:
+            yield from _unused(config.model, config.start)
+        else:
+            yield Fault(
+                ("model",), "needs a start that maps each parameter to a number, such as {a: 1, b: 0}."
+            )
+
+
+def _unused(formula: Formula, start: dict[str, float]) -> Iterator[Fault]:
+    for name in start:
+        if name not in (*formula.variables, *formula.constants):
+            yield Fault(
+                ("start", name), f"is not in the formula. {spelling.suggest(name, formula.variables)}"
+            )
+
+
+def _batch_size(config: Config) -> Iterator[Fault]:
+    name = config.rule.name
+    implied = PLAIN_NAMES.get(name)
+    if implied in ("full", 1) and config.rows_per_update != implied:
+        yield Fault(
+            ("batch_size",),
+            f"{config.batch_size} contradicts {name}, whose batch size is {implied}. Use optimizer: mbgd.",
+        )
+
+
+def _line_search(config: Config) -> Iterator[Fault]:
+    if config.step_size not in SEARCHES:
+        return
+    obstacles = {
+        f"optimizer {config.rule.name}": not config.rule.chosen.recipe.is_plain,
+        f"batch_size {config.rows_per_update}": config.rows_per_update != "full",
+        "a schedule": config.schedule is not None and config.schedule.name != "constant",
+        "gradient_noise": config.gradient_noise > 0,
+    }
+    if found := [what for what, present in obstacles.items() if present]:
+        yield Fault(
+            ("step_size",),
+            f"{config.step_size} is for plain full-batch descent, and does not go with {' or '.join(found)}. "
+            "Use a number, or auto.",
+        )
+
+
+def _stop_and_expect(config: Config) -> Iterator[Fault]:
+    for key, partner in (("patience", "loss_change"), ("stationary", "relative_gradient")):
+        if getattr(config.stop, key) is not None and getattr(config.stop, partner) is None:
+            yield Fault(("stop", key), f"applies only with stop.{partner}. Add that, or remove this.")
+    if config.expect.status == ():
+        yield Fault(("expect", "status"), "is an empty list, so it could never pass.")

@@ -1,0 +1,197 @@
+"""The forms that `data` takes."""
+
+import codecs
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Discriminator, Tag
+
+from gdrun.arrays import Matrix
+from gdrun.config import values
+from gdrun.config.section import Section, key, required
+from gdrun.config.values import FLAG, NON_NEGATIVE, NUMBER, TEXT, Kind, Unfit, count, list_of, to_number
+from gdrun.data.generate import Distribution
+from gdrun.formula import Formula, parse
+from gdrun.options import Range
+
+parse_once = lru_cache(maxsize=64)(parse)
+FORMULA = values.of_type(
+    "a formula", {"type": "string"}, str, int, float, convert=lambda text: parse_once(str(text))
+)
+
+
+def _read_distribution(value: Any) -> Distribution:
+    if not isinstance(value, Mapping) or len(value) != 1:
+        raise Unfit
+    [(typed, pair)] = value.items()
+    name, numbers = values.keyword("linspace", "uniform", "normal").read(typed), list_of(NUMBER).read(pair)
+    if len(numbers) != 2 or not abs(numbers[0] - numbers[1]) < 1e300:
+        raise Unfit
+    if (name == "normal" and numbers[1] < 0) or (name == "uniform" and numbers[1] < numbers[0]):
+        raise ValueError(
+            "has a negative deviation." if name == "normal" else "must give its lower end first."
+        )
+    return Distribution(name, *numbers)
+
+
+def _read_array(value: Any, labels: bool) -> Matrix:
+    if isinstance(value, list | tuple | range):
+        value = _from_lists(list(value), labels)
+    elif not hasattr(value, "__array__"):
+        raise Unfit
+    if np.ma.is_masked(value):
+        raise ValueError("has masked cells. Remove those rows, or fill them in.")
+    array = np.asarray(value)
+    if array.dtype.kind in "OUST" and array.ndim and not (labels and array.dtype.kind == "U"):
+        array = _from_lists(array.tolist(), labels)
+    if labels and array.shape[1:] == (1,):
+        array = array[:, 0]
+    if array.size == 0 or array.dtype.kind not in "biufU" or not 1 <= array.ndim <= 2 - labels:
+        raise Unfit
+    # The engines read these types in place. They need each row in one piece.
+    native = array.dtype.isnative and array.dtype.char not in "?eg"
+    return np.ascontiguousarray(array, dtype=None if native else np.float64)
+
+
+def _from_lists(rows: list[Any], labels: bool) -> Matrix:
+    if labels and any(isinstance(cell, bool) for cell in rows):
+        return np.array([str(cell).lower() for cell in rows])
+    numbers: list[Any] = []
+    for number, row in enumerate(rows, start=1):
+        is_list = isinstance(row, list | tuple | np.ndarray)
+        try:
+            numbers.append([to_number(cell) for cell in row] if is_list else to_number(row))
+        except Unfit:
+            if labels and all(isinstance(cell, str) and cell.strip() for cell in rows):
+                return np.array(rows)
+            raise ValueError(f"item {number:,} is {values.show(row)}. Give finite numbers only.") from None
+        if type(numbers[-1]) is not type(numbers[0]) or (is_list and len(row) != len(numbers[0])):
+            raise ValueError(
+                f"item {number:,} is {values.show(row)}. Give every row the length of the first."
+            )
+    return np.array(numbers)
+
+
+def _read_encoding(value: Any) -> str:
+    try:
+        return str(value) if codecs.lookup(str(value)) else ""
+    except (LookupError, ValueError):
+        raise Unfit from None
+
+
+_PAIR = {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
+DISTRIBUTION = Kind(
+    "{linspace: [a, b]}, {uniform: [a, b]} or {normal: [mean, deviation]}",
+    {"type": "object", "properties": dict.fromkeys(("linspace", "uniform", "normal"), _PAIR)},
+    _read_distribution,
+)
+ROWS = Kind(
+    "a list of numbers, or a list of rows", {"type": "array"}, lambda value: _read_array(value, False)
+)
+TARGETS = Kind("a list of numbers or of labels", {"type": "array"}, lambda value: _read_array(value, True))
+SHARE = values.number(Range("a share from 0 up to, but not including, 1", lambda value: 0 <= value < 1))
+NAMES = list_of(TEXT)
+
+
+class AnyData(Section):
+    validation: Annotated[float, SHARE] = key(0.0, "The share of rows held out to measure validation_loss.")
+    seed: Annotated[int, count(0)] = key(0, "Draws generated data and the validation split.")
+
+
+class GeneratedData(AnyData):
+    samples: Annotated[int, count(1)] = required("The number of rows.")
+    noise: Annotated[float, NON_NEGATIVE] = key(0.0, "The deviation of Gaussian noise added to the target.")
+
+
+class FormulaData(GeneratedData):
+    """data generated from a formula"""
+
+    features: Annotated[
+        dict[str, Distribution], values.mapping_of(DISTRIBUTION, "a mapping such as {x: {uniform: [0, 1]}}")
+    ] = required("How each feature is drawn.")
+    target: Annotated[Formula, FORMULA] = required("The target, in terms of the features.")
+
+
+class RandomData(GeneratedData):
+    """data generated at random"""
+
+    features: Annotated[int, count(1)] = required("The number of features, named x1, x2 and so on.")
+    condition: Annotated[float, values.number(Range("a number from 1 up", lambda value: value >= 1))] = key(
+        1.0, "The condition number of the features' covariance."
+    )
+
+
+class InlineData(AnyData):
+    """inline data"""
+
+    x: Annotated[Matrix, ROWS] = required("One feature named x, or rows of features named x1, x2 and so on.")
+    y: Annotated[Matrix, TARGETS] = required("The target of each row.")
+
+
+class TableData(AnyData):
+    target: Annotated[str | None, TEXT] = key(None, "The column to predict. By default the last numeric one.")
+    features: Annotated[tuple[str, ...] | None, NAMES] = key(
+        None, "The columns to use. By default all usable ones."
+    )
+    exclude: Annotated[tuple[str, ...], NAMES] = key((), "Columns to leave out.")
+    missing: Annotated[tuple[str | float, ...], list_of(NUMBER | TEXT)] = key(
+        (), "Further marks for a missing cell, such as -200."
+    )
+
+
+class FrameData(TableData):
+    """a data frame"""
+
+    x: Annotated[object, values.ANYTHING] = required("From Python: a pandas or polars frame.")
+    y: Annotated[object, values.ANYTHING] = key(None, "The target, if it is not a column of the frame.")
+
+
+class FileData(TableData):
+    """a data file"""
+
+    file: Annotated[str, TEXT] = required("Text, .xlsx, .parquet or .npy; relative to the config.")
+    separator: Annotated[str | None, TEXT] = key(None, "What stands between cells.")
+    decimal: Annotated[str | None, values.keyword(".", ",")] = key(None, "The decimal mark.")
+    skip_rows: Annotated[int | None, count(0)] = key(None, "Lines to pass over at the top.")
+    header: Annotated[bool | None, FLAG] = key(None, "Whether the first row names the columns.")
+    encoding: Annotated[
+        str | None, Kind("an encoding, such as utf-8 or gbk", {"type": "string"}, _read_encoding)
+    ] = key(None, "How the text is encoded.")
+    sheet: Annotated[
+        str | int | None, values.of_type("a name or a number", {"type": ["string", "integer"]}, str, int)
+    ] = key(None, "A workbook's sheet, by name or counted from 1.")
+    digest: Annotated[str | None, TEXT] = key(
+        None, "Written by gdrun, to warn when a replay meets other data."
+    )
+
+
+FORMS: tuple[type[AnyData], ...] = (FormulaData, RandomData, InlineData, FileData, FrameData)
+
+
+def _form_of(given: Any) -> str | None:
+    if not isinstance(given, Mapping):
+        return type(given).__name__ if isinstance(given, AnyData) else None
+    keys = {str(name).lower(): value for name, value in given.items() if value is not None}
+    if "file" in keys:
+        return "FileData"
+    if "x" in keys or "y" in keys:
+        return "FrameData" if hasattr(keys.get("x"), "columns") else "InlineData"
+    if "samples" not in keys and not isinstance(keys.get("features"), Mapping | int):
+        return "FileData"
+    return (
+        "FormulaData"
+        if isinstance(keys.get("features", 0 if "target" not in keys else {}), Mapping)
+        else "RandomData"
+    )
+
+
+Data = Annotated[
+    Annotated[FormulaData, Tag("FormulaData")]
+    | Annotated[RandomData, Tag("RandomData")]
+    | Annotated[InlineData, Tag("InlineData")]
+    | Annotated[FileData, Tag("FileData")]
+    | Annotated[FrameData, Tag("FrameData")],
+    Discriminator(_form_of),
+]

@@ -1,0 +1,131 @@
+"""Lays settings over one another, and remembers where each was written."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from gdrun.config.yaml_text import MOST_DEPTH, Document, KeyPath
+from gdrun.descent.registry import PLAIN_NAMES
+from gdrun.errors import InputError
+
+# Their entries are keywords, which match in any letter case, and not the user's own names.
+_SECTIONS = ("data", "stop", "expect", "optimizer", "loss", "schedule")
+_RECIPES = ("optimizer", "loss", "schedule")
+_CAPS = {"max_iterations": "max_epochs", "max_epochs": "max_iterations"}
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Settings that were written in one place. A key may be dotted."""
+
+    entries: tuple[tuple[str, Any], ...]
+    # Such as "--set". For a layer in a document, the document's own label serves.
+    label: str = ""
+    document: Document | None = None
+    # Where in the document the entries stand.
+    within: KeyPath = ()
+    # What a relative `data.file` is relative to.
+    folder: Path = field(default_factory=Path.cwd)
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], label: str = "", **where: Any) -> "Layer":
+        return cls(tuple((str(key), value) for key, value in settings.items()), label, **where)
+
+    def line_of(self, path: KeyPath) -> int | None:
+        if self.document is None:
+            return None
+        dotted = next(
+            (key for key, _ in self.entries if "." in key and split(key) == path[: key.count(".") + 1]), None
+        )
+        return self.document.line_of((*self.within, *([dotted] if dotted else path)))
+
+
+def split(key: str) -> tuple[str, ...]:
+    first, *rest = key.split(".")
+    if len(rest) >= MOST_DEPTH:
+        raise InputError(f"{key[:40]}… is nested deeper than the limit of {MOST_DEPTH}.")
+    if rest and first.lower() in _SECTIONS:
+        rest[0] = rest[0].lower()
+    return (first.lower(), *rest)
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """Merged settings that are not yet validated."""
+
+    settings: dict[str, Any] = field(default_factory=dict)
+    # Each path that was set, in order, and the layer that set it.
+    origins: tuple[tuple[KeyPath, Layer], ...] = ()
+    # The file that it came from, as the user should see it.
+    source: str | None = None
+
+    def layer_of(self, path: KeyPath) -> Layer | None:
+        """The last layer to touch `path`, or else the first one."""
+        path = tuple(str(key).lower() for key in path)
+        for written, layer in reversed(self.origins):
+            shared = min(len(written), len(path))
+            if path and tuple(str(key).lower() for key in written[:shared]) == path[:shared]:
+                return layer
+        return None
+
+    def with_layers(self, layers: Iterable[Layer]) -> "Draft":
+        return reduce(Draft.with_layer, layers, self)
+
+    def with_layer(self, layer: Layer) -> "Draft":
+        """A new draft, with `layer` on top."""
+        entries = [(split(key), value) for key, value in layer.entries]
+        settings = dict(self.settings)
+        for path, value in entries:
+            if path[0] in _CAPS and value is not None:
+                settings.pop(_CAPS[path[0]], None)
+            elif path in (("optimizer",), ("optimizer", "name")):
+                self._drop_optimizer(settings, _name_of(value))
+        for path, value in entries:
+            if path[0] in _RECIPES and len(path) > 1 and isinstance(settings.get(path[0]), str):
+                settings[path[0]] = {"name": settings[path[0]]}
+            if len(path) == 1 and path[0] in _SECTIONS:
+                value = _with_lower_keys(value)
+            settings = _assign(settings, path, _anchored(path, value, layer.folder))
+        return Draft(settings, (*self.origins, *((path, layer) for path, _ in entries)), self.source)
+
+    def _drop_optimizer(self, settings: dict[str, Any], successor: str) -> None:
+        implied = PLAIN_NAMES.get(_name_of(settings.pop("optimizer", None) or "bgd"))
+        named_together = self.layer_of(("optimizer",)) in (None, self.layer_of(("batch_size",)))
+        was_implied = (
+            implied in ("full", 1)
+            and named_together
+            and str(settings.get("batch_size")).lower() == str(implied)
+        )
+        if was_implied or PLAIN_NAMES.get(successor) in ("full", 1):
+            settings.pop("batch_size", None)
+
+
+def _name_of(recipe: Any) -> str:
+    return str(_with_lower_keys(recipe).get("name") if isinstance(recipe, Mapping) else recipe).lower()
+
+
+def _with_lower_keys(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return value
+    lowered = {str(key).lower(): entry for key, entry in value.items()}
+    # Keys that would merge are left for validation to refuse.
+    return lowered if len(lowered) == len(value) else value
+
+
+def _anchored(path: tuple[str, ...], value: Any, folder: Path) -> Any:
+    """The value, with a data file in it made absolute."""
+    if path == ("data",) and isinstance(value, Mapping) and "file" in value:
+        return {**value, "file": _anchored(("data", "file"), value["file"], folder)}
+    if path == ("data", "file") and isinstance(value, str | Path) and "\0" not in str(value):
+        return str((folder / (Path(value).expanduser() if str(value).startswith("~/") else value)).resolve())
+    return value
+
+
+def _assign(mapping: Any, path: tuple[str, ...], value: Any) -> dict[str, Any]:
+    """A copy with one entry changed. The caller's own mappings are never written to."""
+    changed = dict(mapping) if isinstance(mapping, Mapping) else {}
+    first = path[0]
+    changed[first] = value if len(path) == 1 else _assign(changed.get(first), path[1:], value)
+    return changed

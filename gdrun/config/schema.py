@@ -1,0 +1,171 @@
+"""Every key of a config: its kind, its default and its meaning."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, get_args
+
+import numpy as np
+from pydantic import model_validator
+
+from gdrun.config import values
+from gdrun.config.data import FORMULA, Data
+from gdrun.config.section import Section, key
+from gdrun.config.values import (
+    FLAG,
+    NON_NEGATIVE,
+    NUMBER,
+    POSITIVE,
+    TEXT,
+    Named,
+    count,
+    keyword,
+    list_of,
+    of_type,
+)
+from gdrun.descent.method import Status
+from gdrun.descent.registry import PLAIN_NAMES, RULES
+from gdrun.descent.sampling import Sampling
+from gdrun.descent.schedules import SCHEDULES
+from gdrun.descent.searches import SEARCHES
+from gdrun.formula import Formula
+from gdrun.options import Chosen
+from gdrun.problems.losses import LOSSES
+
+Start = float | tuple[float, ...] | dict[str, float] | Literal["random"]
+
+_NUMBERS = values.Kind(
+    "a list of numbers", {"type": "array", "items": {"type": "number"}}, list_of(NUMBER).read
+)
+_START = NUMBER | keyword("random") | values.mapping_of(NUMBER, "a mapping from names to numbers") | _NUMBERS
+_FUNCTION = values.Kind(
+    FORMULA.wording, FORMULA.schema, lambda value: value if callable(value) else FORMULA.read(value)
+)
+
+
+class Stop(Section):
+    loss: Annotated[float | None, NUMBER] = key(None, "The loss is this good or better.")
+    gap: Annotated[float | None, NON_NEGATIVE] = key(None, "The loss is within this of the optimum's.")
+    gradient_norm: Annotated[float | None, NON_NEGATIVE] = key(None, "The gradient norm is at most this.")
+    relative_gradient: Annotated[float | None, NON_NEGATIVE] = key(
+        None, "The gradient norm is at most this share of the start's."
+    )
+    stationary: Annotated[bool | None, FLAG] = key(
+        None, "Count relative_gradient only at a stationary point, as the default rule does."
+    )
+    loss_change: Annotated[float | None, NON_NEGATIVE] = key(
+        None, "The loss changes by at most this, on `patience` tests running."
+    )
+    patience: Annotated[int | None, count(1)] = key(None, "See loss_change. By default 5.")
+    every: Annotated[int | Literal["epoch"] | None, count(1) | keyword("epoch")] = key(
+        None, "When to test. By default on each full-batch iteration, or on the rows that `auto` records."
+    )
+
+
+class Bounds(Section):
+    min: Annotated[float | None, NUMBER] = key(None, "The least value that passes.")
+    max: Annotated[float | None, NUMBER] = key(None, "The largest value that passes.")
+    near: Annotated[float | None, NUMBER] = key(None, "The value expected.")
+    within: Annotated[float | None, NON_NEGATIVE] = key(None, "How far from `near` it may be.")
+
+    @model_validator(mode="after")
+    def _can_pass_and_fail(self) -> "Bounds":
+        if not self.given() or (self.near is None) != (self.within is None):
+            raise ValueError("needs min, max, or near together with within.")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("has its min above its max, so it could never pass.")
+        return self
+
+
+class Expect(Section):
+    status: Annotated[tuple[str, ...] | None, list_of(keyword(*get_args(Status)))] = key(
+        None, "How the run must end."
+    )
+    loss: Bounds | None = key(None, "Bounds on the final loss.")
+    gap: Bounds | None = key(None, "Bounds on the final loss less the optimum's.")
+    validation_loss: Bounds | None = key(None, "Bounds on the final loss of the rows held out.")
+    iterations: Bounds | None = key(None, "Bounds on the updates made.")
+    epochs: Bounds | None = key(None, "Bounds on the passes over the data.")
+    parameters: dict[str, Bounds] | None = key(None, "Bounds on parameters, by name.")
+
+
+class Config(Section):
+    """What the user asked for. None stands for a key that was not given, where that differs from any value."""
+
+    name: Annotated[str, TEXT] = key("run", "Names the run and its folder. By default the file's stem.")
+    description: Annotated[str | None, TEXT] = key(None, "A line shown above the results.")
+    data: Data | None = key(None, "The rows to fit: generated, inline or from a file.")
+    function: Annotated[Formula | Callable[..., Any] | None, _FUNCTION] = key(
+        None, "A function to minimize, in place of data."
+    )
+    model: Annotated[Formula | Literal["linear"], keyword("linear") | FORMULA] = key(
+        "linear",
+        "The model. A formula is written in columns and parameters, and `start` maps each parameter.",
+    )
+    intercept: Annotated[bool, FLAG] = key(True, "Whether a linear model has a constant term.")
+    loss: Annotated[Named, values.recipe_from(LOSSES)] = key(
+        Named("half_mse", Chosen(LOSSES["half_mse"])), "What a wrong prediction costs."
+    )
+    l2: Annotated[float, NON_NEGATIVE] = key(
+        0.0, "Adds l2/2 · ‖weights‖², in original units, without the intercept."
+    )
+    standardize: Annotated[bool | Literal["auto"], FLAG | keyword("auto")] = key(
+        "auto", "Descend on scaled features. `auto` does so unless step_size is a number."
+    )
+    maximize: Annotated[bool, FLAG] = key(False, "Climb the function instead.")
+    start: Annotated[Start | None, _START] = key(
+        None, "The first point. By default 0, but a formula needs one."
+    )
+    optimizer: Annotated[Named | None, values.recipe_from(RULES)] = key(
+        None, "The update rule, alone or as {name: adam, beta1: 0.9}. By default bgd."
+    )
+    batch_size: Annotated[int | Literal["full"] | None, count(1) | keyword("full")] = key(
+        None, "Rows per update. By default all; 1 for sgd and 32 for mbgd."
+    )
+    sampling: Annotated[Sampling, keyword(*get_args(Sampling))] = key("shuffle", "How batches are drawn.")
+    step_size: Annotated[float | str, POSITIVE | keyword("auto", *SEARCHES)] = key(
+        "auto", "The learning rate, or a line search for plain full-batch descent."
+    )
+    schedule: Annotated[Named | None, values.recipe_from(SCHEDULES)] = key(
+        None, "How the step changes. By default constant, unless an `auto` step needs a decay."
+    )
+    gradient_noise: Annotated[float, NON_NEGATIVE] = key(
+        0.0, "The deviation of noise added to each gradient."
+    )
+    max_iterations: Annotated[int | None, count(0)] = key(
+        None, "The most updates. With neither cap: 20,000 at full batch, else 100 epochs."
+    )
+    max_epochs: Annotated[float | None, NON_NEGATIVE] = key(None, "The most passes over the data.")
+    stop: Stop = key(
+        Stop.model_construct(), "Rules that end a run before its cap. The first that is met counts."
+    )
+    record_every: Annotated[int | Literal["auto", "epoch"], count(1) | keyword("auto", "epoch")] = key(
+        "auto", "Which iterations the trace holds. It never changes a run."
+    )
+    seed: Annotated[int, count(0)] = key(0, "Draws the order of rows, a random start and gradient noise.")
+    repeats: Annotated[int, count(1)] = key(1, "Run this many seeds, and report the median run.")
+    engine: Annotated[str, keyword("auto", "numpy", "compiled")] = key(
+        "auto", "What runs the loop. `auto` compiles long runs."
+    )
+    predict: Annotated[
+        tuple[Any, ...], of_type("a list of rows", {"type": "array"}, list, tuple, np.ndarray, convert=tuple)
+    ] = key((), "Rows to predict before and after the descent.")
+    expect: Expect = key(Expect.model_construct(), "What must hold at the end, for exit code 0.")
+    compare: Annotated[list[Any] | None, of_type("a list of contenders", {"type": "array"}, list)] = key(
+        None, "The contenders for `gdrun compare CONFIG`."
+    )
+    sweep: Annotated[
+        dict[str, Any] | None, values.mapping_of(values.ANYTHING, "a mapping from keys to values")
+    ] = key(None, "The grid for `gdrun sweep CONFIG`.")
+
+    @property
+    def rule(self) -> Named:
+        """The optimizer in force."""
+        name = "bgd" if self.batch_size in (None, "full") else "mbgd"
+        return self.optimizer or Named(name, Chosen(RULES[name]))
+
+    @property
+    def rows_per_update(self) -> int | Literal["full"]:
+        return self.batch_size or PLAIN_NAMES.get(self.rule.name, "full")
+
+    @property
+    def is_linear(self) -> bool:
+        return self.function is None and self.model == "linear"

@@ -1,0 +1,63 @@
+"""The text that `gdrun new` writes."""
+
+import os
+from pathlib import Path
+
+from gdrun.config import sources, yaml_text
+from gdrun.data.options import DATA_SUFFIXES
+
+_GENERATED = """\
+data:
+  # For your own data, replace these lines with `file: my-data.csv`.
+  samples: 200
+  features:
+    x: {uniform: [0, 2]}
+  target: y = 1 + 2x
+  noise: 0.1
+"""
+_FILE = """\
+data:
+  file: {file}
+  # target: price          # by default the last numeric column
+  # exclude: [id]          # columns to leave out
+  # validation: 0.2        # hold out a share of the rows
+"""
+_METHOD = """
+loss: half_mse             # or mse, huber, logistic
+# optimizer: adam          # `gdrun list` shows all. With no method named, gdrun goes straight for the answer
+# batch_size: 32           # by default all rows
+# step_size: 0.01          # by default a step that works
+# max_epochs: 100
+# stop: {gap: 1e-6}        # or loss, gradient_norm, relative_gradient, loss_change
+# expect: {status: converged}     # exit code 1 unless this holds
+"""
+
+
+def starting_text(source: str | None, folder: Path) -> str:
+    """A config for `folder`: a copy of `source`, one that fits it if it is a data file, or else an example."""
+    heading = "# Run this with `gdrun run`, or look it over with `gdrun check`.\n\n"
+    if source is None:
+        return heading + _GENERATED + _METHOD
+    path = sources.find(source)[0]
+    if path.suffix.lower() in DATA_SUFFIXES:
+        return heading + _FILE.format(file=_seen_from(folder, path)) + _METHOD
+    text, layer = sources.text_of(path), sources.read(path).origins[0][1]
+    data = sources.read(path).settings.get("data")
+    if not isinstance(data, dict) or not isinstance(data.get("file"), str) or layer.folder == folder:
+        return text
+    # The copy lies elsewhere, so its data file needs another path.
+    settings = {key: value for key, value in layer.entries if key.lower() != "data"}
+    return heading + yaml_text.dump(
+        {"data": data | {"file": _relative(folder, Path(data["file"]))}, **settings}
+    )
+
+
+def _relative(folder: Path, path: Path) -> str:
+    same_drive = path.absolute().drive == folder.drive
+    return Path(
+        os.path.relpath(path.resolve(), folder.resolve()) if same_drive else path.absolute()
+    ).as_posix()
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    return yaml_text.dump_value(_relative(folder, path))

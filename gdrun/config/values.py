@@ -1,0 +1,212 @@
+"""The kinds of value that a key can take. Each reads a value, words its refusal, and describes itself."""
+
+import math
+import numbers
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic_core import core_schema
+
+from gdrun import spelling
+from gdrun.config.yaml_text import scalar
+from gdrun.options import Chosen, Range, Recipe
+
+LARGEST_COUNT = 10**15
+
+
+class Unfit(ValueError):
+    """The value is not of this kind at all, so another kind may be tried."""
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    wording: str
+    schema: dict[str, Any]
+    read: Callable[[Any], Any]
+    words: Callable[[], list[str]] = list
+
+    def __or__(self, other: "Kind") -> "Kind":
+        def read(value: Any) -> Any:
+            try:
+                return self.read(value)
+            except Unfit:
+                return other.read(value)
+
+        schema = {"anyOf": [*self.schema.get("anyOf", [self.schema]), other.schema]}
+        return Kind(f"{self.wording}, or {other.wording}", schema, read, lambda: self.words() + other.words())
+
+    def __call__(self, value: Any) -> Any:
+        try:
+            return self.read(value)
+        except Unfit:
+            raise ValueError(f"must be {self.wording}, not {show(value)}.{self._hint(value)}") from None
+
+    def _hint(self, value: Any) -> str:
+        if not isinstance(value, str):
+            return ""
+        if re.fullmatch(r"[-+]?\d+([,_ ]\d+)+", value):
+            return " Write numbers with a decimal point, and nothing between thousands."
+        nearest = spelling.nearest(value, self.words())
+        return f" Did you mean {nearest}?" if nearest else ""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(self)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        return dict(self.schema)
+
+
+def show(value: Any) -> str:
+    if isinstance(value, bool) or value is None:
+        return {True: "true", False: "false", None: "empty"}[value]
+    text = repr(value) if isinstance(value, str) else " ".join(str(value).split())
+    return text if len(text) <= 60 else text[:59] + "…"
+
+
+def to_number(value: Any) -> float:
+    if isinstance(value, str):
+        value = scalar(value.strip().replace("−", "-"))
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(value) < 1.8e308:
+        raise Unfit
+    return float(value)
+
+
+def number(range_: Range, **schema: float) -> Kind:
+    def read(value: Any) -> float:
+        if not range_.holds(value := to_number(value)):
+            raise Unfit
+        return float(value)
+
+    return Kind(range_.wording, {"type": "number", **schema}, read)
+
+
+def count(least: int) -> Kind:
+    def read(value: Any) -> int:
+        whole = to_number(value)
+        if whole % 1 or whole < least:
+            raise Unfit
+        if whole > LARGEST_COUNT:
+            raise ValueError(f"must be at most 1e15, not {whole:g}.")
+        return int(whole)
+
+    return Kind(f"a whole number from {least} up", {"type": "integer", "minimum": least}, read)
+
+
+def keyword(*words: str) -> Kind:
+    def read(value: Any) -> str:
+        word = spelling.match(value.replace("-", "_"), words) if isinstance(value, str) else None
+        if word is None:
+            raise Unfit
+        return word
+
+    wording = words[0] if len(words) == 1 else "one of " + ", ".join(words)
+    return Kind(wording, {"enum": list(words)}, read, lambda: list(words))
+
+
+def list_of(item: Kind) -> Kind:
+    """One item alone counts as a list of one."""
+
+    def read(value: Any) -> tuple[Any, ...]:
+        is_list = isinstance(value, list | tuple | range) or np.ndim(value) > 0
+        return tuple(map(item.read, value if is_list else [value]))
+
+    schema = {"anyOf": [item.schema, {"type": "array", "items": item.schema}]}
+    return Kind(f"{item.wording}, or a list of such", schema, read, item.words)
+
+
+def mapping_of(item: Kind, wording: str) -> Kind:
+    def read(value: Any) -> dict[str, Any]:
+        if not isinstance(value, Mapping):
+            raise Unfit
+        return {str(key): _labelled(str(key), item, entry) for key, entry in value.items()}
+
+    return Kind(wording, {"type": "object", "additionalProperties": item.schema}, read)
+
+
+def _labelled(label: str, kind: Kind, value: Any) -> Any:
+    try:
+        return kind(value)
+    except ValueError as error:
+        raise ValueError(f"{label} {error}") from None
+
+
+def of_type(
+    wording: str, schema: dict[str, Any], *types: type, convert: Callable[[Any], Any] | None = None
+) -> Kind:
+    def read(value: Any) -> Any:
+        if not isinstance(value, types):
+            raise Unfit
+        return convert(value) if convert else value
+
+    return Kind(wording, schema, read)
+
+
+def _read_flag(value: Any) -> bool:
+    value = scalar(value) if isinstance(value, str) else value
+    if not isinstance(value, bool | np.bool_):
+        raise Unfit
+    return bool(value)
+
+
+NUMBER = number(Range())
+POSITIVE = number(Range("a number above 0", lambda value: value > 0), exclusiveMinimum=0)
+NON_NEGATIVE = number(Range("a number from 0 up", lambda value: value >= 0), minimum=0)
+FLAG = Kind("true or false", {"type": "boolean"}, _read_flag)
+TEXT = of_type("text", {"type": ["string", "number"]}, str, int, float, os.PathLike, convert=str)
+ANYTHING = of_type("any value", {}, object)
+
+
+@dataclass(frozen=True)
+class Named:
+    """A rule, loss or schedule, under the name by which it was asked for."""
+
+    name: str
+    chosen: Chosen[Any]
+
+    def plain(self) -> str | dict[str, Any]:
+        return {"name": self.name, **self.chosen.options} if self.chosen.values else self.name
+
+
+def recipe_from(recipes: Mapping[str, Recipe]) -> Kind:
+    """A name, or a mapping of `name` and options. The recipes are looked up late, since plugins add to them."""
+
+    def read(value: Any) -> Named:
+        given = dict(value) if isinstance(value, Mapping) else {"name": value}
+        typed = given.pop("name", None)
+        name = spelling.match(typed, recipes) if isinstance(typed, str) else None
+        if name is None:
+            cause = "needs a name." if typed is None else f"there is no {show(typed)}."
+            raise ValueError(f"{cause} {spelling.suggest(str(typed), recipes)}")
+        return Named(name, Chosen(recipes[name], _read_options(name, recipes[name], given)))
+
+    options = {key: {"type": "number"} for recipe in recipes.values() for key in recipe.options}
+    name_schema = {"anyOf": [{"enum": list(recipes)}, {"type": "string"}]}
+    mapping = {"type": "object", "properties": {"name": name_schema, **options}, "required": ["name"]}
+    return Kind(f"one of {', '.join(recipes)}", {"anyOf": [name_schema, mapping]}, read)
+
+
+def _read_options(name: str, recipe: Recipe, given: dict[str, Any]) -> tuple[float, ...]:
+    values = {key: option.default for key, option in recipe.options.items()}
+    faults = []
+    for typed, value in given.items():
+        key = spelling.match(str(typed), values)
+        if key is None:
+            others = spelling.suggest(str(typed), values) if values else "It has none."
+            step = " The step is set by step_size." if typed in ("lr", "learning_rate", "step_size") else ""
+            faults.append(f"{name} has no option {typed}. {others}{step}")
+        elif value is not None:
+            try:
+                values[key] = _labelled(key, number(recipe.options[key].range), value)
+            except ValueError as error:
+                faults.append(str(error))
+                values[key] = math.nan
+    if missing := [key for key, value in values.items() if value is None]:
+        example = ", ".join(f"{key}: …" for key in missing)
+        faults.append(f"{name} needs {' and '.join(missing)}: write {{name: {name}, {example}}}.")
+    if faults:
+        raise ValueError(" ".join(faults))
+    return tuple(value or 0.0 for value in values.values())

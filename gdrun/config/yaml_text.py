@@ -1,0 +1,204 @@
+"""Reads and writes YAML with the scalars of version 1.2. PyYAML's own are those of 1.1, where 1e-3 is text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import yaml
+
+from gdrun.errors import InputError
+
+KeyPath = tuple[str | int, ...]
+
+MOST_BYTES, MOST_DEPTH, MOST_VALUES = 10_000_000, 32, 1_000_000
+
+_NUMBER = re.compile(
+    r"(?:(?P<whole>[-+]?[0-9]{1,300})|(?P<based>0o[0-7]{1,300}|0x[0-9a-fA-F]{1,250})"
+    r"|(?P<real>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?P<special>[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)))\Z"
+)
+_WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_LOOKALIKES = {
+    "\t": "a tab: use spaces",
+    "\N{NO-BREAK SPACE}": "a no-break space: retype it as an ordinary space",
+    "\N{NARROW NO-BREAK SPACE}": "a no-break space: retype it as an ordinary space",
+    "\N{IDEOGRAPHIC SPACE}": "a full-width space: retype it as an ordinary space",
+    "\N{ZERO WIDTH SPACE}": "an invisible zero-width space: retype the line",
+    "：": "a full-width colon (：): type : and a space",
+    "，": "a full-width comma (，): type , instead",
+    "“": "curly quotes: type straight ones",
+    "‘": "curly quotes: type straight ones",
+}
+_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def scalar(text: str) -> Any:
+    """What unquoted text stands for."""
+    number = _NUMBER.match(text)
+    if number is None:
+        return _WORDS.get(text.lower(), text)
+    if number["whole"] or number["based"]:
+        return int(text, 10 if number["whole"] else 0)
+    return float(text if number["real"] else text.replace(".", ""))
+
+
+@dataclass
+class Document:
+    label: str
+    text_lines: list[str]
+    value: Any = None
+    # The line of each key, with the keys in lower case.
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+    # Faults that do not stop the reading, so that they can be reported along with the others.
+    faults: list[tuple[int, str]] = field(default_factory=list)
+
+    def line_of(self, path: KeyPath) -> int | None:
+        path = tuple(key.lower() if isinstance(key, str) else key for key in path)
+        return next((self.lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.lines), None)
+
+    def suspect(self, *lines: int) -> str:
+        """A sentence on what in these lines looks like YAML but is not, or nothing."""
+        for line in (line for line in lines if 0 < line <= len(self.text_lines)):
+            text = self.text_lines[line - 1].split(" #")[0].rstrip(" \t")
+            causes = [cause for sign, cause in _LOOKALIKES.items() if sign in text]
+            if re.search(r"(^|[{,]) *[A-Za-z_]\w+:[^\s:]", text):
+                causes.append("no space after a colon: add one")
+            if causes and not text.lstrip().startswith("#"):
+                return f" Line {line} has {causes[0]}."
+        return ""
+
+
+def load(text: str, label: str) -> Document:
+    document = Document(label, re.split(r"\r\n|[\r\n]", text))
+    try:
+        document.value = _Builder(document, yaml.parse(text, Loader=_Parser)).document()
+    except yaml.MarkedYAMLError as error:
+        lines = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark] or [1]
+        line = min(lines[0], len(document.text_lines))
+        fix = document.suspect(*lines, lines[-1] - 1) or (
+            " Check the indentation and the brackets, and put text that holds a colon or starts with a sign in quotes."
+        )
+        cause = ", ".join(filter(None, (error.context, error.problem)))
+        raise InputError(f"{_place(document, line)}: this is not valid YAML ({cause}).{fix}") from None
+    except (yaml.YAMLError, UnicodeError):
+        raise InputError(
+            f"{label} holds control characters, so it is not YAML. Save it as plain text."
+        ) from None
+    return document
+
+
+def _place(document: Document, line: int) -> str:
+    return f"{document.label}, line {line}" if len(document.text_lines) > 1 else document.label
+
+
+class _Builder:
+    """Builds values from the parser's events, so that limits hold before anything grows."""
+
+    def __init__(self, document: Document, events: Iterator[Any]) -> None:
+        self._document, self._events = document, events
+        # Name -> the value, how many values it holds, and how deep it goes.
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._values = self._deepest = 0
+
+    def document(self) -> Any:
+        value = None
+        for event in self._events:
+            if isinstance(event, yaml.NodeEvent):
+                found = self._value(event, ())
+                if value is not None and found is not None:
+                    self._refuse(event, "a second document starts here. Keep one config in a file.")
+                value = value if found is None else found
+        return value
+
+    def _refuse(self, event: Any, message: str) -> NoReturn:
+        raise InputError(f"{_place(self._document, event.start_mark.line + 1)}: {message}")
+
+    def _count(self, event: Any, values: int, depth: int) -> None:
+        self._values += values
+        self._deepest = max(self._deepest, depth)
+        if depth > MOST_DEPTH:
+            self._refuse(event, f"the config is nested deeper than the limit of {MOST_DEPTH}. Flatten it.")
+        if self._values > MOST_VALUES:
+            self._refuse(
+                event, f"the config passes the limit of {MOST_VALUES:,} values. Put data in a data.file."
+            )
+
+    def _value(self, event: Any, path: KeyPath) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                self._refuse(event, f"*{event.anchor} needs a finished &{event.anchor} above it.")
+            value, values, depth = self._anchors[event.anchor]
+            self._count(event, values, len(path) + depth)
+            return value
+        if event.tag and not re.fullmatch(r"tag:yaml.org,2002:(str|int|float|bool|null|map|seq)", event.tag):
+            self._refuse(
+                event, f"the tag {event.tag} is not allowed in a config. Remove it, or quote the text."
+            )
+        before, deepest, self._deepest = self._values, self._deepest, 0
+        self._count(event, 1, len(path))
+        if isinstance(event, yaml.ScalarEvent):
+            value = event.value if event.style or (event.tag or "").endswith("str") else scalar(event.value)
+        else:
+            value = self._list(path) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(path)
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._values - before, self._deepest - len(path)
+        self._deepest = max(self._deepest, deepest)
+        return value
+
+    def _list(self, path: KeyPath) -> list[Any]:
+        items: list[Any] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            if len(path) == 1:
+                self._document.lines[*path, len(items)] = event.start_mark.line + 1
+            items.append(self._value(event, (*path, len(items))))
+        return items
+
+    def _mapping(self, path: KeyPath) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        lines: dict[str, int] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                self._refuse(event, "a key must be plain text.")
+            key, line = event.value, event.start_mark.line + 1
+            self._document.lines[*path, key.lower()] = line
+            value = self._value(next(self._events), (*path, key.lower()))
+            if key == "<<" and not event.style:
+                for source in value if isinstance(value, list) else [value]:
+                    if not isinstance(source, dict):
+                        self._refuse(event, "<< takes a mapping, or a list of mappings.")
+                    merged = source | merged
+                continue
+            if key in own:
+                self._document.faults.append((line, f"{key} is already set on line {lines[key]}. Keep one."))
+            own[key], lines[key] = value, line
+        return merged | own
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
+    is_plain = isinstance(scalar(text), str) and text.isprintable()
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if is_plain else '"')
+
+
+_Dumper.add_representer(str, _represent_text)
+
+
+def dump(mapping: dict[str, Any]) -> str:
+    """One key a line, with short lists and mappings in brackets."""
+    node = _Dumper(None, default_flow_style=None, sort_keys=False).represent_data(mapping)  # type: ignore[arg-type]
+    node.flow_style = False  # type: ignore[attr-defined]
+    return str(yaml.serialize(node, Dumper=_Dumper, allow_unicode=True, width=110))
+
+
+def dump_value(value: Any) -> str:
+    """A value on one line, as `--set` takes it."""
+    text = yaml.dump(
+        [value], Dumper=_Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=2**30
+    )
+    return re.sub(r"(?<=\d)\.0(?=e[-+]\d+$)" if isinstance(value, float) else "^$", "", text.strip()[1:-1])

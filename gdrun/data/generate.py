@@ -1,0 +1,83 @@
+"""Makes data up: from a formula for the target, or wholly at random."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gdrun.arrays import Floats
+from gdrun.data.dataset import Column, Dataset
+from gdrun.errors import InputError
+from gdrun.formula import Formula
+from gdrun.limits import require_memory
+
+_BLOCK_CELLS = 2**17
+
+
+class Distribution(NamedTuple):
+    name: Literal["linspace", "uniform", "normal"]
+    first: float
+    second: float
+
+
+def from_formula(
+    samples: int,
+    features: Mapping[str, Distribution],
+    target: Formula,
+    noise: float,
+    seed: int,
+    classes: bool,
+) -> Dataset:
+    program = target.bind((), tuple(features))
+    chance, x = np.random.default_rng(seed), _allocate(samples, len(features))
+    for column, (name, first, second) in enumerate(features.values()):
+        draw = np.linspace if name == "linspace" else getattr(chance, name)
+        x[:, column] = draw(first, second, samples)
+    y = np.empty(samples)
+    for rows in _blocks(x):
+        y[rows] = program.value((), x[rows].T)
+    if not np.isfinite(y).all():
+        row = int(np.isfinite(y).argmin())
+        where = ", ".join(f"{name} = {value:g}" for name, value in zip(features, x[row], strict=True))
+        raise InputError(
+            f"data.target is {y[row]} where {where}. Keep the features inside the formula's domain."
+        )
+    return _finish(x, y, tuple(features), target.defines or "y", chance, noise, classes)
+
+
+def at_random(samples: int, width: int, condition: float, noise: float, seed: int, classes: bool) -> Dataset:
+    """Gaussian features whose covariance has eigenvalues spaced geometrically from 1 to 1/`condition`."""
+    chance, x = np.random.default_rng(seed), _allocate(samples, width)
+    weights = chance.standard_normal(width)
+    chance.standard_normal(out=x)
+    if condition > 1 and width > 1:
+        require_memory(32 * width**2, f"data.condition with {width:,} features", "Use fewer features.")
+        # Rotated, so that standardizing the columns does not undo the conditioning.
+        rotation = np.linalg.qr(chance.standard_normal((width, width)))[0]
+        mixing = np.geomspace(1, condition**-0.5, width)[:, None] * rotation
+        for rows in _blocks(x):
+            x[rows] = x[rows] @ mixing
+    return _finish(x, x @ weights, tuple(f"x{j + 1}" for j in range(width)), "y", chance, noise, classes)
+
+
+def _allocate(samples: int, width: int) -> Floats:
+    what = f"data of {samples:,} samples and {width:,} features"
+    require_memory(8 * samples * (width + 4) + 1000 * width, what, "Lower data.samples or data.features.")
+    return np.empty((samples, width))
+
+
+def _blocks(x: Floats) -> list[slice]:
+    height = max(256, _BLOCK_CELLS // x.shape[1])
+    return [slice(first, first + height) for first in range(0, len(x), height)]
+
+
+def _finish(
+    x: Floats, y: Floats, names: tuple[str, ...], target: str, chance: "np.random.Generator",
+    noise: float, classes: bool,
+) -> Dataset:  # fmt: skip
+    if noise:
+        y += chance.normal(0.0, noise, len(y))
+    if classes:
+        # A logistic draw falls below a score with the probability sigmoid(score).
+        y = (chance.logistic(size=len(y)) < y).astype(np.float64)
+    return Dataset(x, y, tuple(map(Column, names)), target, (0, 1) if classes else None)

@@ -1,0 +1,98 @@
+"""Data that is given as it is: lists in a config, or arrays from Python."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gdrun import spelling
+from gdrun.arrays import Floats, Matrix
+from gdrun.data.dataset import Column, Dataset, Label, feature_names
+from gdrun.errors import InputError
+
+
+def from_arrays(x: Matrix, y: Matrix, classes: bool) -> Dataset:
+    """`x` holds numbers, in one or two dimensions; `y` holds numbers or text, in one."""
+    if len(x) != len(y):
+        raise InputError(
+            f"data.x has {len(x):,} rows and data.y has {len(y):,}. Give one y for each row of x."
+        )
+    names = ["x"] if x.ndim == 1 else [f"x{j + 1}" for j in range(x.shape[1])]
+    x, columns = x.reshape(len(x), -1), tuple(map(Column, names))
+    if classes:
+        is_second, labels = _two_classes(y)
+        return Dataset(x, is_second, columns, classes=labels)
+    if y.dtype.kind == "U":
+        word = next(cell for cell in y.tolist() if not _is_number(cell))
+        raise InputError(
+            f"data.y holds the text {word!r}. Give numbers, or for two classes -s loss=logistic."
+        )
+    return Dataset(x, np.ascontiguousarray(y, dtype=np.float64), columns)
+
+
+def _two_classes(y: Matrix) -> tuple[Floats, tuple[Label, Label]]:
+    if y.dtype.kind == "U":
+        spellings, which = np.unique(y, return_inverse=True)
+        keys, first, merged = np.unique(
+            list(map(spelling.fold, spellings)), return_index=True, return_inverse=True
+        )
+        values, is_second = spellings[first].tolist(), merged[which] == len(keys) - 1
+    else:
+        low, high = y.min(), y.max()
+        is_second = y == high
+        has_two = low < high and (is_second | (y == low)).all()
+        values = [low.item(), high.item()] if has_two else np.unique(y).tolist()
+    if len(values) != 2 or any(value != value for value in values):
+        raise InputError(
+            f"loss: logistic needs two values in data.y, which holds {spelling.listing(list(map(str, values)), 6)}. "
+            "Give two classes, or choose another loss."
+        )
+    return is_second.astype(np.float64), (values[0], values[1])
+
+
+def encode_rows(rows: Sequence[Any], columns: Sequence[Column]) -> Floats:
+    """Features for rows that are each a number, a list in column order, or a mapping by column name."""
+    names = [column.name for column in columns]
+    x = np.empty((len(rows), len(feature_names(columns))))
+    for number, row in enumerate(rows):
+        cells = cells_of(row, names)
+        x[number] = [value for column in columns for value in _encode(cells[column.name], column)]
+    return x
+
+
+def cells_of(row: Any, names: Sequence[str]) -> dict[str, Any]:
+    if isinstance(row, Mapping):
+        cells = {spelling.match(str(name), names) or str(name): cell for name, cell in row.items()}
+        if unknown := [name for name in cells if name not in names]:
+            raise InputError(
+                f"predict: there is no column {unknown[0]}. {spelling.suggest(unknown[0], names)}"
+            )
+        values = [cells[name] for name in names if name in cells]
+    else:
+        values = list(row) if isinstance(row, list | tuple | np.ndarray) else [row]
+    if len(values) != len(names):
+        raise InputError(
+            f"predict: the row {row!r:.100} has {len(values)} of the {len(names)} values needed. "
+            f"Write each row as a list of its own: [[{spelling.listing(names, 8)}]]."
+        )
+    return dict(zip(names, values, strict=True))
+
+
+def _encode(cell: Any, column: Column) -> list[float]:
+    if not column.labels:
+        if not _is_number(cell):
+            raise InputError(f"predict: {column.name} is {cell!r:.100}. Give a number.")
+        return [float(cell)]
+    label = spelling.match(str(cell), column.labels)
+    if label is None:
+        raise InputError(
+            f"predict: {column.name} was never {cell}. {spelling.suggest(str(cell), column.labels)}"
+        )
+    return [float(label == other) for other in column.labels[1:]]
+
+
+def _is_number(cell: Any) -> bool:
+    try:
+        return not isinstance(cell, bool) and bool(np.isfinite(float(cell)))
+    except (TypeError, ValueError, OverflowError):
+        return False

@@ -1,0 +1,95 @@
+"""Walks over the rows of a dataset in fixed blocks, without copying it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from gdrun.arrays import Floats, Integers, Matrix
+from gdrun.errors import InputError
+from gdrun.threads import map_in_order
+
+Answer = TypeVar("Answer")
+Blocks = Iterator[tuple[Matrix, Floats]]
+
+_BLOCK_CELLS = 2**16  # fits in a core's own cache
+_STRIPE_CELLS = 2**18  # worth handing to a thread
+_MOST_STRIPES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    x: Matrix
+    y: Floats
+    # The rows of `x` that belong here, in rising order; None for all.
+    chosen: Integers | None = None
+
+    def __len__(self) -> int:
+        return len(self.y if self.chosen is None else self.chosen)
+
+    @property
+    def width(self) -> int:
+        return int(self.x.shape[1])
+
+    @property
+    def cells(self) -> int:
+        return len(self) * self.width
+
+    @cached_property
+    def indices(self) -> Integers:
+        return np.arange(len(self), dtype=index_type(len(self))) if self.chosen is None else self.chosen
+
+    def take(self, positions: slice | Integers) -> tuple[Matrix, Floats]:
+        rows = positions if self.chosen is None else self.chosen[positions]
+        return self.x[rows], self.y[rows]
+
+    def spread(self, most: int) -> tuple[Matrix, Floats]:
+        """At most `most` rows from all over the data, always the same ones."""
+        if len(self) <= most:
+            return self.take(slice(None))
+        # Steps of the golden ratio cannot fall in with a period in the data, as even steps can.
+        return self.take(np.unique((np.arange(most) * 0.6180339887498949 % 1 * len(self)).astype(np.intp)))
+
+    @cached_property
+    def stripes(self) -> list[tuple[int, int]]:
+        """Spans of rows for threads. They depend on the shape alone, so sums do too."""
+        count = max(1, min(_MOST_STRIPES, self.cells // _STRIPE_CELLS, len(self) // 64))
+        count -= count % 2 if count > 1 else 0
+        return list(pairwise(len(self) * part // count for part in range(count + 1)))
+
+    def map_stripes(self, work: Callable[[Blocks], Answer], least_rows: int = 1) -> list[Answer]:
+        """Call `work` on the blocks of each stripe, on all cores. Few stripes are used for tall blocks."""
+        height = max(least_rows, _BLOCK_CELLS // self.width)
+        merged = max(1, len(self.stripes) // max(2, len(self) // (8 * least_rows)))
+        edges = [first for first, _ in self.stripes[::merged]] + [len(self)]
+
+        def on_stripe(span: tuple[int, int]) -> Answer:
+            return work(self.take(slice(at, min(at + height, span[1]))) for at in range(*span, height))
+
+        return map_in_order(on_stripe, list(pairwise(edges)))
+
+    def mean(self, total: Callable[[Matrix, Floats], Floats], least_rows: int = 1) -> Floats:
+        """The mean over rows, given the function that sums over one block."""
+        sums = self.map_stripes(lambda blocks: sum(total(x, y) for x, y in blocks), least_rows)
+        return np.asarray(sum(sums), dtype=np.float64) / len(self)
+
+
+def index_type(count: int) -> type[np.int32] | type[np.int64]:
+    return np.int32 if count < 2**31 else np.int64
+
+
+def split(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
+    """Training rows, and a random `share` held out."""
+    held = round(share * len(rows))
+    if not 0 < held < len(rows):
+        raise InputError(
+            f"data.validation: {share:g} of {len(rows):,} rows leaves no row to "
+            f"{'validate' if held == 0 else 'train'} on. Choose another share, or remove the key."
+        )
+    # A stream apart from the one that generates data from the same seed.
+    order = np.random.default_rng([seed, 1]).permutation(len(rows))
+    is_held = order < held
+    return Rows(rows.x, rows.y, rows.indices[~is_held]), Rows(rows.x, rows.y, rows.indices[is_held])

@@ -1,0 +1,74 @@
+"""The engine for long runs: numba compiles the loops around parts that work one number at a time."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+from numba.core.errors import NumbaError
+
+from gdrun.arrays import Floats
+from gdrun.descent import numpy_engine
+from gdrun.descent.compiled import kernels
+from gdrun.descent.compiled.jit import compile_cached
+from gdrun.descent.loops import Loop, Parts, sampled_loop
+from gdrun.descent.registry import Rule
+from gdrun.errors import InputError
+from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.threads import map_in_order
+
+
+def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule) -> Loop:
+    """The loop, bound to its objective."""
+    kind, data = kernels.describe(objective)
+    if (
+        make_loop is not sampled_loop
+        and isinstance(objective, DataObjective)
+        and len(objective.rows.stripes) > 1
+    ):
+        # A pass over this many rows dwarfs Python's loop around it, and is worth sharing among cores.
+        parts = numpy_engine.vector_parts(rule)._replace(
+            evaluate=partial(_evaluate_on_all_cores, objective, kind)
+        )
+        return partial(make_loop(parts), data)
+    loop = partial(_compiled(make_loop, kind, rule), data)
+    return loop if rule.is_bundled else partial(_explain_failure, rule, loop)
+
+
+@lru_cache(maxsize=256)
+def _compiled(make_loop: Callable[[Parts], Loop], kind: kernels.Kind, rule: Rule) -> Loop:
+    return compile_cached(make_loop(kernels.scalar_parts(kind, rule)))
+
+
+@lru_cache(maxsize=256)
+def _compiled_sums(kind: kernels.Kind) -> Loop:
+    return compile_cached(kernels.row_sums(kind))
+
+
+def _evaluate_on_all_cores(
+    objective: DataObjective, kind: kernels.Kind, data: Any, theta: Floats, gradient: Floats
+) -> float:
+    add_rows, rows = _compiled_sums(kind), objective.rows
+
+    def on_stripe(span: tuple[int, int]) -> Floats:
+        # The spare numbers keep two cores from writing to one cache line.
+        sums, scratch = np.zeros((2, len(theta) + 33))[:, 16:-16]
+        sums[0] = add_rows((*data[:-1], scratch), rows.indices, *span, 1.0, theta, sums[1:])
+        return np.asarray(sums)
+
+    return objective.finish(
+        np.sum(map_in_order(on_stripe, rows.stripes), axis=0) / len(rows), theta, gradient
+    )
+
+
+def _explain_failure(rule: Rule, loop: Loop, *arguments: Any) -> Any:
+    try:
+        return loop(*arguments)
+    except NumbaError as error:
+        lines = [line.strip() for line in str(error).splitlines()]
+        causes = [line for line in lines if line.startswith(("Un", "Use of", "NRT", "Cannot", "Invalid"))]
+        raise InputError(
+            f"numba cannot compile the rule {rule.name}: {(causes or lines)[0]}\n"
+            "A compiled rule sees one number at a time, and may use arithmetic and NumPy's elementwise "
+            "functions. Rewrite it so, or run it as it is with -s engine=numpy."
+        ) from error

@@ -1,0 +1,37 @@
+"""Picks the engine that runs a loop. numba is imported only when a loop is compiled."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gdrun.arrays import Floats
+from gdrun.descent import numpy_engine
+from gdrun.descent.loops import Loop, Parts, measuring_loop
+from gdrun.descent.method import EngineName
+from gdrun.descent.registry import RULES, Rule
+from gdrun.problems.objectives import Objective
+
+
+def prepare(
+    engine: EngineName, make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule = RULES["bgd"]
+) -> Loop:
+    """The loop, bound to its objective."""
+    if engine == "numpy":
+        return numpy_engine.prepare(make_loop, objective, rule)
+    from gdrun.descent import compiled
+
+    return compiled.prepare(make_loop, objective, rule)
+
+
+class Meter:
+    """Gives the full-data loss and gradient norm at many points."""
+
+    def __init__(self, engine: EngineName, objective: Objective) -> None:
+        self._loop = prepare(engine, measuring_loop, objective)
+        self.last_gradient = np.empty(0)
+
+    def __call__(self, points: Floats) -> tuple[Floats, Floats]:
+        losses, norms = np.empty((2, len(points)))
+        self.last_gradient = np.empty(points.shape[1])
+        self._loop(np.ascontiguousarray(points), self.last_gradient, losses, norms)
+        return losses, norms

@@ -1,0 +1,106 @@
+"""The inner loops, written once. Each engine supplies the parts, and runs or compiles the result.
+
+Nothing here allocates, and arrays are touched only through the parts or one element at a time.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from gdrun.arrays import Floats, Integers
+
+Loop = Callable[..., Any]
+
+
+class Parts(NamedTuple):
+    # (data, theta, gradient) -> loss; writes the full gradient.
+    evaluate: Callable[..., float]
+    # (data, indices, first, last, theta, gradient); writes the gradient over indices[first:last].
+    batch_gradient: Callable[..., None]
+    # (options, theta, gradient, state, step, t); moves theta and the state.
+    update: Callable[..., None]
+    # (a, b) -> a · b
+    dot: Callable[[Floats, Floats], float]
+    # (out, a, factor, b); writes a + factor · b.
+    combine: Callable[[Floats, Floats, float, Floats], None]
+    # (out, a)
+    copy: Callable[[Floats, Floats], None]
+
+
+def norm_of(parts: Parts) -> Callable[[Floats], float]:
+    dot = parts.dot
+
+    def norm(vector: Floats) -> float:
+        square = dot(vector, vector)
+        if 1e-290 < square < 1e290:
+            return math.sqrt(square)
+        scale, square = 2.0**600 if square < 1.0 else 2.0**-600, 0.0
+        for j in range(len(vector)):
+            scaled = vector[j] * scale
+            square += scaled * scaled
+        return math.sqrt(square) / scale
+
+    return norm
+
+
+def measuring_loop(parts: Parts) -> Loop:
+    evaluate, norm = parts.evaluate, norm_of(parts)
+
+    def measure(data: Any, points: Floats, gradient: Floats, losses: Floats, norms: Floats) -> None:
+        for i in range(len(losses)):
+            losses[i] = evaluate(data, points[i], gradient)
+            norms[i] = norm(gradient)
+
+    return measure
+
+
+def full_batch_loop(parts: Parts) -> Loop:
+    evaluate, update, combine, copy, norm = (
+        parts.evaluate,
+        parts.update,
+        parts.combine,
+        parts.copy,
+        norm_of(parts),
+    )
+
+    def descend_on_all_rows(
+        data: Any, options: tuple[float, ...], theta: Floats, gradient: Floats, state: Floats,
+        done: int, steps: Floats, noise: Floats, points: Floats, losses: Floats, norms: Floats,
+    ) -> None:  # fmt: skip
+        """`gradient` is that at `theta`, before and after."""
+        for i in range(len(steps)):
+            if len(noise):
+                combine(gradient, gradient, 1.0, noise[i])
+            update(options, theta, gradient, state, steps[i], done + i + 1.0)
+            losses[i] = evaluate(data, theta, gradient)
+            norms[i] = norm(gradient)
+            copy(points[i], theta)
+
+    return descend_on_all_rows
+
+
+def sampled_loop(parts: Parts) -> Loop:
+    batch_gradient, update, combine, copy = parts.batch_gradient, parts.update, parts.combine, parts.copy
+
+    def descend_on_batches(
+        data: Any, options: tuple[float, ...], theta: Floats, gradient: Floats, state: Floats,
+        done: int, steps: Floats, noise: Floats,
+        indices: Integers, position: int, size: int, period: int, marks: Integers, points: Floats,
+    ) -> int:  # fmt: skip
+        """Keeps the point at each iteration in `marks`, and returns the new position in `indices`."""
+        kept, boundary = 0, position - position % period + period
+        for i in range(len(steps)):
+            end = min(position + size, boundary)
+            batch_gradient(data, indices, position, end, theta, gradient)
+            position = end
+            if end == boundary:
+                boundary += period
+            if len(noise):
+                combine(gradient, gradient, 1.0, noise[i])
+            update(options, theta, gradient, state, steps[i], done + i + 1.0)
+            if kept < len(marks) and marks[kept] == done + i + 1:
+                copy(points[kept], theta)
+                kept += 1
+        return position
+
+    return descend_on_batches

@@ -1,0 +1,50 @@
+"""The engine for short runs: the loops run in Python, on NumPy vectors."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from gdrun.arrays import Floats, Integers
+from gdrun.descent.loops import Loop, Parts
+from gdrun.descent.registry import Rule
+from gdrun.problems.objectives import DataObjective, Objective
+
+
+def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule) -> Loop:
+    """The loop, bound to its objective."""
+    return partial(make_loop(vector_parts(rule)), objective)
+
+
+def vector_parts(rule: Rule) -> Parts:
+    direction_of = rule.positional
+
+    def update(
+        options: tuple[float, ...], theta: Floats, gradient: Floats, state: Floats, step: float, t: float
+    ) -> None:
+        direction, new_state = direction_of(gradient, tuple(state), theta, t, *options)
+        move = step * direction
+        if new_state:
+            # Copied first, since a rule may hand back one of its inputs.
+            state[:] = np.broadcast_arrays(theta, *new_state)[1:] if _has_scalar(new_state) else new_state
+        theta -= move
+
+    return Parts(_evaluate, _batch_gradient, update, np.dot, _combine, np.copyto)
+
+
+def _has_scalar(values: tuple[Floats, ...]) -> bool:
+    return any(type(value) is not np.ndarray for value in values)
+
+
+def _evaluate(objective: Objective, theta: Floats, gradient: Floats) -> float:
+    return objective.evaluate(theta, gradient)
+
+
+def _batch_gradient(
+    objective: DataObjective, indices: Integers, first: int, last: int, theta: Floats, gradient: Floats
+) -> None:
+    objective.batch_gradient(indices[first:last], theta, gradient)
+
+
+def _combine(out: Floats, a: Floats, factor: float, b: Floats) -> None:
+    np.add(a, factor * b, out=out)

@@ -1,0 +1,96 @@
+"""Reads the options of a rule, loss or schedule from its function: the keyword-only parameters."""
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from types import FunctionType
+from typing import Annotated, Any, Generic, TypeVar
+
+from gdrun.functions import fingerprint
+
+
+@dataclass(frozen=True)
+class Range:
+    wording: str = "a number"
+    holds: Callable[[float], bool] = math.isfinite
+
+
+Positive = Annotated[float, Range("a number above 0", lambda value: value > 0)]
+NonNegative = Annotated[float, Range("a number from 0 up", lambda value: value >= 0)]
+Memory = Annotated[float, Range("a number from 0 up to, but not including, 1", lambda value: 0 <= value < 1)]
+Factor = Annotated[float, Range("a number above 0 and at most 1", lambda value: 0 < value <= 1)]
+Count = Annotated[float, Range("a whole number from 1 up", lambda value: value >= 1 and value % 1 == 0)]
+
+
+@dataclass(frozen=True)
+class Option:
+    # None when the option must be given.
+    default: float | None
+    range: Range
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """A function whose name, docstring and options are all that validation and listings need."""
+
+    function: Callable[..., Any]
+
+    def __reduce__(self) -> tuple[Callable[..., "Recipe"], tuple[Any, ...]]:
+        return _revive, (type(self), *(getattr(self, each.name) for each in fields(self)))
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.function.__doc__ or "").split())
+
+    @cached_property
+    def options(self) -> dict[str, Option]:
+        return {
+            name: Option(
+                None if parameter.default is parameter.empty else float(parameter.default),
+                next(
+                    (r for r in getattr(parameter.annotation, "__metadata__", ()) if type(r) is Range),
+                    Range(),
+                ),
+            )
+            for name, parameter in inspect.signature(self.function).parameters.items()
+            if parameter.kind is parameter.KEYWORD_ONLY
+        }
+
+    @cached_property
+    def positional(self) -> Callable[..., Any]:
+        """The function with its options passed by position, so that new values need no new compiling."""
+        code = self.function.__code__
+        code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
+        return FunctionType(code, self.function.__globals__, closure=self.function.__closure__)
+
+
+_revived: dict[Any, Recipe] = {}
+
+
+def _revive(kind: type[Recipe], function: Callable[..., Any], *traits: Any) -> Recipe:
+    """One object for all copies of a recipe that a worker is sent, so that they share one compiled loop."""
+    return _revived.setdefault((kind, fingerprint(function), traits), kind(function, *traits))
+
+
+Kind = TypeVar("Kind", bound=Recipe, covariant=True)
+
+
+@dataclass(frozen=True)
+class Chosen(Generic[Kind]):
+    """A recipe with a value for each of its options."""
+
+    recipe: Kind
+    values: tuple[float, ...] = ()
+
+    @property
+    def options(self) -> dict[str, float]:
+        return dict(zip(self.recipe.options, self.values, strict=True))
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.recipe.positional(*arguments, *self.values)

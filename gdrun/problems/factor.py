@@ -1,0 +1,92 @@
+"""Compresses a linear model's data to a few rows that have the same least-squares loss everywhere."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdrun.arrays import Floats, Matrix
+from gdrun.data.rows import Blocks, Rows
+from gdrun.limits import require_memory
+from gdrun.problems.frame import Frame
+
+_QR_CELLS = 200_000
+_GRAM_CONDITION = 1e6
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """‖design · θ − target‖² is the mean squared residual of θ, which is in `frame`."""
+
+    frame: Frame
+    design: Floats
+    target: Floats
+
+
+def factorize(rows: Rows, intercept: bool) -> Factor:
+    size = rows.width + intercept
+    require_memory(80 * size * min(size, len(rows)), f"Analysing {size:,} parameters", "Use fewer features.")
+    # Any frame gives the same factor; one from a few rows spares a pass and keeps large means harmless.
+    x, y = rows.spread(max(64, 2**15 // rows.width))
+    frame = Frame.standardized(Rows(x, y), intercept)
+    triangle = _by_gram(rows, frame) if rows.cells > _QR_CELLS and len(rows) > size else None
+    if triangle is None:
+        triangle = _by_qr(rows, frame)
+    return Factor(frame, triangle[:, :-1], triangle[:, -1])
+
+
+def _by_qr(rows: Rows, frame: Frame) -> Floats:
+    def fold(blocks: Blocks) -> Floats:
+        triangle = np.empty((0, frame.size + 1))
+        for x, y in blocks:
+            triangle = np.linalg.qr(np.vstack([triangle, np.column_stack([frame.design(x), y])]), mode="r")
+        return triangle
+
+    triangles = rows.map_stripes(fold, least_rows=2 * frame.size)
+    triangle = triangles[0] if len(triangles) == 1 else np.linalg.qr(np.vstack(triangles), mode="r")
+    return np.asarray(triangle / np.sqrt(len(rows)))
+
+
+def _by_gram(rows: Rows, frame: Frame) -> Floats | None:
+    """Several times quicker than QR, but it squares the condition number: None where that would show."""
+    gram, moment, square = _second_moments(rows, frame)
+    eigenvalues = np.linalg.eigvalsh(gram) if np.isfinite(gram).all() else np.zeros(1)
+    if not eigenvalues[0] * _GRAM_CONDITION > eigenvalues[-1]:
+        return None
+    lower = np.linalg.cholesky(gram)
+    target = np.linalg.solve(lower, moment)
+    unexplained = square - target @ target
+    if unexplained < 1e-5 * square * eigenvalues[-1] / eigenvalues[0]:
+        # That difference has cancelled, so take it from the residuals themselves.
+        theta = np.linalg.solve(lower.T, target)
+
+        def residual_sums(x: Matrix, y: Floats) -> Floats:
+            design = frame.design(x)
+            residual = design @ theta - y
+            return np.append(residual @ design, residual @ residual)
+
+        sums = rows.mean(residual_sums)
+        correction = np.linalg.solve(lower, sums[:-1])
+        target, unexplained = target - correction, max(sums[-1] - correction @ correction, 0.0)
+    return np.block([[lower.T, target[:, None]], [np.zeros(frame.size), np.sqrt(unexplained)]])
+
+
+def _second_moments(rows: Rows, frame: Frame) -> tuple[Floats, Floats, float]:
+    """The means of zzᵀ, zy and y², for rows z of the design."""
+    # Features whose mean is small beside their deviation need no centring, which costs as much as the product.
+    centred = bool(np.any(np.abs(frame.shift * frame.gain) > 2))
+    summed = Frame(frame.intercept, frame.shift * centred, np.ones(rows.width))
+
+    def sums(x: Matrix, y: Floats) -> Floats:
+        x = x - summed.shift if centred else x.astype(np.float64, copy=False)
+        ends = np.stack([np.ones(len(y)), y])
+        products = np.empty((rows.width + 2, rows.width + 2))
+        products[1:-1, 1:-1] = x.T @ x
+        products[[0, -1], 1:-1] = ends @ x
+        products[1:-1, [0, -1]] = products[[0, -1], 1:-1].T
+        products[[0, 0, -1, -1], [0, -1, 0, -1]] = len(y), y.sum(), y.sum(), y @ y
+        return products
+
+    first = 1 - frame.intercept
+    moments = rows.mean(sums, least_rows=rows.width)[first:, first:]
+    half = summed.convert(moments[:, :-1], frame)
+    return summed.convert(half[:-1].T, frame), half[-1], float(moments[-1, -1])

@@ -1,0 +1,76 @@
+"""The losses. Each gives its value, slope and curvature in the score, for arrays and single numbers alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from gdrun.arrays import Values
+from gdrun.options import Positive, Recipe
+
+Terms = tuple[Values, Values, Values]
+Function = TypeVar("Function", bound=Callable[..., Terms])
+
+
+@dataclass(frozen=True, eq=False)
+class Loss(Recipe):
+    most_curvature: float
+    # True when the curvature is the same everywhere: least squares.
+    quadratic: bool
+    # True when the target is a class, and a prediction is its probability.
+    classifies: bool
+
+
+LOSSES: dict[str, Loss] = {}
+
+
+def loss(
+    *, most_curvature: float, quadratic: bool = False, classifies: bool = False
+) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        LOSSES[function.__name__] = Loss(function, most_curvature, quadratic, classifies)
+        return function
+
+    return register
+
+
+@loss(most_curvature=1.0, quadratic=True)
+def half_mse(score: Values, target: Values) -> Terms:
+    """The mean of r²/2, for residuals r."""
+    residual = score - target
+    return 0.5 * residual * residual, residual, 1.0
+
+
+@loss(most_curvature=2.0, quadratic=True)
+def mse(score: Values, target: Values) -> Terms:
+    """The mean of r²: twice the gradient of half_mse."""
+    residual = score - target
+    return residual * residual, 2.0 * residual, 2.0
+
+
+@loss(most_curvature=0.25, classifies=True)
+def logistic(score: Values, target: Values) -> Terms:
+    """The mean of −log(probability of the true class), for two classes."""
+    sign = 1.0 - 2.0 * target
+    error = sign * score
+    odds = np.exp(-np.abs(error))
+    total = 1.0 + odds
+    inverse = 1.0 / total
+    # log1p(odds), in a form that the compiler can drop where only the slope is used.
+    softness = np.log(total) + (odds - (total - 1.0)) * inverse
+    slope = sign * np.maximum(odds, 1.0 * (error >= 0.0)) * inverse
+    return np.maximum(error, 0.0) + softness, slope, odds * inverse * inverse
+
+
+@loss(most_curvature=1.0)
+def huber(score: Values, target: Values, *, delta: Positive = 1.0) -> Terms:
+    """r²/2 up to |r| = δ and δ(|r| − δ/2) beyond, so that outliers pull less."""
+    residual = score - target
+    clipped = np.minimum(np.maximum(residual, -delta), delta)
+    return clipped * (residual - 0.5 * clipped), clipped, 1.0 * (clipped == residual)
+
+
+def probability(score: Values) -> Values:
+    """The probability of class 1."""
+    return logistic(score, 0.0)[1]

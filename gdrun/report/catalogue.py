@@ -1,0 +1,47 @@
+"""What gdrun offers, read from the code: for `gdrun list` and for the reference in the docs."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gdrun.config import sources
+from gdrun.descent.registry import PLAIN_NAMES, RULES
+from gdrun.descent.schedules import SCHEDULES
+from gdrun.descent.searches import SEARCHES
+from gdrun.options import Recipe
+from gdrun.problems.losses import LOSSES
+from gdrun.wording import number
+
+
+class Entry(NamedTuple):
+    name: str
+    description: str
+    options: str = ""
+
+
+def catalogue() -> dict[str, list[Entry]]:
+    configs = [
+        Entry(name, sources.read(path).settings["description"]) for name, path in sources.bundled().items()
+    ]
+    optimizers = [
+        entry._replace(options=f"batch_size {PLAIN_NAMES[entry.name]}")
+        if entry.name in PLAIN_NAMES
+        else entry
+        for entry in _entries(RULES)
+    ]
+    return {
+        "configs": configs,
+        "optimizers": optimizers,
+        "losses": _entries(LOSSES),
+        "schedules": _entries(SCHEDULES),
+        "line searches": [Entry(name, Recipe(search).description) for name, search in SEARCHES.items()],
+    }
+
+
+def _entries(recipes: Mapping[str, Recipe]) -> list[Entry]:
+    def options(recipe: Recipe) -> str:
+        pairs = recipe.options.items()
+        return ", ".join(
+            key if option.default is None else f"{key} {number(option.default)}" for key, option in pairs
+        )
+
+    return [Entry(name, recipe.description, options(recipe)) for name, recipe in recipes.items()]

@@ -1,0 +1,74 @@
+"""A result for a CI system: JUnit XML for its checks, and Markdown for a job summary."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from gdrun.report import tables, wording
+from gdrun.report.tables import Column
+from gdrun.study.records import ComparisonRecord, Record, RunRecord
+
+_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&#@$!]|(?<![^\W_])_|_(?![^\W_])|:(?=[\w/+-])|(?<=www)\.")
+
+
+def junit(record: Record) -> bytes:
+    summary = record.summary
+    checks, name = summary["checks"], _NOT_XML.sub("\ufffd", summary["name"])
+    failures = sum(not check["passed"] for check in checks)
+    counts = {"tests": str(len(checks)), "failures": str(failures), "errors": "0"}
+    root = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(
+        root, "testsuite", counts, name=name, time=f"{summary['seconds']['total']:.3f}"
+    )
+    for check in checks:
+        title, detail = (_NOT_XML.sub("\ufffd", text) for text in (check["name"], check["detail"]))
+        case = ElementTree.SubElement(suite, "testcase", classname=f"gdrun.{name}", name=title)
+        if not check["passed"]:
+            ElementTree.SubElement(case, "failure", message=detail).text = detail
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def markdown(record: Record) -> str:
+    if isinstance(record, RunRecord):
+        run, advice = record.summary, record.summary["advice"]
+        lead = f"{wording.outcome(run)} Final {run['problem']['loss']}: {wording.number(run['loss'], 7)}."
+        columns = tables.parameters(run)
+    elif isinstance(record, ComparisonRecord):
+        runs = record.summary["runs"]
+        lead, columns = f"{len(runs)} contenders.", tables.comparison(record.summary)
+        advice = [*wording.advice_of(runs), *record.summary["advice"]]
+    else:
+        lead, columns = (
+            f"{wording.verdict(record.summary)} Runs: {wording.tally(record.summary)}.",
+            tables.sweep(record.summary),
+        )
+        advice = record.summary["advice"]
+    checks = record.summary["checks"]
+    verdicts = [
+        Column("check", [check["name"] for check in checks], numeric=False),
+        Column("result", ["passed" if check["passed"] else "FAILED" for check in checks], numeric=False),
+        Column("detail", [check["detail"] for check in checks], numeric=False),
+    ]
+    parts = [f"### gdrun: {_text(record.summary['name'])}", _text(lead), _table(columns), _table(verdicts)]
+    return (
+        "\n\n".join(filter(None, [*parts, "\n".join(f"- Advice: {_text(line)}" for line in advice)])) + "\n\n"
+    )
+
+
+def _text(text: str) -> str:
+    """On one line, with each sign that could start markup, a link or a mention escaped."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(_NOT_XML.sub("\ufffd", text).split()))
+
+
+def _table(columns: Sequence[Column]) -> str:
+    if not columns or not columns[0].cells:
+        return ""
+    headings = [
+        f"epochs to close {each.heading}" if each.group.startswith("epochs") else each.heading
+        for each in columns
+    ]
+    rows = [map(_text, headings), ("--:" if column.numeric else "---" for column in columns)]
+    rows += [map(_text, row) for row in zip(*(column.cells for column in columns), strict=True)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,0 +1,54 @@
+"""Puts a result's figures and its page into its folder. What cannot be drawn is reported, never raised."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from gdrun.errors import InputError
+from gdrun.report import figures
+from gdrun.study.records import Record, SweepRecord
+from gdrun.study.store.folder import add_files
+from gdrun.study.store.names import BEST
+
+PAGE = "report.html"
+
+
+class Written(NamedTuple):
+    files: list[str]
+    failures: list[str]
+
+
+def _draw(record: Record, format: figures.Format) -> figures.Drawn:
+    drawn = figures.draw(record, format)
+    if isinstance(record, SweepRecord) and record.best:
+        best = figures.draw(record.best, format)
+        drawn.files.update({f"{BEST}/{name}": content for name, content in best.files.items()})
+        drawn.failures.extend(best.failures)
+    return drawn
+
+
+def write(record: Record, folder: Path, format: figures.Format, animate: bool) -> Written:
+    drawn = _draw(record, format)
+    files, failures = drawn.files, drawn.failures
+    if format == "png":
+        from gdrun.report.page import render_page
+
+        try:
+            files[PAGE] = render_page(record, files).encode(errors="replace")
+        except Exception as error:
+            failures.append(f"{PAGE} could not be made: {type(error).__name__}: {error}")
+    if animate:
+        racers = record.best if isinstance(record, SweepRecord) else record
+        if racers is None:
+            raise InputError("This sweep has no best run, so there is no path to animate.")
+        files["path.gif"] = figures.animate(racers)
+    foreign = add_files(folder, files)
+    failures += [
+        f"{folder / name} is not gdrun's, so it was kept and that figure is not stored." for name in foreign
+    ]
+    return Written([name for name in files if name not in foreign], failures)
+
+
+def inline(record: Record) -> str:
+    from gdrun.report.page import render_inline
+
+    return render_inline(record, _draw(record, "png").files)

@@ -1,0 +1,164 @@
+"""Writes lines and tables to a terminal or a pipe. What it is given is text, never markup."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import TextIO
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from gdrun.report.tables import Column
+
+STATUS_STYLES = {
+    "converged": "green",
+    "capped": "",
+    "stalled": "yellow",
+    "diverged": "red",
+    "interrupted": "yellow",
+}
+_PIPE_WIDTH, _GAP = 160, 2
+_LABEL_WIDTH = 10
+# Control characters, and those that reorder the text around them.
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# An option and its value stay on one line, so that they can be copied whole.
+_WORD = re.compile(r"(?:(?:-s|--[a-z]+) (?:'[^']*'|[^\s-])+ ?)+\S* *|\S+ *")
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def write(stream: TextIO, text: str) -> None:
+    """A reader that has gone, as after `| head`, changes nothing."""
+    try:
+        stream.write(text)
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+class Screen:
+    def __init__(self, errors: bool = False) -> None:
+        self._stream = sys.stderr if errors else sys.stdout
+        self._console = Console(file=self._stream, force_terminal=self._stream.isatty(), soft_wrap=True)
+        self._is_terminal = self._stream.isatty()
+        self.width = self._console.width if self._is_terminal else _PIPE_WIDTH
+
+    def lines(self, lines: Iterable[Sequence[tuple[str, str]]]) -> None:
+        """Each line is a series of (text, style) pieces."""
+        lines = ([(printable(text), style) for text, style in line] for line in lines)
+        if not self._is_terminal:
+            write(self._stream, "".join("".join(text for text, _ in line).rstrip() + "\n" for line in lines))
+            return
+        with self._console.capture() as captured:
+            self._console.print(Text("\n").join(Text.assemble(*line) for line in lines))
+        write(self._stream, captured.get())
+
+    def blank(self) -> None:
+        write(self._stream, "\n")
+
+    def say(
+        self, text: str, style: str = "", label: str = "", label_style: str = "dim", indent: int = 0
+    ) -> None:
+        """A paragraph, wrapped in a terminal and hung under its `label`."""
+        indent = max(indent, len(label) + 1 if label else 0)
+        rows = [row for line in text.split("\n") for row in self._wrapped(line, self.width - indent)]
+        self.lines(
+            [(label.ljust(indent) if not at else " " * indent, label_style), (row, style)]
+            for at, row in enumerate(rows)
+        )
+
+    def facts(self, facts: Iterable[tuple[str, str]]) -> None:
+        for label, text in facts:
+            self.say(text, label=label, indent=_LABEL_WIDTH)
+
+    def _wrapped(self, line: str, width: int) -> list[str]:
+        # An indented line is a formula or the marks under it, which must stay aligned.
+        if not self._is_terminal or line.startswith(" ") or cell_len(line) <= width:
+            return [line]
+        rows = [""]
+        for word in _WORD.findall(line):
+            if rows[-1] and cell_len(rows[-1] + word.rstrip()) > width:
+                rows.append("")
+            rows[-1] += word
+        return [row.rstrip() for row in rows]
+
+    def fitting(self, columns: Sequence[Column], more: Sequence[Column]) -> list[Column]:
+        """`columns`, and as many of `more` as there is room for."""
+        chosen, used = list(columns), sum(map(_span, columns))
+        for column in more:
+            used += _span(column)
+            if used - _GAP > self.width:
+                break
+            chosen.append(column)
+        return chosen
+
+    def table(self, columns: Sequence[Column]) -> None:
+        """What is too wide goes on in further tables, between groups if possible, each led by the first column."""
+        if not columns:
+            return
+        parts, room = [[columns[0]]], self.width + _GAP
+        for _, members in groupby(columns[1:], lambda column: column.group):
+            group = list(members)
+            for piece in (
+                [group] if sum(map(_span, [columns[0], *group])) <= room else [[each] for each in group]
+            ):
+                if len(parts[-1]) > 1 and sum(map(_span, parts[-1] + piece)) > room:
+                    parts.append([columns[0]])
+                parts[-1] += piece
+        for part in parts:
+            self.blank()
+            self._print_table(part)
+
+    def _print_table(self, columns: Sequence[Column]) -> None:
+        spans = list(map(_span, columns))
+        groups = [
+            (
+                f"{name} ".ljust(sum(span for _, span in members) - _GAP, "─") + " " * _GAP
+                if name
+                else " " * sum(span for _, span in members),
+                "dim",
+            )
+            for name, members in (
+                (name, list(members))
+                for name, members in groupby(zip(columns, spans, strict=True), lambda pair: pair[0].group)
+            )
+        ]
+        headings = [
+            (_padded(column.heading, column, span), "bold")
+            for column, span in zip(columns, spans, strict=True)
+        ]
+        cells = [
+            [
+                (
+                    _padded(cell, column, span),
+                    STATUS_STYLES.get(cell, "") if column.heading == "status" else "",
+                )
+                for cell in column.cells
+            ]
+            for column, span in zip(columns, spans, strict=True)
+        ]
+        rows = [
+            *([groups] if any(column.group for column in columns) else []),
+            headings,
+            *map(list, zip(*cells, strict=True)),
+        ]
+        self.lines([*row[:-1], (row[-1][0].rstrip(), row[-1][1])] for row in rows)
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
+
+
+def _span(column: Column) -> int:
+    return max(cell_len(_one_line(cell)) for cell in (column.heading, *column.cells)) + _GAP
+
+
+def _padded(cell: str, column: Column, span: int) -> str:
+    cell = _one_line(cell)
+    padding = " " * (span - _GAP - cell_len(cell))
+    return (padding + cell if column.numeric else cell + padding) + " " * _GAP

@@ -1,0 +1,54 @@
+"""Advice for a run that flew off."""
+
+from gdrun.descent.method import Trace
+from gdrun.study.advice.phrases import may_search, typed, typed_step
+from gdrun.study.plan import Plan
+from gdrun.wording import number
+
+
+def step_above_limit(plan: Plan) -> str | None:
+    method, start = plan.method, plan.course.start.theta
+    if isinstance(method.step, str) or not (method.batches.full and method.rule.recipe.is_plain):
+        return None
+    limit = plan.course.geometry.curvature(start).step_limit
+    if limit is None or method.step < limit * (1 - 1e-9):
+        return None
+    local = "" if plan.config.is_linear or plan.course.geometry.optimum else " at the start"
+    return (
+        f"The step {number(method.step)} is not below the limit {number(limit, 5)} (2/L, for the largest "
+        f"curvature L{local}), so each update overshoots by more than it gains. Try {safer_step(plan)}."
+    )
+
+
+def safer_step(plan: Plan) -> str | None:
+    step = plan.method.step
+    if isinstance(step, str):
+        return None
+    if not plan.config.is_linear and plan.course.geometry.optimum is None and may_search(plan):
+        return typed(step_size="backtracking")
+    automatic = plan.auto_step().size
+    is_known_safe = plan.config.is_linear and automatic < step
+    return typed_step(plan, automatic if is_known_safe else min(automatic, step / 10))
+
+
+def explain(plan: Plan, trace: Trace) -> str:
+    loss, norm, step = trace.watched.loss, trace.watched.gradient_norm, plan.method.step
+    first, last = (number(plan.problem.sign * value) for value in loss[[0, -1]])
+    kept_improving = len(loss) > 2 and loss[-1] == loss.min() < loss[0] and norm[-1] >= norm[0]
+    if plan.problem.kind == "function" and (isinstance(step, str) or kept_improving):
+        extreme, opposite = ("maximum", "minimum") if plan.config.maximize else ("minimum", "maximum")
+        return (
+            f"The function went from {first} to {last} and never levelled off, so it has no {extreme} that way. "
+            f"Check the formula and the start, or look for a {opposite} with {typed(maximize=not plan.config.maximize)}."
+        )
+    if above := step_above_limit(plan):
+        return above
+    if isinstance(step, str):
+        return f"The model overflowed after the loss went from {first} to {last}. Choose another start."
+    what = (
+        f"took the loss from {first} to {last}"
+        if len(loss) > 1 and loss[-1] > loss[0]
+        else "left the finite numbers"
+    )
+    domain = "" if plan.config.is_linear or loss[-1] > loss[0] else " or the formula's domain"
+    return f"The step {number(step)} is too large for {plan.config.rule.name} here: it {what}{domain}. Try {safer_step(plan)}."

@@ -1,0 +1,106 @@
+"""Advice on the problem itself, which no other step would mend."""
+
+import numpy as np
+
+from gdrun import spelling
+from gdrun.arrays import Floats
+from gdrun.config.data import TableData
+from gdrun.descent.method import Trace
+from gdrun.problems.geometry import Place
+from gdrun.problems.linear import LinearGeometry
+from gdrun.problems.problem import LinearProblem
+from gdrun.study.advice.phrases import may_search, typed
+from gdrun.study.plan import Plan
+from gdrun.wording import number
+
+BAD_CONDITION = 1000
+
+
+def separable(plan: Plan) -> str | None:
+    geometry = plan.course.geometry
+    if (
+        not isinstance(geometry, LinearGeometry)
+        or not geometry.solution.loss.recipe.classifies
+        or geometry.optimum
+    ):
+        return None
+    return (
+        "The classes can be separated, wholly or in part, so the loss has no minimum: the weights grow for as long "
+        f"as the run lasts. A penalty gives a finite fit: {typed(l2=0.01)}."
+    )
+
+
+def collinear(plan: Plan) -> str | None:
+    geometry, data = plan.course.geometry, plan.config.data
+    if not isinstance(geometry, LinearGeometry) or not isinstance(plan.problem, LinearProblem):
+        return None
+    names = [plan.problem.names[index] for index in geometry.solution.collinear()]
+    if not names:
+        return None
+    dataset, spare = plan.problem.training.dataset, len(plan.problem.names) - geometry.solution.rank
+    remedy = f"A penalty picks one: {typed(l2=0.001)}."
+    if isinstance(data, TableData) and spare == 1 and len(dataset.columns) > 1:
+        columns = [column.name for column in dataset.columns]
+        if names[-1] in columns and data.features:
+            remedy = (
+                f"Leave one out: {typed(data__features=[name for name in columns if name != names[-1]])}."
+            )
+        elif names[-1] in columns:
+            remedy = f"Leave one out: {typed(data__exclude=[*data.exclude, names[-1]])}."
+    cause = f"The columns behind {spelling.listing(names, 8)} are collinear"
+    if len(plan.problem.training.rows) < len(plan.problem.names):
+        cause = (
+            f"There are {len(plan.problem.names):,} parameters for {len(plan.problem.training.rows):,} rows"
+        )
+    return f"{cause}, so many fits are equally good and the single weights mean little. {remedy}"
+
+
+def unreachable_loss(plan: Plan) -> str | None:
+    wanted, optimum, sign = plan.method.stop.loss, plan.course.geometry.optimum, plan.problem.sign
+    start = plan.course.start.loss
+    if wanted is None or optimum is None or wanted >= optimum.loss - 1e-12 * abs(start):
+        return None
+    gap = float(f"{max(start - optimum.loss, abs(optimum.loss)) * 1e-4:.1g}")
+    return (
+        f"stop.loss is {number(sign * wanted)}, but the best possible loss is {number(sign * optimum.loss)}, "
+        f"so it can never be met. Stop near the optimum instead: {typed(stop__loss=None, stop__gap=gap)}."
+    )
+
+
+def conditioning(plan: Plan, theta: Floats | None = None) -> str | None:
+    """For a condition number that makes a given step crawl."""
+    problem, point = plan.problem, plan.course.start.theta if theta is None else theta
+    condition = plan.course.geometry.curvature(point).condition
+    if condition is None or condition < BAD_CONDITION or plan.method.step == "barzilai_borwein":
+        return None
+    cause = f"The condition number is {number(condition, 3)}: a step that is safe in the steepest direction crawls in the flattest."
+    if isinstance(problem, LinearProblem) and not plan.standardize:
+        scaled = problem.space(True, True).geometry.curvature(point).condition
+        if scaled and scaled < condition / 10:
+            return f"{cause} Standardized, it is {number(scaled, 3)}: {typed(standardize=True, step_size='auto')}."
+    if may_search(plan):
+        return f"{cause} A step that follows the curvature copes: {typed(step_size='barzilai_borwein')}."
+    return None
+
+
+def wrong_kind_of_point(plan: Plan, trace: Trace, place: Place) -> str | None:
+    if place.endpoint not in ("saddle", "maximum", "flat"):
+        return None
+    wanted, opposite = ("maximum", "minimum") if plan.config.maximize else ("minimum", "maximum")
+    kind = {
+        "saddle": f"a saddle, not a {wanted}",
+        "maximum": f"a {opposite}, not a {wanted}",
+        "flat": f"a flat spot, which may not be a {wanted}",
+    }[place.endpoint]
+    end, names = trace.watched.theta[-1], plan.problem.names
+    where = spelling.listing(
+        [f"{name} = {number(value, 4)}" for name, value in zip(names, end, strict=True)], 4
+    )
+    cause = f"The run ended on {kind}: the gradient vanishes at {where}."
+    if place.endpoint != "flat" and not isinstance(plan.config.step_size, str) and not plan.method.stop.given:
+        noise = max(0.01 * (trace.watched.gradient_norm[0] or 1.0), 10 * plan.method.noise)
+        return f"{cause} Noise shakes it off: {typed(gradient_noise=float(f'{noise:.1g}'))}."
+    # Unequal nudges, since equal ones would keep a symmetry that led here.
+    nudged = end + 0.1 * np.maximum(np.abs(end), 1.0) * np.linspace(-1.0, -0.5, len(end))
+    start = {name: float(f"{value:.3g}") for name, value in zip(names, nudged, strict=True)}
+    return f"{cause} Start beside it: {typed(start=start if len(start) <= 8 or plan.problem.kind == 'model' else 'random')}."

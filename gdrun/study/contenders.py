@@ -1,0 +1,123 @@
+"""Works out who is compared, from each form of `compare`, and that they face the same problem."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from gdrun import spelling
+from gdrun.config import sources
+from gdrun.config.arguments import contender_settings
+from gdrun.config.export import export_value
+from gdrun.config.layers import Draft, Layer
+from gdrun.config.schema import Config
+from gdrun.config.validation import validate, validate_each
+from gdrun.descent.registry import RULES
+from gdrun.errors import InputError
+from gdrun.study.workshop import Workshop, data_key
+
+_PROBLEM_KEYS = ("function", "model", "intercept", "loss", "l2", "maximize")
+
+
+def gather(
+    contenders: Sequence[Any], on: sources.Source | None, layers: Sequence[Layer]
+) -> tuple[str, list[Draft]]:
+    """The comparison's name, and a draft for each contender."""
+    if not contenders:
+        raise InputError("There is nothing to compare. Name two configs, or optimizers with --on CONFIG.")
+    if on is not None:
+        base = sources.read(on).with_layers(layers)
+        drafts = [_enter(base, contender, Layer((), str(contender)[:60])) for contender in contenders]
+    elif len(contenders) == 1:
+        base = _read_config(contenders[0]).with_layers(layers)
+        drafts = listed_contenders(base)
+        if not drafts:
+            raise InputError(
+                f"{base.source or 'The config'} has no compare: list. Add one, name a second config, "
+                f"or name optimizers: gdrun compare bgd sgd --on {contenders[0] if base.source else 'CONFIG'}"
+            )
+    else:
+        drafts = [_read_config(source).with_layers(layers) for source in contenders]
+        return "-vs-".join(str(draft.settings.get("name") or "run") for draft in drafts[:4]), drafts
+    return f"{base.settings.get('name') or 'run'}-compare", drafts
+
+
+def _read_config(source: Any) -> Draft:
+    try:
+        return sources.read(source)
+    except InputError as error:
+        if isinstance(source, str) and spelling.match(source.partition(":")[0], RULES):
+            raise InputError(
+                f"{error}\nTo compare optimizers, name their problem with --on CONFIG."
+            ) from None
+        raise
+
+
+def listed_contenders(base: Draft) -> list[Draft]:
+    listed, origin = base.settings.get("compare") or [], base.layer_of(("compare",))
+    if not isinstance(listed, list) or origin is None:
+        validate(base)
+        return []
+    return [
+        _enter(base, entry, replace(origin, within=("compare", index))) for index, entry in enumerate(listed)
+    ]
+
+
+def _enter(base: Draft, contender: Any, origin: Layer) -> Draft:
+    settings = contender_settings(contender)
+    optimizer = settings.get("optimizer", base.settings.get("optimizer") or "bgd")
+    name = optimizer.get("name") if isinstance(optimizer, Mapping) else optimizer
+    return base.with_layer(replace(origin, entries=tuple({"name": str(name).lower(), **settings}.items())))
+
+
+def configs_of(drafts: Sequence[Draft]) -> list[Config]:
+    """Validated, and each under a name of its own."""
+    configs = list(validate_each(drafts))
+    repeated = {name for name, times in Counter(config.name for config in configs).items() if times > 1}
+    taken: set[str] = set()
+    for index, (draft, config) in enumerate(zip(drafts, configs, strict=True)):
+        name = config.name
+        if name in repeated:
+            own = [
+                (key, value)
+                for key, value in draft.origins[-1][1].entries
+                if key not in ("name", "optimizer")
+            ]
+            name = " ".join([name, *(f"{key.removeprefix('optimizer.')}={value}" for key, value in own[:3])])
+        name = name if name not in taken else f"{name} #{index + 1}"
+        taken.add(name)
+        configs[index] = config.model_copy(update={"name": name})
+    return configs
+
+
+def require_one_problem(configs: Sequence[Config], workshop: Workshop, on_one_config: bool) -> None:
+    first = configs[0]
+    for other in configs[1:]:
+        key = next((key for key in _PROBLEM_KEYS if _setting(first, key) != _setting(other, key)), None)
+        if first.data and other.data and not _same_data(first, other, workshop):
+            key = "data"
+        if key:
+            fix = f"run both methods on one problem: gdrun compare {first.rule.name} {other.rule.name} --on CONFIG"
+            if on_one_config:
+                fix = f"sweep it: gdrun sweep CONFIG --over {key}=…"
+            raise InputError(
+                f"{first.name} and {other.name} differ in {key}, so their losses cannot be compared. Instead, {fix}"
+            )
+
+
+def _setting(config: Config, key: str) -> str:
+    return "".join(str(export_value(getattr(config, key))).split())
+
+
+def _same_data(first: Config, other: Config, workshop: Workshop) -> bool:
+    def content(config: Config) -> tuple[Any, ...]:
+        training, data = workshop.training(config), config.data
+        return (
+            training.digest,
+            training.dataset.features,
+            data and data.validation and (data.validation, data.seed),
+        )
+
+    if first.loss != other.loss or data_key(first) == data_key(other):
+        return True
+    return content(first) == content(other)

@@ -1,0 +1,99 @@
+"""Rough costs in seconds, from sizes alone. They choose the engine and how much to measure, never a clock."""
+
+from dataclasses import dataclass
+
+from gdrun.descent.method import EngineName
+from gdrun.descent.sampling import Batches
+from gdrun.formula import Program
+from gdrun.problems.problem import DataProblem, FunctionProblem, LinearProblem, Problem
+
+LARGE_CELLS = 1_000_000
+_ALWAYS_FULLY_RECORDED_CELLS = 20_000
+_COMPILER_START = 0.6
+_NANO = 1e-9
+
+
+@dataclass(frozen=True)
+class Costs:
+    problem: Problem
+    batches: Batches
+    # The updates that the run is expected to make.
+    updates: int
+    # The rule's states, or 2 for a line search.
+    effort: int
+
+    @property
+    def _size(self) -> int:
+        return len(self.problem.names)
+
+    @property
+    def _cells(self) -> int:
+        return self.problem.training.rows.cells if isinstance(self.problem, DataProblem) else 0
+
+    @property
+    def _operations(self) -> int:
+        problem = self.problem
+        program = (
+            problem.function if isinstance(problem, FunctionProblem) else problem.model.program
+        )
+        return program.size if isinstance(program, Program) else 0
+
+    def _rows(self, count: float, engine: EngineName, width: int | None = None) -> float:
+        """One loss and gradient over `count` rows."""
+        is_curved = isinstance(self.problem, DataProblem) and not self.problem.loss.recipe.quadratic
+        row = 3 + 0.3 * (width or self._size) + 10 * is_curved + 2 * self._operations
+        if engine == "compiled":
+            return count * row * _NANO
+        if isinstance(self.problem, DataProblem):
+            return (count * row * 2 + 8000 + 8000 * is_curved + 1000 * self._operations) * _NANO
+        return (2000 + 100 * self._operations) * _NANO
+
+    def evaluation(self, engine: EngineName, analysed: bool) -> float:
+        problem = self.problem
+        if analysed and isinstance(problem, LinearProblem) and problem.compresses(problem.training.rows):
+            return self._rows(self._size + 1, engine)
+        return self._rows(self.batches.samples, engine)
+
+    def descent(self, engine: EngineName, analysed: bool) -> float:
+        update = (
+            (1 + self.effort) * (5 + 0.3 * self._size if engine == "compiled" else 3000 + self._size) * _NANO
+        )
+        if self.batches.full:
+            return self.updates * (self.evaluation(engine, analysed) + update)
+        # Rows in a drawn order are slower to fetch than rows in a stream.
+        return self.updates * (1.5 * self._rows(self.batches.size, engine) + update)
+
+    @property
+    def analysis(self) -> float:
+        problem, samples, size = self.problem, self.batches.samples, self._size
+        if not isinstance(problem, DataProblem):
+            return 0.0
+        rank = min(samples, size) if problem.loss.recipe.quadratic and not problem.l2 else size
+        one_pass = (samples * size * (0.4 + 0.012 * rank) + 0.5 * size * rank**2) * _NANO
+        if isinstance(problem, LinearProblem) and problem.loss.recipe.quadratic:
+            return one_pass
+        return 8 * (one_pass + 2 * self._rows(samples, "numpy"))
+
+    @property
+    def is_worth_analysing(self) -> bool:
+        allowance = 20.0 if self._cells <= LARGE_CELLS else 0.0
+        return self.analysis <= max(allowance, self.descent("compiled", analysed=False))
+
+    def most_tests(self, engine: EngineName, analysed: bool) -> int | None:
+        """How many full-data evaluations a sampled run can afford; None for any number."""
+        if self.batches.full or self._cells <= _ALWAYS_FULLY_RECORDED_CELLS:
+            return None
+        allowance = max(self.descent(engine, analysed) / 2, 0.1 if self._cells <= LARGE_CELLS else 0.0)
+        return max(4, int(allowance / self.evaluation(engine, analysed)))
+
+    def run(self, engine: EngineName, analysed: bool) -> float:
+        tests = 0 if self.batches.full else min(self.updates, self.most_tests(engine, analysed) or 3000)
+        return self.descent(engine, analysed) + tests * self.evaluation(engine, analysed)
+
+    def quicker_engine(self, analysed: bool, runs: int) -> EngineName:
+        saving = self.run("numpy", analysed) - self.run("compiled", analysed)
+        # A long formula takes about two seconds per thousand operations to compile.
+        price = _COMPILER_START + self._operations / 500
+        if self._cells > LARGE_CELLS and saving > 0.02 + self._operations / 500:
+            return "compiled"
+        return "compiled" if saving > price or saving * runs > price + 1.5 else "numpy"

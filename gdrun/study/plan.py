@@ -1,0 +1,196 @@
+"""Resolves a `Config` into a `Plan`, with no `auto` left. `check` and `run` share it."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+
+from gdrun import spelling
+from gdrun.arrays import Floats
+from gdrun.config.schema import Config
+from gdrun.config.values import LARGEST_COUNT
+from gdrun.data.inline import encode_rows
+from gdrun.descent import grids
+from gdrun.descent.engines import Meter
+from gdrun.descent.method import EngineName, Method, StopRules
+from gdrun.descent.sampling import Batches, Stream, generator
+from gdrun.descent.schedules import CONSTANT, COSINE
+from gdrun.descent.walkers import Course, Start
+from gdrun.errors import InputError
+from gdrun.limits import require_memory
+from gdrun.problems.objectives import DataObjective
+from gdrun.problems.problem import DataProblem, LinearProblem, Problem, Space
+from gdrun.study import auto_step
+from gdrun.study.costs import Costs
+from gdrun.study.workshop import Workshop
+
+DEFAULT_ITERATIONS, DEFAULT_EPOCHS, DEFAULT_RELATIVE_GRADIENT = 20_000, 100, 1e-10
+# What a run under the default rule is taken to need, where only its cost is at stake.
+_USUAL_ITERATIONS = {"search": 200, "step": 2000}
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    config: Config
+    problem: Problem
+    space: Space
+    course: Course
+    method: Method
+    standardize: bool
+    # The start in original units.
+    start: Floats
+    # A rough guess at the descent's seconds.
+    cost: float
+
+    def auto_step(self) -> auto_step.AutoStep:
+        method = self.method
+        return auto_step.choose(
+            self.space, self.course, method.rule, method.batches, method.cap, method.noise
+        )
+
+
+def make_plan(config: Config, problem: Problem, workshop: Workshop, always_analyse: bool = False) -> Plan:
+    _check_names(config, problem)
+    batches = _batches(config, problem)
+    cap, stop = _cap(config, batches), _stop_rules(config, problem, batches)
+    step, rule = _step_or_search(config, batches), config.rule.chosen
+    is_search = isinstance(step, str)
+    expected = min(cap, _USUAL_ITERATIONS["search" if is_search else "step"]) if stop.stationary else cap
+    costs = Costs(problem, batches, expected, 2 if is_search else rule.recipe.states)
+    needs_optimum = stop.gap is not None or config.expect.gap is not None
+    analysed = always_analyse or needs_optimum or costs.is_worth_analysing
+    engine = _engine(config, costs, analysed, workshop.runs * config.repeats)
+    standardize = config.standardize is True or (
+        config.is_linear and config.standardize == "auto" and isinstance(config.step_size, str)
+    )
+    space = problem.space(standardize, analysed)
+    if stop.gap is not None and space.geometry.optimum is None:
+        raise InputError(
+            "stop.gap needs the optimum, and this problem has none that is known. Use stop.gradient_norm."
+        )
+    start = _start(config, problem.names)
+    course = _course(problem, space, start, engine, workshop)
+    watched = grids.automatic(cap, costs.most_tests(engine, analysed))
+    recorded = _grid(config.record_every, batches) or watched
+    size = recorded.count(cap) * (len(start) + 8) * 8 * (3 + config.repeats)
+    require_memory(size, "The trace", "Raise record_every, or lower the cap or the repeats.")
+    schedule = config.schedule.chosen if config.schedule else CONSTANT
+    method = Method(
+        rule, step or 0.0, schedule, batches, config.gradient_noise, cap, stop, watched, recorded, engine
+    )
+    plan = Plan(config, problem, space, course, method, standardize, start, costs.run(engine, analysed))
+    if step is None:
+        size, needs_decay = plan.auto_step()
+        schedule = COSINE if needs_decay and config.schedule is None else schedule
+        plan = replace(plan, method=replace(method, step=size, schedule=schedule))
+    return plan
+
+
+def _check_names(config: Config, problem: Problem) -> None:
+    for name in config.expect.parameters or ():
+        if spelling.match(name, problem.names) is None:
+            raise InputError(
+                f"expect.parameters: there is no parameter {name}. {spelling.suggest(name, problem.names)}"
+            )
+    if isinstance(problem, DataProblem):
+        encode_rows(config.predict, problem.training.dataset.columns)
+
+
+def _batches(config: Config, problem: Problem) -> Batches:
+    samples = len(problem.training.rows) if isinstance(problem, DataProblem) else 1
+    size = config.rows_per_update
+    if size == "full" or size >= samples:
+        return Batches(samples, samples, "cyclic")
+    return Batches(samples, size, config.sampling)
+
+
+def _cap(config: Config, batches: Batches) -> int:
+    iterations, epochs = config.max_iterations, config.max_epochs
+    if iterations is None and epochs is None:
+        iterations, epochs = (DEFAULT_ITERATIONS, None) if batches.full else (None, DEFAULT_EPOCHS)
+    caps = [] if iterations is None else [iterations]
+    if epochs is not None:
+        caps.append(int(batches.iterations(np.array(min(epochs, LARGEST_COUNT / batches.samples)))))
+    return min(caps)
+
+
+def _stop_rules(config: Config, problem: Problem, batches: Batches) -> StopRules:
+    stop = config.stop
+    rules = StopRules(
+        loss=None if stop.loss is None else problem.sign * stop.loss,
+        gap=stop.gap,
+        gradient_norm=stop.gradient_norm,
+        relative_gradient=stop.relative_gradient,
+        loss_change=stop.loss_change,
+        patience=stop.patience or StopRules.patience,
+        stationary=bool(stop.stationary),
+        every=_grid(stop.every, batches),
+    )
+    if batches.full and not rules.given and config.max_iterations is None and config.max_epochs is None:
+        return replace(rules, relative_gradient=DEFAULT_RELATIVE_GRADIENT, stationary=True)
+    return rules
+
+
+def _grid(every: int | str | None, batches: Batches) -> grids.Grid | None:
+    if isinstance(every, int):
+        return grids.Every(every)
+    return grids.EveryEpoch(batches) if every == "epoch" else None
+
+
+def _step_or_search(config: Config, batches: Batches) -> float | str | None:
+    """None when a number is still to be chosen."""
+    if config.step_size != "auto":
+        return config.step_size
+    if config.schedule or config.gradient_noise or not (batches.full and config.rule.chosen.recipe.is_plain):
+        return None
+    if not config.is_linear:
+        return "backtracking"
+    # Someone who names no method wants the answer.
+    return None if config.optimizer or config.batch_size else "barzilai_borwein"
+
+
+def _engine(config: Config, costs: Costs, analysed: bool, runs: int) -> EngineName:
+    if callable(config.function):
+        if config.engine == "compiled":
+            raise InputError(
+                "engine: a Python function cannot be compiled. Write it as a formula, or use engine: numpy."
+            )
+        return "numpy"
+    return (
+        costs.quicker_engine(analysed, runs) if config.engine == "auto" else cast(EngineName, config.engine)
+    )
+
+
+def _start(config: Config, names: tuple[str, ...]) -> Floats:
+    start = config.start
+    if start == "random":
+        return generator(config.seed, Stream.START).standard_normal(len(names))
+    if isinstance(start, dict):
+        values = {spelling.match(name, names) or name: value for name, value in start.items()}
+        if unknown := next((name for name in values if name not in names), None):
+            raise InputError(f"start: there is no parameter {unknown}. {spelling.suggest(unknown, names)}")
+        return np.array([values.get(name, 0.0) for name in names])
+    if isinstance(start, tuple) and len(start) != len(names):
+        raise InputError(f"start has {len(start)} numbers. Give {len(names)}, for {spelling.listing(names)}.")
+    return np.full(len(names), start or 0.0)
+
+
+def _course(problem: Problem, space: Space, start: Floats, engine: EngineName, workshop: Workshop) -> Course:
+    theta, scorer = space.frame.from_original(start), space.scorer
+    is_large = isinstance(scorer, DataObjective) and len(scorer.rows.stripes) > 1
+    meter = Meter(engine if is_large else "numpy", scorer)
+    loss, gradient = float(meter(theta[None])[0][0]), meter.last_gradient
+    if not (math.isfinite(loss) and np.isfinite(gradient).all()):
+        what = "gradient" if math.isfinite(loss) else "loss"
+        point = spelling.listing(
+            [f"{name} = {value:g}" for name, value in zip(problem.names, start, strict=True)], 6
+        )
+        raise InputError(
+            f"start: the {what} is not finite at {point}: a value overflows, or lies outside the formula's domain. "
+            "Choose another start."
+        )
+    scale = (problem.loss_at_zero if start.any() else loss) if isinstance(problem, LinearProblem) else 0.0
+    return Course(
+        space.objective, scorer, Start(theta, loss, gradient), scale, space.geometry, workshop.orders
+    )

@@ -1,0 +1,32 @@
+"""Loads a file of the user's own update rules. Only `--plugin` does this: a config never runs code."""
+
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+from gdrun.descent.registry import RULES
+from gdrun.errors import InputError
+
+
+def load_plugins(paths: Iterable[Path]) -> None:
+    for path in paths:
+        _load(path)
+
+
+def _load(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"--plugin {path}: there is no such file.")
+    before = dict(RULES)
+    try:
+        # A name that cannot be imported makes pickles carry the code itself.
+        namespace = {"__name__": f"gdrun plugin {path.stem}", "__file__": str(path)}
+        exec(compile(path.read_bytes(), str(path), "exec"), namespace)
+    except Exception as error:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
+        line = lines[-1] if lines else getattr(error, "lineno", None)
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        raise InputError(f"--plugin {path}{f', line {line}' if line else ''}: {cause}") from error
+    if before == RULES:
+        raise InputError(f"--plugin {path} defines no rule. Put @gdrun.rule(states=…) above its function.")

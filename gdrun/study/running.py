@@ -1,0 +1,155 @@
+"""Carries out one plan: each seed's descent, and the summary of the median one."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdrun.arrays import Floats
+from gdrun.config.export import is_too_large_to_write
+from gdrun.descent.driver import descend
+from gdrun.descent.engines import Meter
+from gdrun.descent.method import Points, Trace
+from gdrun.problems.problem import DataProblem
+from gdrun.study import describing, summarizing
+from gdrun.study.history import Band, History
+from gdrun.study.parallel import as_finished
+from gdrun.study.plan import Plan, make_plan
+from gdrun.study.records import RunRecord
+from gdrun.study.staging import scene_of
+from gdrun.study.summary import RunSummary
+from gdrun.study.watch import Watch
+from gdrun.study.workshop import Workshop
+
+Callback = Callable[[dict[str, Any]], object]
+
+
+class Finished(NamedTuple):
+    """A run's numbers alone, so that they can travel between machines."""
+
+    summary: RunSummary
+    history: History
+    band: Band | None
+    # The epochs and losses on which the run was judged, whatever was recorded.
+    curve: tuple[Floats, Floats]
+
+
+class _Seed(NamedTuple):
+    plan: Plan
+    trace: Trace
+    seconds: float
+
+
+def execute(
+    plan: Plan, workshop: Workshop, watch: Watch, jobs: int = 1, callback: Callback | None = None
+) -> Finished:
+    began, config = time.perf_counter(), plan.config
+
+    def run_seed(offset: int) -> _Seed:
+        own = (
+            make_plan(config.model_copy(update={"seed": config.seed + offset}), plan.problem, workshop)
+            if offset
+            else plan
+        )
+        observer, started = _Observer(own, watch, callback), time.perf_counter()
+        trace = descend(own.course, own.method, own.config.seed, observer)
+        observer.reach(1.0)
+        return _Seed(own, trace, time.perf_counter() - started)
+
+    offsets = (offset for offset in range(config.repeats) if offset == 0 or not watch.interrupted)
+    in_parallel = callback is None and config.repeats > 1 and is_worth_a_thread(plan)
+    done = dict(as_finished(run_seed, offsets, jobs, lambda _: in_parallel, watch))
+    seeds = [done[offset] for offset in sorted(done)]
+    cut_short = [seed for seed in seeds if seed.trace.outcome.status == "interrupted"]
+    median = (cut_short or sorted(seeds, key=_rank)[(len(seeds) - 1) // 2 :])[0]
+    history = history_of(median.plan, median.trace.recorded)
+    summary = summarizing.summarize(median.plan, median.trace, history, [seed.trace for seed in seeds])
+    summary["seconds"] = {"descent": median.seconds, "total": time.perf_counter() - began}
+    watched = median.trace.watched
+    curve = plan.method.batches.epochs(watched.iteration), plan.problem.sign * watched.loss
+    return Finished(summary, history, _band(plan, seeds) if config.repeats > 1 else None, curve)
+
+
+def is_worth_a_thread(plan: Plan) -> bool:
+    """Only compiled loops release Python's lock, and only long ones repay the handover."""
+    return plan.method.engine == "compiled" and plan.cost > 1e-3
+
+
+def _rank(seed: _Seed) -> tuple[bool, float]:
+    return seed.trace.outcome.status == "diverged", float(seed.trace.watched.loss[-1])
+
+
+def history_of(plan: Plan, points: Points) -> History:
+    space, optimum = plan.space, plan.course.geometry.optimum
+    points = points.pick(np.isfinite(points.loss))
+    parameters = np.array(space.frame.to_original(points.theta))
+    # The way to the space descended and back may round.
+    parameters[points.iteration == 0] = plan.start
+    steps = points.step
+    if len(steps) > 1 and np.isnan(steps[0]):
+        steps = np.concatenate([[0.0], steps[1:]])
+    return History(
+        names=plan.problem.names,
+        iteration=points.iteration,
+        epoch=plan.method.batches.epochs(points.iteration),
+        loss=plan.problem.sign * points.loss + 0.0,
+        gap=np.maximum(points.loss - (optimum.loss if optimum else np.nan), 0.0),
+        gradient_norm=points.gradient_norm,
+        step_size=steps,
+        validation_loss=Meter(plan.method.engine, space.validator)(points.theta)[0]
+        if space.validator
+        else None,
+        parameters=parameters,
+    )
+
+
+def _band(plan: Plan, seeds: list[_Seed]) -> Band:
+    curves = [seed.trace.watched for seed in seeds]
+    iteration = max(curves, key=lambda curve: curve.iteration[-1]).iteration
+    losses = [curve.loss[curve.iteration.searchsorted(iteration, side="right") - 1] for curve in curves]
+    quartiles = np.quantile(plan.problem.sign * np.array(losses), [0.25, 0.5, 0.75], axis=0)
+    return Band(iteration, plan.method.batches.epochs(iteration), *quartiles)
+
+
+@dataclass
+class _Observer:
+    plan: Plan
+    watch: Watch
+    callback: Callback | None
+    fraction: float = 0.0
+    last_told: int = -1
+
+    @property
+    def interrupted(self) -> bool:
+        return self.watch.interrupted
+
+    def reach(self, fraction: float) -> None:
+        self.watch.advance((fraction - self.fraction) / self.plan.config.repeats)
+        self.fraction = fraction
+
+    def advanced(self, done: int, recorded: Points) -> None:
+        self.watch.has_results = True
+        self.reach(done / max(self.plan.method.cap, 1))
+        if self.callback and recorded.size and recorded.iteration[-1] > self.last_told:
+            history = history_of(self.plan, recorded.pick(recorded.iteration > self.last_told))
+            self.last_told = int(recorded.iteration[-1])
+            for row in history.rows():
+                self.callback(row)
+
+
+def record_of(plan: Plan, finished: Finished) -> RunRecord:
+    write_data = None
+    if isinstance(plan.problem, DataProblem) and is_too_large_to_write(plan.config.data):
+        write_data = partial(_write_table, plan.problem)
+    scene = cache(partial(scene_of, plan, [finished.history]))
+    settings = describing.settings_in_force(plan)
+    return RunRecord(finished.summary, settings, finished.history, finished.band, scene, write_data)
+
+
+def _write_table(problem: DataProblem, path: Any) -> None:
+    from gdrun.data.reader import write_table
+
+    write_table(problem.training.dataset, path)

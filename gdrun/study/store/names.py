@@ -1,0 +1,33 @@
+"""What the files and folders of a result are called."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+SUMMARY, CONFIG, TRACE, PARAMETERS = "summary.json", "config.yaml", "trace.csv", "parameters.npy"
+SCENE, BAND, RUNS, TRIALS = "scene.npz", "band.csv", "runs.csv", "trials.csv"
+DATA, JOURNAL, BEST = "data.parquet", "journal.jsonl", "best"
+# Lists what gdrun wrote to a folder, so that nothing else in it is ever replaced.
+MANIFEST = "manifest.txt"
+NUMBER_FILES = (SUMMARY, CONFIG, TRACE, PARAMETERS, SCENE, BAND, RUNS, TRIALS, DATA, JOURNAL, MANIFEST)
+
+MOST_PARAMETERS_IN_CSV = 200
+
+
+def portable(name: str) -> str:
+    """One folder name that every file system accepts."""
+    reduced = re.sub(r"[^\w.=+-]+", "-", unicodedata.normalize("NFKC", name))
+    reduced = reduced.encode(errors="ignore")[:100].decode(errors="ignore").strip("-.")
+    is_reserved_on_windows = re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", reduced, re.IGNORECASE)
+    return f"_{reduced}" if is_reserved_on_windows else reduced or "run"
+
+
+def subfolders(names: Iterable[str]) -> list[str]:
+    """A folder for each contender, distinct from the others in any letter case and from every file."""
+    folders: dict[str, str] = {}
+    for name in names:
+        folder = re.sub(r"\.(?=[^\W\d])", "_", portable(name))
+        while folder.casefold() in folders:
+            folder += f"-{len(folders) + 1}"
+        folders[folder.casefold()] = folder
+    return list(folders.values())
