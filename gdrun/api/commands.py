@@ -38,8 +38,8 @@ AnyResult = TypeVar("AnyResult", bound=Stored[Any])
 
 @repeatable_arithmetic()
 def run(
-    config: Source, /, *, callback: Callback | None = None, jobs: int | None = None, overrides: Sequence[str] = (),
-    baseline: PathLike | None = None, baseline_tolerance: float = 0.01,
+    config: Source, /, *, callback: Callback | None = None, jobs: int | None = None,
+    overrides: Sequence[str] = (), baseline: PathLike | None = None, baseline_tolerance: float = 0.01,
     destination: Destination | None = None, watch: Watch | None = None, **settings: Any,
 ) -> Result:  # fmt: skip
     """Run one experiment. `config` is a path, a name or a dict, and keyword `settings` override its keys.

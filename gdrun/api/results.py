@@ -13,6 +13,7 @@ from gdrun.study import predicting
 from gdrun.study.records import ComparisonRecord, RunRecord, SweepRecord
 from gdrun.study.store import saving
 from gdrun.study.store.folder import Destination
+from gdrun.study.store.names import BEST
 from gdrun.study.summary import ComparisonSummary, RunSummary, SweepSummary
 from gdrun.threads import repeatable_arithmetic
 
@@ -93,7 +94,8 @@ class Result(Stored[RunRecord]):
         return predicting.predict(self.record, rows, Layout(**layout), missing)
 
     def __repr__(self) -> str:
-        return f"<gdrun.Result {self.summary['name']}: {wording.outcome(self.summary)} Loss {self.summary['loss']:.6g}>"
+        run = self.summary
+        return f"<gdrun.Result {run['name']}, loss {run['loss']:.6g}. {wording.outcome(run)}>"
 
 
 class Comparison(Stored[ComparisonRecord]):
@@ -123,7 +125,7 @@ class Sweep(Stored[SweepRecord]):
 
     @property
     def best(self) -> Result | None:
-        return self.record.best and Result(self.record.best)
+        return Result(self.record.best, self.folder and self.folder / BEST) if self.record.best else None
 
     def __repr__(self) -> str:
         return f"<gdrun.Sweep of {len(self.summary['runs']):,} runs. {wording.verdict(self.summary)}>"

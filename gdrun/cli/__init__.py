@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., int | None]] = {
     "run": run.run,
     "compare": compare.compare,
     "sweep": sweep.sweep,

@@ -54,7 +54,7 @@ def split_at_commas(text: str) -> list[str]:
 
 
 def contender_settings(contender: Any) -> dict[str, Any]:
-    """The settings of `adam:step_size=0.1,beta1=0.8`, or of a mapping. Options are moved under `optimizer`."""
+    """The settings of `adam:step_size=0.1,beta1=0.8`, or of a mapping. Options move under `optimizer`."""
     if isinstance(contender, str):
         name, _, rest = contender.partition(":")
         parts = split_at_commas(rest) if rest.strip() else []

@@ -88,7 +88,7 @@ class Expect(Section):
 
 
 class Config(Section):
-    """What the user asked for. None stands for a key that was not given, where that differs from any value."""
+    """What the user asked for. None is a key that was not given, where that differs from any value."""
 
     name: Annotated[str, TEXT] = key("run", "Names the run and its folder. By default the file's stem.")
     description: Annotated[str | None, TEXT] = key(None, "A line shown above the results.")

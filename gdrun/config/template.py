@@ -34,7 +34,7 @@ loss: half_mse             # or mse, huber, logistic
 
 
 def starting_text(source: str | None, folder: Path) -> str:
-    """A config for `folder`: a copy of `source`, one that fits it if it is a data file, or else an example."""
+    """A config for `folder`: a copy of `source`, one that fits it if it is a data file, or an example."""
     heading = "# Run this with `gdrun run`, or look it over with `gdrun check`.\n\n"
     if source is None:
         return heading + _GENERATED + _METHOD

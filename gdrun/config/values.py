@@ -1,7 +1,6 @@
 """The kinds of value that a key can take. Each reads a value, words its refusal, and describes itself."""
 
 import math
-import numbers
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -16,6 +15,7 @@ from gdrun.config.yaml_text import scalar
 from gdrun.options import Chosen, Range, Recipe
 
 LARGEST_COUNT = 10**15
+_NUMBERS = (int, float, np.integer, np.floating)
 
 
 class Unfit(ValueError):
@@ -70,9 +70,12 @@ def show(value: Any) -> str:
 def to_number(value: Any) -> float:
     if isinstance(value, str):
         value = scalar(value.strip().replace("−", "-"))
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not abs(value) < 1.8e308:
+    if isinstance(value, bool) or not isinstance(value, _NUMBERS) or not -math.inf < value < math.inf:
         raise Unfit
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise Unfit from None
 
 
 def number(range_: Range, **schema: float) -> Kind:
@@ -172,7 +175,7 @@ class Named:
 
 
 def recipe_from(recipes: Mapping[str, Recipe]) -> Kind:
-    """A name, or a mapping of `name` and options. The recipes are looked up late, since plugins add to them."""
+    """A name, or a mapping of `name` and options. Looked up late, since plugins add to the recipes."""
 
     def read(value: Any) -> Named:
         given = dict(value) if isinstance(value, Mapping) else {"name": value}

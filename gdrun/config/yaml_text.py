@@ -1,4 +1,4 @@
-"""Reads and writes YAML with the scalars of version 1.2. PyYAML's own are those of 1.1, where 1e-3 is text."""
+"""Reads and writes YAML with the scalars of version 1.2. PyYAML has those of 1.1, where 1e-3 is text."""
 
 import re
 from collections.abc import Iterator
@@ -77,7 +77,7 @@ def load(text: str, label: str) -> Document:
         lines = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark] or [1]
         line = min(lines[0], len(document.text_lines))
         fix = document.suspect(*lines, lines[-1] - 1) or (
-            " Check the indentation and the brackets, and put text that holds a colon or starts with a sign in quotes."
+            " Check the indentation and the brackets, and quote text with a colon or a leading sign."
         )
         cause = ", ".join(filter(None, (error.context, error.problem)))
         raise InputError(f"{_place(document, line)}: this is not valid YAML ({cause}).{fix}") from None
@@ -90,6 +90,10 @@ def load(text: str, label: str) -> Document:
 
 def _place(document: Document, line: int) -> str:
     return f"{document.label}, line {line}" if len(document.text_lines) > 1 else document.label
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
 
 class _Builder:
@@ -112,7 +116,7 @@ class _Builder:
         return value
 
     def _refuse(self, event: Any, message: str) -> NoReturn:
-        raise InputError(f"{_place(self._document, event.start_mark.line + 1)}: {message}")
+        raise InputError(f"{_place(self._document, _line(event))}: {message}")
 
     def _count(self, event: Any, values: int, depth: int) -> None:
         self._values += values
@@ -150,7 +154,7 @@ class _Builder:
         items: list[Any] = []
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
             if len(path) == 1:
-                self._document.lines[*path, len(items)] = event.start_mark.line + 1
+                self._document.lines[*path, len(items)] = _line(event)
             items.append(self._value(event, (*path, len(items))))
         return items
 
@@ -161,7 +165,7 @@ class _Builder:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 self._refuse(event, "a key must be plain text.")
-            key, line = event.value, event.start_mark.line + 1
+            key, line = event.value, _line(event)
             self._document.lines[*path, key.lower()] = line
             value = self._value(next(self._events), (*path, key.lower()))
             if key == "<<" and not event.style:

@@ -43,8 +43,9 @@ def _two_classes(y: Matrix) -> tuple[Floats, tuple[Label, Label]]:
         has_two = low < high and (is_second | (y == low)).all()
         values = [low.item(), high.item()] if has_two else np.unique(y).tolist()
     if len(values) != 2 or any(value != value for value in values):
+        found = spelling.listing(list(map(str, values)), 6)
         raise InputError(
-            f"loss: logistic needs two values in data.y, which holds {spelling.listing(list(map(str, values)), 6)}. "
+            f"loss: logistic needs two values in data.y, which holds {found}. "
             "Give two classes, or choose another loss."
         )
     return is_second.astype(np.float64), (values[0], values[1])

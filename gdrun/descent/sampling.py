@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import count
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -97,7 +97,7 @@ def orders(rows: Rows, batches: Batches, seed: int, cap: int, cache: BoundedCach
 
 def _draw(batches: Batches, seed: int, part: int) -> Order:
     wanted = min(_MOST_ROWS_DRAWN, 1024 * 4 ** min(part, 8))
-    dtype = index_type(batches.samples)
+    dtype: type[np.signedinteger[Any]] = index_type(batches.samples)
     if batches.sampling == "with_replacement":
         updates = max(1, wanted // batches.size)
         drawn = generator(seed, Stream.ORDER, part).integers(batches.samples, size=updates * batches.size)

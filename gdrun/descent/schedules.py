@@ -1,5 +1,6 @@
 """Schedules: what the step is multiplied by after k updates, in a run capped at K."""
 
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -33,7 +34,7 @@ def step(k: Floats, cap: int, *, every: Count, factor: Factor) -> Floats:
 @schedule
 def exponential(k: Floats, cap: int, *, rate: Factor) -> Floats:
     """rate^k"""
-    return np.exp(k * np.log(rate), dtype=np.float64)
+    return np.exp(k * math.log(rate))
 
 
 @schedule

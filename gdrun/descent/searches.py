@@ -39,7 +39,7 @@ def _prober(parts: Parts) -> Callable[..., tuple[float, float, float]]:
     def probe(
         data: Any, theta: Floats, gradient: Floats, work: Floats, loss: float, step: float
     ) -> tuple[float, float, float]:
-        """The loss at a step, its change, and the slope there. The change is NaN if the point did not move."""
+        """The loss at a step, its change, and the slope there. The change is NaN if nothing moved."""
         combine(work[0], theta, -step, gradient)
         new_loss = evaluate(data, work[0], work[1])
         change, slope = new_loss - loss, -dot(gradient, work[1])

@@ -36,14 +36,18 @@ def factorize(rows: Rows, intercept: bool) -> Factor:
 
 def _by_qr(rows: Rows, frame: Frame) -> Floats:
     def fold(blocks: Blocks) -> Floats:
-        triangle = np.empty((0, frame.size + 1))
+        triangle: Floats = np.empty((0, frame.size + 1))
         for x, y in blocks:
-            triangle = np.linalg.qr(np.vstack([triangle, np.column_stack([frame.design(x), y])]), mode="r")
+            triangle = _triangle([triangle, np.column_stack([frame.design(x), y])])
         return triangle
 
     triangles = rows.map_stripes(fold, least_rows=2 * frame.size)
-    triangle = triangles[0] if len(triangles) == 1 else np.linalg.qr(np.vstack(triangles), mode="r")
+    triangle = triangles[0] if len(triangles) == 1 else _triangle(triangles)
     return np.asarray(triangle / np.sqrt(len(rows)))
+
+
+def _triangle(blocks: list[Floats]) -> Floats:
+    return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
 def _by_gram(rows: Rows, frame: Frame) -> Floats | None:
@@ -72,7 +76,7 @@ def _by_gram(rows: Rows, frame: Frame) -> Floats | None:
 
 def _second_moments(rows: Rows, frame: Frame) -> tuple[Floats, Floats, float]:
     """The means of zzᵀ, zy and y², for rows z of the design."""
-    # Features whose mean is small beside their deviation need no centring, which costs as much as the product.
+    # Centring costs as much as the product, and only means that are large beside the deviation need it.
     centred = bool(np.any(np.abs(frame.shift * frame.gain) > 2))
     summed = Frame(frame.intercept, frame.shift * centred, np.ones(rows.width))
 

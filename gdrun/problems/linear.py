@@ -1,5 +1,6 @@
 """The direct solution and the curvature of a linear model."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,7 +46,9 @@ class LinearSolution:
 
     def root(self, frame: Frame) -> Floats:
         """A matrix A such that no Hessian in `frame` exceeds AᵀA, which for least squares is the Hessian."""
-        root = self.factor.frame.convert(self.factor.design, frame) * self.loss.recipe.most_curvature**0.5
+        root = self.factor.frame.convert(self.factor.design, frame) * math.sqrt(
+            self.loss.recipe.most_curvature
+        )
         if not self.l2:
             return root
         require_memory(80 * frame.size**2, f"Analysing {frame.size:,} parameters", "Use fewer features.")
@@ -119,7 +122,7 @@ class LinearGeometry(Geometry):
 
     @cached_property
     def _singular_values(self) -> Floats:
-        return np.linalg.svd(self.solution.root(self.frame), compute_uv=False)
+        return np.asarray(np.linalg.svd(self.solution.root(self.frame), compute_uv=False))
 
     @property
     def largest_curvature(self) -> float:

@@ -172,7 +172,7 @@ class CallableObjective(Objective):
     def hessian(self, theta: Floats) -> Floats:
         """Central differences of the user's gradient: the only curvature that is not exact."""
         nudges = np.diag(1e-5 * np.maximum(np.abs(theta), 1e-2))
-        rows = np.array(
+        rows: Floats = np.array(
             [
                 (self.loss_and_gradient(theta + nudge)[1] - self.loss_and_gradient(theta - nudge)[1])
                 / (2 * nudge.max())

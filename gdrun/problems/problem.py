@@ -47,6 +47,11 @@ class Problem(ABC):
     # −1 when the user's function is climbed.
     sign: float = 1.0
 
+    @property
+    @abstractmethod
+    def program(self) -> Program | None:
+        """The formula in it, if there is one."""
+
     def space(self, standardize: bool, analysed: bool) -> Space:
         """Without `analysed`, nothing is computed that could cost more than a few passes over the data."""
         if (standardize, analysed) not in self._spaces:
@@ -67,6 +72,10 @@ class FunctionProblem(Problem):
     names: tuple[str, ...]
     function: Program | Callable[[Floats], Any]
     sign: float = 1.0
+
+    @property
+    def program(self) -> Program | None:
+        return self.function if isinstance(self.function, Program) else None
 
     def _space(self, standardize: bool, analysed: bool) -> Space:
         size, function = len(self.names), self.function
@@ -90,6 +99,10 @@ class DataProblem(Problem):
     loss: Chosen[Loss]
     l2: float
     model: Model
+
+    @property
+    def program(self) -> Program | None:
+        return self.model.program
 
     def mean(self, parameters: Floats, measure: Callable[[Floats, Floats], Floats]) -> float:
         """The mean over the training rows of `measure(scores, targets)`."""
@@ -117,7 +130,7 @@ class ModelProblem(DataProblem):
         size, program, held = len(self.names), self.model.program, self.training.validation
         assert program is not None
         objective = ModelObjective(self.training.rows, self.loss, self.penalty, program)
-        validator = held and replace(objective, rows=held, penalty=np.zeros(size))
+        validator = replace(objective, rows=held, penalty=np.zeros(size)) if held else None
         affine, cheap = program.is_convex and program.is_concave, objective.is_small and size <= 20
         geometry = LocalGeometry(
             objective, size, 1.0, affine and self.loss.recipe.quadratic, affine, cheap=cheap
@@ -160,7 +173,7 @@ class LinearProblem(DataProblem):
         if standardize:
             frame = self.training.standardized(self.intercept)
         objective = scorer = LinearObjective(rows, self.loss, frame.penalty(self.l2), frame)
-        validator = held and LinearObjective(held, self.loss, frame.penalty(0.0), frame)
+        validator = replace(objective, rows=held, penalty=frame.penalty(0.0)) if held else None
         if not analysed:
             return Space(frame, objective, scorer, validator, _Convex())
         if self.compresses(rows):

@@ -19,7 +19,8 @@ _ALL_ROWS, _USUAL_ROWS = 101, 40
 def outcome(summary: RunSummary) -> str:
     if summary["status"] == "capped":
         return f"Capped: {summary['reason']}."
-    return f"{summary['status'].capitalize()} after {counted(summary['iterations'], 'iteration')}: {summary['reason']}."
+    after = counted(summary["iterations"], "iteration")
+    return f"{summary['status'].capitalize()} after {after}: {summary['reason']}."
 
 
 def verdict(summary: SweepSummary) -> str:

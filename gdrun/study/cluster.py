@@ -47,7 +47,8 @@ def connect(address: str, workshop: Workshop, watch: Watch) -> Iterator["Cluster
                 raise InputError(f"--cluster {address}: {error}. Write it as tcp://HOST:8786.") from None
             except OSError:
                 raise ClusterError(
-                    f"No Dask scheduler answered at {address} in {CONNECT_SECONDS} s. Start one with `dask scheduler`."
+                    f"No Dask scheduler answered at {address} in {CONNECT_SECONDS} s. "
+                    "Start one with `dask scheduler`."
                 ) from None
             try:
                 yield ClusterExecutor(client, address, workshop, watch)
@@ -105,7 +106,8 @@ class ClusterExecutor:
                 return int(threads)
             if time.monotonic() > deadline:
                 raise ClusterError(
-                    f"The cluster had no workers for {WORKER_SECONDS} s. Start one with `dask worker {self.address}`."
+                    f"The cluster had no workers for {WORKER_SECONDS} s. "
+                    f"Start one with `dask worker {self.address}`."
                 )
             time.sleep(0.2)
         return 0
@@ -167,7 +169,7 @@ def _workshop(study: str, runs: int) -> Workshop:
 
 
 def work(version: str, study: str, runs: int, packed: bytes, training: Training | None) -> Finished:
-    """One run, on a worker. Unpacking here turns a missing import into an error rather than an endless wait."""
+    """One run, on a worker. Unpacking here makes a missing import an error, not an endless wait."""
     if version != __version__:
         raise ClusterError(
             f"A worker has gdrun {__version__}, and this machine {version}. Install the same on all."

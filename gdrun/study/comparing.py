@@ -120,6 +120,6 @@ def mixed_spaces(runs: Sequence[RunSummary]) -> list[str]:
     if standardized in (0, len(runs)):
         return []
     return [
-        f"{standardized} of the {len(runs)} runs descend on standardized features and the others do not, so their "
-        "steps and paths are not alike. For one space: -s standardize=true."
+        f"{standardized} of the {len(runs)} runs descend on standardized features and the others do not, "
+        "so their steps and paths are not alike. For one space: -s standardize=true."
     ]

@@ -93,15 +93,18 @@ def configs_of(drafts: Sequence[Draft]) -> list[Config]:
 def require_one_problem(configs: Sequence[Config], workshop: Workshop, on_one_config: bool) -> None:
     first = configs[0]
     for other in configs[1:]:
-        key = next((key for key in _PROBLEM_KEYS if _setting(first, key) != _setting(other, key)), None)
+        differing = [key for key in _PROBLEM_KEYS if _setting(first, key) != _setting(other, key)]
         if first.data and other.data and not _same_data(first, other, workshop):
-            key = "data"
+            differing.insert(0, "data")
+        key = " and ".join(differing)
         if key:
-            fix = f"run both methods on one problem: gdrun compare {first.rule.name} {other.rule.name} --on CONFIG"
+            names = " ".join(dict.fromkeys([first.rule.name, other.rule.name, "adam"]))
+            fix = f"run the methods on one problem, as in: gdrun compare {names} --on CONFIG"
             if on_one_config:
-                fix = f"sweep it: gdrun sweep CONFIG --over {key}=…"
+                fix = f"sweep it: gdrun sweep CONFIG --over {differing[0]}=…"
             raise InputError(
-                f"{first.name} and {other.name} differ in {key}, so their losses cannot be compared. Instead, {fix}"
+                f"{first.name} and {other.name} differ in {key}, so their losses cannot be compared. "
+                f"Instead, {fix}"
             )
 
 
@@ -118,6 +121,10 @@ def _same_data(first: Config, other: Config, workshop: Workshop) -> bool:
             data and data.validation and (data.validation, data.seed),
         )
 
-    if first.loss != other.loss or data_key(first) == data_key(other):
-        return True
-    return content(first) == content(other)
+    # A logistic loss turns the same target into classes.
+    other = (
+        other.model_copy(update={"loss": first.loss})
+        if export_value(first.data) == export_value(other.data)
+        else other
+    )
+    return data_key(first) == data_key(other) or content(first) == content(other)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from gdrun.descent.method import EngineName
 from gdrun.descent.sampling import Batches
-from gdrun.formula import Program
-from gdrun.problems.problem import DataProblem, FunctionProblem, LinearProblem, Problem
+from gdrun.problems.problem import DataProblem, LinearProblem, Problem
 
 LARGE_CELLS = 1_000_000
 _ALWAYS_FULLY_RECORDED_CELLS = 20_000
@@ -32,11 +31,8 @@ class Costs:
 
     @property
     def _operations(self) -> int:
-        problem = self.problem
-        program = (
-            problem.function if isinstance(problem, FunctionProblem) else problem.model.program
-        )
-        return program.size if isinstance(program, Program) else 0
+        program = self.problem.program
+        return program.size if program else 0
 
     def _rows(self, count: float, engine: EngineName, width: int | None = None) -> float:
         """One loss and gradient over `count` rows."""

@@ -81,9 +81,9 @@ def make_plan(config: Config, problem: Problem, workshop: Workshop, always_analy
     )
     plan = Plan(config, problem, space, course, method, standardize, start, costs.run(engine, analysed))
     if step is None:
-        size, needs_decay = plan.auto_step()
+        step, needs_decay = plan.auto_step()
         schedule = COSINE if needs_decay and config.schedule is None else schedule
-        plan = replace(plan, method=replace(method, step=size, schedule=schedule))
+        plan = replace(plan, method=replace(method, step=step, schedule=schedule))
     return plan
 
 
@@ -187,8 +187,8 @@ def _course(problem: Problem, space: Space, start: Floats, engine: EngineName, w
             [f"{name} = {value:g}" for name, value in zip(problem.names, start, strict=True)], 6
         )
         raise InputError(
-            f"start: the {what} is not finite at {point}: a value overflows, or lies outside the formula's domain. "
-            "Choose another start."
+            f"start: the {what} is not finite at {point}: a value overflows, "
+            "or lies outside the formula's domain. Choose another start."
         )
     scale = (problem.loss_at_zero if start.any() else loss) if isinstance(problem, LinearProblem) else 0.0
     return Course(

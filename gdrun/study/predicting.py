@@ -49,7 +49,8 @@ def _features(rows: Any, columns: list[Column]) -> Matrix:
     x = x[:, None] if x.ndim == 1 and len(columns) == 1 else x
     if x.ndim != 2 or x.shape[1] != len(columns) or x.dtype.kind not in "biuf":
         raise InputError(
-            f"predict needs numbers in the shape (rows, {len(columns)}), for {listing([c.name for c in columns], 8)}. "
+            f"predict needs numbers in the shape (rows, {len(columns)}), "
+            f"for {listing([column.name for column in columns], 8)}. "
             f"This array holds {x.dtype} in the shape {x.shape}."
         )
     return x

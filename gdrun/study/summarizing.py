@@ -83,8 +83,9 @@ def _reason(plan: Plan, outcome: Outcome) -> str:
         return advice.stop_rule_in_words(plan, outcome.cause)
     epochs = float(method.batches.epochs(np.array(method.cap)))
     by_epochs = plan.config.max_iterations != method.cap and not method.batches.full
+    cap = counted(epochs, "epoch") if by_epochs else counted(method.cap, "iteration")
     return {
-        "cap": f"the cap of {counted(epochs, 'epoch') if by_epochs else counted(method.cap, 'iteration')} was reached",
+        "cap": f"the cap of {cap} was reached",
         "not_finite": "the next value was not finite",
         "blow_up": f"the loss worsened by over {number(1e12)} times the problem's scale",
         "running_away": "the loss is worse than at the start and still running away",

@@ -214,5 +214,6 @@ def _edge(grid: Grid, best: RunSummary) -> list[str]:
         return []
     low, high = (step, step * 30) if step == max(steps) else (step / 30, step)
     return [
-        f"The best step, {step:g}, is at the edge of the range. Look further: --over step_size=log:{low:.3g}:{high:.3g}:8."
+        f"The best step, {step:g}, is at the edge of the range. "
+        f"Look further: --over step_size=log:{low:.3g}:{high:.3g}:8."
     ]

@@ -80,7 +80,8 @@ def _classifies(config: Config) -> bool:
 
 
 def _choice(config: Config, data: TableData) -> Choice:
-    features, optional, target = data.features, (), None
+    optional: tuple[str, ...] = ()
+    features, target = data.features, None
     if isinstance(config.model, Formula) and isinstance(config.start, dict):
         # Only the columns that the formula uses may cost a row for a missing cell.
         features = features or tuple(name for name in config.model.variables if name not in config.start)

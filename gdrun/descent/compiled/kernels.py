@@ -143,8 +143,8 @@ def _function_parts(kind: Kind) -> tuple[Callable[..., float], Callable[..., Any
     return evaluate, evaluate
 
 
-def scalar_parts(kind: Kind, rule: Rule) -> Parts:
-    direction_of, states, size = rule.positional, rule.states, kind.size
+def _updater(rule: Rule, size: int) -> Callable[..., None]:
+    direction_of, states = rule.positional, rule.states
 
     def move(options: Any, theta: Floats, gradient: Floats, state: Floats, step: float, t: float) -> None:
         for j in range(size or len(theta)):
@@ -158,6 +158,12 @@ def scalar_parts(kind: Kind, rule: Rule) -> Parts:
             theta[j] -= step * direction
             for slot in range(states):
                 state[slot, j] = 0.0 if abs(new[slot]) < SMALLEST_STATE else new[slot]
+
+    return update if states else move
+
+
+def scalar_parts(kind: Kind, rule: Rule) -> Parts:
+    size = kind.size
 
     def dot(a: Floats, b: Floats) -> float:
         total = 0.0
@@ -174,4 +180,4 @@ def scalar_parts(kind: Kind, rule: Rule) -> Parts:
             out[j] = a[j]
 
     evaluate, batch_gradient = _data_parts(kind) if kind.loss else _function_parts(kind)
-    return Parts(evaluate, batch_gradient, update if states else move, dot, combine, copy)
+    return Parts(evaluate, batch_gradient, _updater(rule, size), dot, combine, copy)

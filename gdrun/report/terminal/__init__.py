@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from gdrun.report import tables, wording
 from gdrun.report.terminal.screen import STATUS_STYLES, Screen
-from gdrun.report.wording import counted, number
 from gdrun.spelling import listing
 from gdrun.study.records import ComparisonRecord, Record, RunRecord
 from gdrun.study.summary import Check, CheckSummary, ComparisonSummary, RunSummary, SweepSummary
+from gdrun.wording import counted, number
 
 _MOST_PASSED_CHECKS = 20
 

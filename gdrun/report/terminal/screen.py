@@ -25,7 +25,7 @@ _LABEL_WIDTH = 10
 # Control characters, and those that reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # An option and its value stay on one line, so that they can be copied whole.
-_WORD = re.compile(r"(?:(?:-s|--[a-z]+) (?:'[^']*'|[^\s-])+ ?)+\S* *|\S+ *")
+_WORD = re.compile(r"(?:-s|--[a-z]+) (?:'[^']*'|\S)+ *|\S+ *")
 
 
 def printable(text: str) -> str:
@@ -98,7 +98,7 @@ class Screen:
         return chosen
 
     def table(self, columns: Sequence[Column]) -> None:
-        """What is too wide goes on in further tables, between groups if possible, each led by the first column."""
+        """What is too wide goes on in further tables, cut between groups and led by the first column."""
         if not columns:
             return
         parts, room = [[columns[0]]], self.width + _GAP
@@ -115,39 +115,22 @@ class Screen:
             self._print_table(part)
 
     def _print_table(self, columns: Sequence[Column]) -> None:
-        spans = list(map(_span, columns))
-        groups = [
-            (
-                f"{name} ".ljust(sum(span for _, span in members) - _GAP, "─") + " " * _GAP
-                if name
-                else " " * sum(span for _, span in members),
-                "dim",
-            )
-            for name, members in (
-                (name, list(members))
-                for name, members in groupby(zip(columns, spans, strict=True), lambda pair: pair[0].group)
-            )
-        ]
-        headings = [
-            (_padded(column.heading, column, span), "bold")
-            for column, span in zip(columns, spans, strict=True)
-        ]
-        cells = [
-            [
-                (
-                    _padded(cell, column, span),
-                    STATUS_STYLES.get(cell, "") if column.heading == "status" else "",
-                )
-                for cell in column.cells
-            ]
-            for column, span in zip(columns, spans, strict=True)
-        ]
-        rows = [
-            *([groups] if any(column.group for column in columns) else []),
-            headings,
-            *map(list, zip(*cells, strict=True)),
-        ]
+        rows = [list(row) for row in zip(*map(_pieces, columns), strict=True)]
+        if any(column.group for column in columns):
+            groups = groupby(columns, lambda column: column.group)
+            rows.insert(0, [(_rule(name, sum(map(_span, members))), "dim") for name, members in groups])
         self.lines([*row[:-1], (row[-1][0].rstrip(), row[-1][1])] for row in rows)
+
+
+def _rule(group: str, span: int) -> str:
+    return (f"{group} ".ljust(span - _GAP, "─") if group else "").ljust(span)
+
+
+def _pieces(column: Column) -> list[tuple[str, str]]:
+    """The heading and the cells, padded and styled."""
+    span, styles = _span(column), STATUS_STYLES if column.heading == "status" else {}
+    cells = [(_padded(cell, column, span), styles.get(cell, "")) for cell in column.cells]
+    return [(_padded(column.heading, column, span), "bold"), *cells]
 
 
 def _one_line(text: str) -> str:

@@ -38,8 +38,9 @@ def explain(plan: Plan, trace: Trace) -> str:
     if plan.problem.kind == "function" and (isinstance(step, str) or kept_improving):
         extreme, opposite = ("maximum", "minimum") if plan.config.maximize else ("minimum", "maximum")
         return (
-            f"The function went from {first} to {last} and never levelled off, so it has no {extreme} that way. "
-            f"Check the formula and the start, or look for a {opposite} with {typed(maximize=not plan.config.maximize)}."
+            f"The function went from {first} to {last} and never levelled off, so it has no {extreme} "
+            f"that way. Check the formula and the start, or look for a {opposite}: "
+            f"{typed(maximize=not plan.config.maximize)}."
         )
     if above := step_above_limit(plan):
         return above
@@ -51,4 +52,5 @@ def explain(plan: Plan, trace: Trace) -> str:
         else "left the finite numbers"
     )
     domain = "" if plan.config.is_linear or loss[-1] > loss[0] else " or the formula's domain"
-    return f"The step {number(step)} is too large for {plan.config.rule.name} here: it {what}{domain}. Try {safer_step(plan)}."
+    cause = f"The step {number(step)} is too large for {plan.config.rule.name} here"
+    return f"{cause}: it {what}{domain}. Try {safer_step(plan)}."

@@ -25,8 +25,8 @@ def separable(plan: Plan) -> str | None:
     ):
         return None
     return (
-        "The classes can be separated, wholly or in part, so the loss has no minimum: the weights grow for as long "
-        f"as the run lasts. A penalty gives a finite fit: {typed(l2=0.01)}."
+        "The classes can be separated, wholly or in part, so the loss has no minimum: the weights grow "
+        f"for as long as the run lasts. A penalty gives a finite fit: {typed(l2=0.01)}."
     )
 
 
@@ -73,11 +73,15 @@ def conditioning(plan: Plan, theta: Floats | None = None) -> str | None:
     condition = plan.course.geometry.curvature(point).condition
     if condition is None or condition < BAD_CONDITION or plan.method.step == "barzilai_borwein":
         return None
-    cause = f"The condition number is {number(condition, 3)}: a step that is safe in the steepest direction crawls in the flattest."
+    cause = (
+        f"The condition number is {number(condition, 3)}: "
+        "a step that is safe in the steepest direction crawls in the flattest."
+    )
     if isinstance(problem, LinearProblem) and not plan.standardize:
         scaled = problem.space(True, True).geometry.curvature(point).condition
         if scaled and scaled < condition / 10:
-            return f"{cause} Standardized, it is {number(scaled, 3)}: {typed(standardize=True, step_size='auto')}."
+            remedy = typed(standardize=True, step_size="auto")
+            return f"{cause} Standardized, it is {number(scaled, 3)}: {remedy}."
     if may_search(plan):
         return f"{cause} A step that follows the curvature copes: {typed(step_size='barzilai_borwein')}."
     return None
@@ -103,4 +107,5 @@ def wrong_kind_of_point(plan: Plan, trace: Trace, place: Place) -> str | None:
     # Unequal nudges, since equal ones would keep a symmetry that led here.
     nudged = end + 0.1 * np.maximum(np.abs(end), 1.0) * np.linspace(-1.0, -0.5, len(end))
     start = {name: float(f"{value:.3g}") for name, value in zip(names, nudged, strict=True)}
-    return f"{cause} Start beside it: {typed(start=start if len(start) <= 8 or plan.problem.kind == 'model' else 'random')}."
+    fits_on_a_line = len(start) <= 8 or plan.problem.kind == "model"
+    return f"{cause} Start beside it: {typed(start=start if fits_on_a_line else 'random')}."

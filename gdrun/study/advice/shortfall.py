@@ -61,11 +61,12 @@ def _stalled(plan: Plan, trace: Trace) -> str:
     state = f"The gradient norm is still {number(norm[-1], 3)}, from {number(norm[0], 3)} at the start"
     if trace.outcome.cause == "loss_change":
         if _has_died_away(plan, trace):
-            return f"{state}: the loss stopped changing because the schedule shrank the step. Try {typed(schedule='constant')}."
+            return f"{state}: the schedule shrank the step to nothing. Try {typed(schedule='constant')}."
         return f"{state}: the loss changed too slowly for stop.loss_change. Try {typed(stop=None)}."
     return problem.conditioning(plan, trace.watched.theta[-1]) or (
-        f"{state}, yet no step along it helps. That happens at a kink, such as that of abs or max, and at the edge "
-        f"of the domain. Shrinking steps can get past a kink: {typed(step_size='auto', optimizer='adam')}."
+        f"{state}, yet no step along it helps. That happens at a kink, such as that of abs or max, and "
+        "at the edge of the domain. Shrinking steps can get past a kink: "
+        f"{typed(step_size='auto', optimizer='adam')}."
     )
 
 
@@ -92,7 +93,8 @@ def _is_hovering(plan: Plan, trace: Trace) -> bool:
 def _remedy(plan: Plan, trace: Trace) -> str:
     method, end = plan.method, trace.watched.theta[-1]
     if _has_died_away(plan, trace):
-        return f"The schedule shrank the step to {number(trace.watched.step[-1], 3)}. Try {typed(schedule='constant')}."
+        last_step = number(trace.watched.step[-1], 3)
+        return f"The schedule shrank the step to {last_step}. Try {typed(schedule='constant')}."
     if _is_hovering(plan, trace):
         if above := divergence.step_above_limit(plan):
             return above
@@ -103,12 +105,11 @@ def _remedy(plan: Plan, trace: Trace) -> str:
         )
     if badly_conditioned := problem.conditioning(plan, end):
         return badly_conditioned
-    if (
-        isinstance(plan.config.step_size, float)
-        and (automatic := plan.auto_step().size) > 10 * plan.config.step_size
-    ):
-        remedy = typed(step_size="backtracking") if may_search(plan) and not plan.config.is_linear else None
-        return f"The step {number(plan.config.step_size)} is far smaller than it need be. Try {remedy or typed_step(plan, automatic)}."
+    step = plan.config.step_size
+    if isinstance(step, float) and (automatic := plan.auto_step().size) > 10 * step:
+        searches = may_search(plan) and not plan.config.is_linear
+        remedy = typed(step_size="backtracking") if searches else typed_step(plan, automatic)
+        return f"The step {number(step)} is far smaller than it need be. Try {remedy}."
     more = 10 * method.cap
     cap = typed(max_iterations=more)
     if not method.batches.full and plan.config.max_iterations is None:

@@ -79,7 +79,7 @@ class Destination:
         return self.folder
 
     def replace_with(self, name: str, write: Callable[[Path, Path], None]) -> Path:
-        """Call `write(staging, folder)`, and only when it has finished swap its files for the earlier result's."""
+        """Call `write(staging, folder)`, and only then swap its files for the earlier result's."""
         folder = self.claim(name)
         staging = folder / f"{_UNFINISHED}{uuid.uuid4().hex[:8]}"
         try:
@@ -159,7 +159,7 @@ def _swap(staging: Path, folder: Path) -> None:
 
 
 def add_files(folder: Path, files: Mapping[str, bytes]) -> list[str]:
-    """Write or renew files of the result. Returns those left out because a file of the user's has the name."""
+    """Write or renew files of the result. Returns those left out, as a file of the user's has the name."""
     own = own_files(folder)
     foreign = [name for name in files if own and name not in own and os.path.lexists(folder / name)]
     if own:

@@ -67,7 +67,7 @@ def load_summary(folder: Path) -> Any:
         raise InputError(f"{folder} is not a gdrun result: another program wrote its {names.SUMMARY}.")
     if summary["format"] > FORMAT:
         raise InputError(
-            f"{folder} has the newer format {summary['format']}, and this gdrun reads {FORMAT}. Upgrade gdrun."
+            f"{folder} has the newer format {summary['format']}, and this gdrun reads {FORMAT}. Upgrade."
         )
     with reading(path):
         return checked(
@@ -131,11 +131,10 @@ def _history(folder: Path, summary: RunSummary) -> History:
         columns = _columns(folder / names.TRACE)
         if parameters is None:
             parameters = np.column_stack([columns.pop(f"parameters.{name}") for name in parameter_names])
-        history = History(parameter_names, **{"validation_loss": None} | columns, parameters=parameters)
-        ends_alike = history.iteration[-1] == summary["iterations"] and len(parameters) == len(
-            history.iteration
-        )
-        if not ends_alike or parameters[-1].tolist() != list(summary["parameters"].values()):
+        columns.setdefault("validation_loss", None)
+        history = History(parameter_names, **columns, parameters=parameters)
+        end = int(history.iteration[-1]), len(parameters), parameters[-1].tolist()
+        if end != (summary["iterations"], len(history.iteration), list(summary["parameters"].values())):
             raise ValueError("it does not end where the summary does")
         return history
 

@@ -82,7 +82,8 @@ def _write_scene(record: RunRecord | ComparisonRecord, staging: Path) -> None:
         first = record if isinstance(record, RunRecord) else record.runs[0]
         first.summary["warnings"].append(f"The landscape for the figures could not be worked out: {error}")
         return
-    np.savez(staging / names.SCENE, **scene.to_arrays())
+    arrays: dict[str, Any] = scene.to_arrays()
+    np.savez(staging / names.SCENE, **arrays)
 
 
 def _write_comparison(record: ComparisonRecord, staging: Path, folder: Path) -> None:
@@ -136,9 +137,14 @@ def _write_columns(path: Path, columns: Mapping[str, Any]) -> None:
     def rows() -> Iterable[Sequence[Any]]:
         for first in range(0, len(columns["iteration"]), _ROWS_AT_ONCE):
             parts = [column[first : first + _ROWS_AT_ONCE] for column in columns.values()]
-            yield from zip(*(np.where(np.isnan(part), None, part).tolist() for part in parts), strict=True)  # type: ignore[call-overload]
+            yield from zip(*map(_cells, parts), strict=True)
 
     _write_csv(path, columns, rows())
+
+
+def _cells(column: Any) -> list[Any]:
+    """Python's own numbers print at full precision. What is unknown is left empty."""
+    return [None if value != value else value for value in column.tolist()]
 
 
 def _write_csv(path: Path, header: Iterable[str], rows: Iterable[Sequence[Any]]) -> None:
