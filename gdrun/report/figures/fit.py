@@ -28,7 +28,7 @@ class _Data:
         self.subject, self.fit = subject, fit
         self.classes = [subject.spell(str(name)) for name in summary["classes"] or ()]
         self.target = subject.spell(summary["target"])
-        self.predicted = f"probability of {self.classes[1]}" if self.classes else self.target
+        self.predicted = f"probability of {self.target} = {self.classes[1]}" if self.classes else self.target
         columns = zip(summary["features"], fit.x.T, strict=False)
         self.features = [linear_scale(subject.spell(name), values) for name, values in columns]
         # Many points are drawn small and faint, so that their density shows.
@@ -43,7 +43,10 @@ class _Data:
         """The key and the rows of each class; or of all the data."""
         if not self.classes:
             return [(Key("data", _POINT), slice(None))]
-        return [(Key(name, _CLASSES[at]), self.fit.y == at) for at, name in enumerate(self.classes)]
+        return [
+            (Key(f"{self.target} = {name}", _CLASSES[at]), self.fit.y == at)
+            for at, name in enumerate(self.classes)
+        ]
 
     def scatter(self, axes: Axes, *columns: Floats) -> None:
         for key, rows in self.groups():
@@ -86,7 +89,7 @@ def paint_data(subject: Subject, figure: Figure) -> None:
     if data.classes:
         _paint_boundary(data, figure)
         return
-    sheet = Sheet(figure, data.heading("the data", judged=False), [], (7.4, 5.4))
+    sheet = Sheet(figure, data.heading("the data", judged=False), [], (7.8, 5.4))
     z = linear_scale(data.target, data.fit.y)
     axes = sheet.space([*data.features, z], *slope_view(data.fit.x, data.fit.y))
     # The shadows on the floor show where in space each point is.
@@ -111,7 +114,7 @@ def _paint_curve(data: _Data, figure: Figure) -> None:
 
 def _paint_sheets(data: _Data, figure: Figure) -> None:
     z = data.height(data.predicted)
-    sheet = Sheet(figure, data.heading("data and fit"), data.keys("fit"), (7.4, 5.4))
+    sheet = Sheet(figure, data.heading("data and fit"), data.keys("fit"), (7.8, 5.4))
     axes = sheet.space([*data.features, z], *slope_view(data.fit.x, data.fit.y))
     x, y = np.moveaxis(data.fit.mesh, -1, 0)
     for contender, after in data.fits:

@@ -1,6 +1,7 @@
 """The loss curve: against iterations and epochs, and as the gap to the optimum where that shows more."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -44,15 +45,13 @@ def loss_scale(subject: Subject) -> Scale:
     """Holds the runs that stayed steady, and enough of the others to see them leave."""
     losses = [values for each in subject.steady for values in _losses(each)]
     starts = [each.run.history.loss[:1] for each in subject.contenders]
-    shown = np.concatenate(losses + starts)
-    scale = fitting_scale(subject.loss_name, shown)
+    scale = fitting_scale(subject.loss_name, np.concatenate(losses + starts))
     if len(subject.steady) == len(subject.contenders):
         return scale
-    with np.errstate(all="ignore"):
-        worst = subject.sign * np.max(subject.sign * shown)
-        room = 0.25 * (scale.high - scale.low)
-        beyond = worst * np.power(10, room) if isinstance(scale, LogScale) else worst + subject.sign * room
-    return fitting_scale(subject.loss_name, np.append(shown, beyond))
+    room = 0.25 * (scale.high - scale.low)
+    return (
+        replace(scale, high=scale.high + room) if subject.sign > 0 else replace(scale, low=scale.low - room)
+    )
 
 
 def _losses(contender: Contender) -> list[Floats]:
@@ -118,7 +117,7 @@ def _keys(subject: Subject, optimum: bool) -> list[Key]:
         (Key("validation", style.DASHED | grey), validated),
         (Key("optimum", style.OPTIMUM_LEVEL), optimum),
     ]
-    alone = "median" if repeated else "training" if validated else subject.loss_name
+    alone = "median" if repeated else "training" if validated else subject.summary["problem"]["loss"]
     return subject.keys(alone) + [key for key, applies in extras if applies]
 
 

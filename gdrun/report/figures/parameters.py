@@ -1,5 +1,7 @@
 """Each parameter against time, with its optimum."""
 
+import math
+
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -15,7 +17,7 @@ from gdrun.report.wording import describe_method
 
 _MOST_PANELS = 12
 # Columns of panels -> the size of each.
-_CELLS = {1: (7.8, 4.2), 2: (4.6, 3.5), 3: (3.7, 2.6)}
+_CELLS = {1: (7.8, 4.2), 2: (4.6, 3.5), 3: (3.6, 3.0), 4: (3.3, 2.5)}
 _MOST_BUNDLED_POINTS = 60_000
 
 
@@ -46,14 +48,14 @@ def _scale(subject: Subject, label: str, columns: slice) -> Scale:
 
 
 def _paint_panels(subject: Subject, figure: Figure, shown: list[int], remark: str) -> None:
-    across = 2 if len(shown) == 4 else min(len(shown), 3)
+    across = len(shown) if len(shown) <= 3 else math.ceil(math.sqrt(len(shown)))
     keys = [*subject.keys("value"), Key("start", style.START)]
     keys += [Key("optimum", style.OPTIMUM_LEVEL)] if subject.optimum else []
-    grid = -(-len(shown) // across), across
+    grid = math.ceil(len(shown) / across), across
     sheet = Sheet(figure, subject.heading("parameters", remark), keys, _CELLS[across], grid)
-    x, names = subject.time_scale("iteration"), subject.runs[0].history.names
+    x = subject.time_scale("iteration")
     for index, column in enumerate(shown):
-        y = _scale(subject, subject.spell(names[column], 24), slice(column, column + 1))
+        y = _scale(subject, subject.parameter_label(column), slice(column, column + 1))
         axes = sheet.panel(x, y, index)
         axes.grid(True)
         for best in _optimum(subject)[:, column]:

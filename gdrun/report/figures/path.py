@@ -18,7 +18,7 @@ _OUTLINE: style.Look = {"color": style.INK, "lw": 0.8, "zorder": 4}
 
 def paint_path(subject: Subject, figure: Figure) -> None:
     terrain, closeup = Terrain(subject), subject.scene.closeup
-    title = f"path on the {'curve' if terrain.is_curve else 'contours'} of {subject.loss_name}"
+    title = f"path on the {'curve' if terrain.is_curve else 'contours'}"
     heading = subject.heading(title, terrain.remark())
     if closeup:
         sheet = Sheet(figure, heading, terrain.keys(), (5.4, 4.1), (1, 2))

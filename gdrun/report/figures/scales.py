@@ -18,7 +18,7 @@ from gdrun.arrays import Floats
 _LARGEST = 1e300
 _PADDING = 0.05
 # Values that span this factor are shown on a logarithmic axis.
-WIDE = 30.0
+_WIDE = 30.0
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 Ticks = list[tuple[float, str]]
@@ -49,28 +49,32 @@ class Scale:
 
 @dataclass(frozen=True)
 class LogScale(Scale):
-    # The position of 0, a little below the smallest value; None if no value is 0.
+    # The position of 0, a little below the smallest size; negative values mirror the positive ones in it.
+    # None if every value is positive.
     zero: float | None = None
 
     def place(self, values: ArrayLike) -> Floats:
-        with np.errstate(all="ignore"):
-            exponents = np.log10(np.maximum(np.asarray(values, dtype=np.float64), 0))
-        return super().place(exponents if self.zero is None else np.maximum(exponents, self.zero))
+        return super().place(_exponents(np.asarray(values, dtype=np.float64), self.zero))
 
     def ticks(self, most: int) -> Ticks:
         span = self.high - self.low
         locator = MaxNLocator(most + 1, steps=[1, 2, 3, 4, 5, 10], integer=True, min_n_ticks=1)
-        powers = [round(power) for power in locator.tick_values(self.low, self.high)]
+        top = self.high if self.zero is None else max(self.high, 2 * self.zero - self.low)
+        powers = [round(power) for power in locator.tick_values(top - span, top)]
         factors = (1, 3) if span < 2.5 else (1,)
-        plain = all(-4 <= power <= 4 for power in self._inside(powers))
-        ticks = {
-            power + math.log10(factor): _power_label(factor, power, plain)
-            for power in powers
-            for factor in factors
-        }
-        clear = self.low if self.zero is None else self.zero + 0.5 * span / most
-        shown = [(position, ticks[position]) for position in self._inside(ticks) if position >= clear]
-        return shown if self.zero is None else [(self.zero, "0"), *shown]
+        plain = all(-4 <= power <= 4 for power in powers if top - span <= power <= top)
+        ticks = {p + math.log10(factor): _power_label(factor, p, plain) for p in powers for factor in factors}
+        if self.zero is not None:
+            ticks = {at: label for at, label in ticks.items() if at >= self.zero + 0.5 * span / most}
+            ticks |= {2 * self.zero - at: f"−{label}" for at, label in ticks.items()} | {self.zero: "0"}
+        return [(position, ticks[position]) for position in sorted(self._inside(ticks))]
+
+
+def _exponents(values: Floats, zero: float | None) -> Floats:
+    with np.errstate(all="ignore"):
+        if zero is None:
+            return np.asarray(np.log10(np.maximum(values, 0)))
+        return np.asarray(zero + np.sign(values) * np.maximum(np.log10(np.abs(values)) - zero, 0))
 
 
 @dataclass(frozen=True)
@@ -93,13 +97,12 @@ def _power_label(factor: int, power: int, plain: bool) -> str:
 
 def distinct_labels(values: Sequence[float], least_digits: int = 6) -> list[str]:
     """The shortest labels that tell `values` apart."""
-    largest = max(map(abs, values), default=0)
     for digits in range(least_digits, 18):
         labels = [f"{value + 0.0:.{digits}g}" for value in values]
         if len(set(labels)) == len(set(values)):
             break
-    if 1e3 <= largest < 1e7 and all(float(label).is_integer() for label in labels):
-        labels = [f"{float(label):,.0f}" for label in labels]
+    if 1e4 <= max(map(abs, values), default=0) < 1e8:
+        labels = [f"{float(label):,.0f}" if float(label).is_integer() else label for label in labels]
     return [
         label.replace("e+", "e").replace("e0", "e").replace("e-0", "e-").replace("-", "−") for label in labels
     ]
@@ -121,21 +124,23 @@ def linear_scale(label: str, values: ArrayLike, whole: bool = False) -> Scale:
 
 
 def log_scale(label: str, values: ArrayLike) -> LogScale:
-    """As `linear_scale`. Some value must be positive; 0 and less share one place at the low end."""
+    """As `linear_scale`. Some value must differ from 0."""
     finite = _finite(values)
-    low, high = np.log10([finite[finite > 0].min(), finite.max()]).tolist()
+    sizes = np.abs(finite[finite != 0])
+    low, high = np.log10([sizes.min(), sizes.max()]).tolist()
     zero = low - max(0.1 * (high - low), 0.3) if finite.min() <= 0 else None
-    ends = linear_scale(label, [low if zero is None else zero, high])
+    ends = linear_scale(label, _exponents(np.array([finite.min(), finite.max()]), zero))
     return LogScale(label, ends.low, ends.high, zero=zero)
 
 
 def fitting_scale(label: str, values: ArrayLike) -> Scale:
-    """Logarithmic if no value is negative and they span a wide range; else linear."""
+    """Logarithmic if the values span a wide range; with negative ones, only if most would else look like 0."""
     finite = _finite(values)
-    positive = finite[finite > 0]
-    if len(positive) and finite.min() >= 0 and positive.max() / WIDE >= positive.min():
-        return log_scale(label, finite)
-    return linear_scale(label, finite)
+    sizes = np.abs(finite[finite != 0])
+    if not len(sizes):
+        return linear_scale(label, finite)
+    wide = sizes.min() <= sizes.max() / _WIDE if finite.min() >= 0 else np.median(sizes / sizes.max()) < 1e-4
+    return (log_scale if wide else linear_scale)(label, finite)
 
 
 def named_scale(label: str, names: Sequence[str]) -> NamedScale:

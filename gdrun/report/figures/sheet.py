@@ -99,9 +99,12 @@ class Sheet:
             height = across / aspect
         axes = self._add(Box(cell.left + left, cell.bottom + _UNDER_PANEL, across, height))
         axes.set(xlim=(x.low, x.high), ylim=(y.low, y.high))
-        label_axis(axes.xaxis, x.label, _ticks_that_fit(x, across))
+        x_ticks = _ticks_that_fit(x, across)
+        label_axis(axes.xaxis, x.label, x_ticks)
         label_axis(axes.yaxis, y.label, y_ticks)
-        axes.xaxis.set_label_coords(0.5, -0.32 / height)
+        axes.xaxis.set_label_coords(
+            0.5, -(0.45 if any("\n" in text for _, text in x_ticks) else 0.32) / height
+        )
         axes.yaxis.set_label_coords(-(0.2 + _LETTER * _widest(y_ticks)) / across, 0.5)
         return axes
 
@@ -119,7 +122,7 @@ class Sheet:
     def space(self, scales: Sequence[Scale], azimuth: float, elevation: float) -> Any:
         """A 3-D panel that fills the sheet. What is added to it later is drawn on top."""
         left, bottom, across, height = self._box(0)
-        box = Box(left - 0.1, bottom + 0.15, across, height + 0.05)
+        box = Box(left + _EDGE / 2, bottom + 0.15, across, height + 0.05)
         axes: Any = self._add(box, projection="3d", computed_zorder=False, facecolor="none")
         axes.view_init(elevation, azimuth)
         axes.set_box_aspect(BOX, zoom=1.08 - 0.004 * max(elevation - 22, 0))
@@ -130,6 +133,9 @@ class Sheet:
             axis.set_tick_params(pad=_widest(ticks) * (1.2 if name == "z" else 0.3))
             axis.set_pane_color("#fafbfc")
             axes.set(**{f"{name}lim": (scale.low, scale.high)})
+        # Left to itself, a label on the left would be upside down.
+        axes.zaxis.set_rotate_label(False)
+        axes.zaxis.label.set_rotation(90 if width(scales[2].label) > 4 else 0)
         return axes
 
 
@@ -143,10 +149,15 @@ def _widest(ticks: Ticks) -> int:
 
 
 def _ticks_that_fit(scale: Scale, across: float) -> Ticks:
-    for most in range(20 if isinstance(scale, NamedScale) else max(3, int(across / 0.75)), 0, -1):
+    """Numbers are thinned out. Names first try two lines, since one cannot be guessed from its neighbours."""
+    named = isinstance(scale, NamedScale)
+    for most in range(20 if named else max(3, int(across / 0.7)), 0, -1):
         ticks = scale.ticks(most)
-        if len(ticks) * (_LETTER * _widest(ticks) + 0.12) <= across:
+        needed = len(ticks) * (_LETTER * _widest(ticks) + 0.12)
+        if needed <= across:
             break
+        if isinstance(scale, NamedScale) and len(ticks) == len(scale.names) and needed <= 2 * across:
+            return [(at, "\n" * (index % 2) + text) for index, (at, text) in enumerate(ticks)]
     return ticks
 
 

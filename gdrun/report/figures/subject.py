@@ -53,9 +53,10 @@ class Subject:
         # Contenders share their problem, so the first one's summary describes it.
         self.summary = self.runs[0].summary
         self.alone = len(self.runs) == 1
-        self.loss_name = self.summary["problem"]["loss"]
+        problem = self.summary["problem"]
+        self.loss_name = problem["loss"] if problem["kind"] == "function" else f"loss ({problem['loss']})"
         # Times a loss, this gives a number that is better when lower.
-        self.sign = -1.0 if self.summary["problem"]["maximize"] else 1.0
+        self.sign = -1.0 if problem["maximize"] else 1.0
         self.optimum = next(filter(None, (run.summary["optimum"] for run in self.runs)), None)
 
     @cached_property
@@ -78,10 +79,16 @@ class Subject:
     def spell(self, name: str, most: int = 36) -> str:
         return legible(name, self.stand_ins.get(name, ""), most)
 
+    def parameter_label(self, column: int) -> str:
+        """A linear model's parameter has its feature's name, which alone would read as the feature."""
+        name = self.runs[0].history.names[column]
+        weight = self.summary["problem"]["kind"] == "linear" and name != "intercept"
+        return "weight of " * weight + self.spell(name, 20)
+
     @cached_property
     def contenders(self) -> list[Contender]:
         # Later lines are thinner, so that one which retraces another leaves it visible.
-        widths = np.linspace(2.8, 1.3, len(self.runs)) if 1 < len(self.runs) < 6 else [1.8] * len(self.runs)
+        widths = np.linspace(3.0, 1.4, len(self.runs)) if 1 < len(self.runs) < 6 else [1.8] * len(self.runs)
         return [
             Contender(
                 run, self.spell(run.summary["name"]), style.colour_of(at), style.shape_of(at), widths[at]
@@ -96,11 +103,9 @@ class Subject:
 
     def heading(self, title: str, remark: str = "") -> Heading:
         name = legible(self.record.summary["name"], "", 40) if self.alone else ""
-        listed = ", ".join(list(self.stand_ins.values())[:6]) + (", …" if len(self.stand_ins) > 6 else "")
-        note = (
-            f"{listed}: numbered in order, as no installed font has their letters. report.html has the key."
-        )
-        return Heading(f"{name}: {title}" if name else title[0].upper() + title[1:], remark, listed and note)
+        note = "Names that no installed font can draw are numbered in order. report.html has the key."
+        title = f"{name}: {title}" if name else title[0].upper() + title[1:]
+        return Heading(title, remark, note if self.stand_ins else "")
 
     def keys(self, alone: str) -> list[Key]:
         """A legend entry for each contender. A single run's is called `alone`."""
@@ -118,7 +123,7 @@ class Subject:
         busy = [_busy_until(each.time(clock), each.run.history.loss) for each in self.steady]
         first = min((time[1] for time in times if len(time) > 1), default=1)
         if end > 300 * first and min(busy) < _SQUEEZED * end:
-            return log_scale(label or clock, [0, first, end])
+            return log_scale(f"{label or clock}, log scale", [0, first, end])
         return linear_scale(label or clock, [0, end or 1], whole=clock == "iteration")
 
 

@@ -44,14 +44,15 @@ class _Compressed(Scale):
 
 def paint_surface(subject: Subject, figure: Figure) -> None:
     terrain = Terrain(subject)
-    heading = subject.heading(f"path on the surface of {subject.loss_name}", terrain.remark())
+    afloat = " Paths are at their true loss, so they may leave the slice." * terrain.landscape.is_slice
+    heading = subject.heading("path on the surface", terrain.remark() + afloat)
     scales = terrain.x, terrain.y, (z := _height_scale(terrain))
     ground = np.dstack([terrain.landscape.mesh, z.place(terrain.loss)])
     step = max(1, (len(ground) - 1) // _FACETS)
     ground = ground[::step, ::step]
     routes = [terrain.route(contender)[1] for contender in subject.contenders]
     paths = [until_lost(np.column_stack([each[:, :2], z.place(each[:, 2])]), *scales) for each in routes]
-    sheet = Sheet(figure, heading, terrain.keys(), (7.4, 5.4))
+    sheet = Sheet(figure, heading, terrain.keys(), (7.8, 5.4))
     axes = sheet.space(scales, *clearest_view(ground, paths, scales))
     if np.isfinite(ground[..., 2]).any():
         _draw_ground(axes, ground, subject.sign > 0)
@@ -70,7 +71,7 @@ def _height_scale(terrain: Terrain) -> Scale:
     if not 0 < _TOWERING * climb < np.ptp(losses):
         return linear_scale(name, losses)
     ends = linear_scale(name, np.arcsinh((losses - best) / climb))
-    return _Compressed(f"{name} (compressed)", ends.low, ends.high, best=best, knee=climb)
+    return _Compressed(f"{name}, compressed", ends.low, ends.high, best=best, knee=climb)
 
 
 def _draw_ground(axes: Any, ground: Floats, hollow: bool) -> None:

@@ -1,8 +1,8 @@
 """How the outcome of a sweep depends on its settings: curves, a heat map, or a panel for each key."""
 
-import json
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -14,10 +14,11 @@ from gdrun.report.figures import style
 from gdrun.report.figures.lettering import legible
 from gdrun.report.figures.scales import Scale, distinct_labels, fitting_scale, linear_scale, named_scale
 from gdrun.report.figures.sheet import Heading, Key, Sheet
-from gdrun.report.wording import number
+from gdrun.report.tables import setting
+from gdrun.report.wording import number, tally
 from gdrun.study.summary import SweepSummary
 
-_BEST: style.Look = style.OPTIMUM | {"zorder": 8, "ms": 16}
+_BEST: style.Look = style.OPTIMUM | {"zorder": 8, "ms": 16, "mfc": "white", "mew": 1.3}
 _LOST: style.Look = style.DIVERGED | {"mfc": style.MUTED, "ms": 9}
 _LOST_CELL = "#d9dde2"
 _RUN: style.Look = {"linestyle": "none", "marker": "o", "ms": 3.5, "mew": 0, "color": style.FAINT}
@@ -50,26 +51,23 @@ class _Knob:
         return self.scale.place(values[self.chosen])
 
 
-def _knob(summary: SweepSummary, key: str) -> _Knob:
-    def text(value: Any) -> str:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False).replace('"', "")
-
-    values = summary["over"][key]
-    index = {text(value): at for at, value in enumerate(values)}
-    chosen = np.array([index[text(run["settings"][key])] for run in summary["runs"]], dtype=np.int64)
-    label = legible(key, f"key {list(summary['over']).index(key) + 1}")
-    if all(type(value) in (int, float) for value in values):
-        return _Knob(label, distinct_labels(values, least_digits=3), np.array(values, dtype=float), chosen)
-    return _Knob(
-        label, [legible(text(value), f"value {at}", 24) for at, value in enumerate(values, 1)], None, chosen
-    )
+def _knobs(summary: SweepSummary) -> Iterator[_Knob]:
+    indices = np.array([run["index"] for run in summary["runs"]], dtype=np.int64)
+    choices = np.unravel_index(indices, [len(values) for values in summary["over"].values()])
+    for (key, values), chosen in zip(summary["over"].items(), choices, strict=True):
+        label = legible(key, "the swept key")
+        if all(type(value) in (int, float) for value in values):
+            yield _Knob(label, distinct_labels(values, least_digits=3), np.array(values, dtype=float), chosen)
+        else:
+            names = [legible(setting(value), f"value {at}", 24) for at, value in enumerate(values, 1)]
+            yield _Knob(label, names, None, chosen)
 
 
 class _Sweep:
     def __init__(self, summary: SweepSummary) -> None:
         runs = summary["runs"]
         self.summary, self.best = summary, summary["best"]
-        knobs = [_knob(summary, key) for key in summary["over"]]
+        knobs = list(_knobs(summary))
         self.knobs = [knob for knob in knobs if len(knob.names) > 1] or knobs[:1]
         self.lost = np.array([run["status"] == "diverged" for run in runs], dtype=bool)
         validated = any(run["validation_loss"] is not None for run in runs)
@@ -78,21 +76,15 @@ class _Sweep:
         self.epochs = np.where(self.lost, np.nan, [run["epochs"] for run in runs])
         names = {run["problem"]["loss"] for run in runs}
         label = f"final {'validation ' * validated}{names.pop() if len(names) == 1 else 'loss'}"
-        self.scale = fitting_scale(label, self.loss)
+        self.scale = named_scale(label, [""]) if self.lost.all() else fitting_scale(label, self.loss)
         self.sign = -1 if any(run["problem"]["maximize"] for run in runs) else 1
 
     def heading(self, extra: str = "") -> Heading:
-        done, planned = (
-            len(self.loss),
-            int(np.prod([len(values) for values in self.summary["over"].values()])),
-        )
-        remarks = [f"{done:,} runs" if done == planned else f"{done:,} of {planned:,} runs finished"]
-        remarks[0] += f", {self.lost.sum():,} diverged." if self.lost.any() else "."
+        remarks = [f"{tally(self.summary)}."]
         if self.best is not None:
             point = ", ".join(f"{knob.label} {knob.names[knob.chosen[self.best]]}" for knob in self.knobs)
             remarks.append(f"Best: {point}, with {self.scale.label} {number(self.loss[self.best], 4)}.")
-        name = legible(self.summary["name"], "", 40)
-        return Heading(f"{name}: sweep" if name else "Sweep", " ".join([*remarks, extra]))
+        return Heading(legible(self.summary["name"], "Sweep", 60), " ".join([*remarks, extra]))
 
     def keys(self, lost: style.Look = _LOST) -> list[Key]:
         keys = [
@@ -101,9 +93,9 @@ class _Sweep:
         ]
         return [key for key, applies in keys if applies]
 
-    def with_room(self, scale: Scale) -> Scale:
-        """`scale`, with a strip at the top for the runs that diverged."""
-        return replace(scale, high=scale.high + 0.1 * (scale.high - scale.low) * self.lost.any())
+    def with_room(self, scale: Scale, lines: int = 1) -> Scale:
+        """`scale`, with a strip at the top for `lines` lines of runs that diverged."""
+        return replace(scale, high=scale.high + 0.07 * lines * (scale.high - scale.low) * self.lost.any())
 
     def mark_best(self, axes: Axes, x: Floats, y: Floats) -> None:
         if self.best is not None:
@@ -141,17 +133,18 @@ def _paint_curves(sweep: _Sweep, figure: Figure, along: _Knob, series: _Knob | N
     grid = (1, len(measures)) if along.numbers is not None else (len(measures), 1)
     sheet = Sheet(figure, sweep.heading(), keys + sweep.keys(), cell, grid)
     x, curves = along.places, series.chosen if series else np.zeros_like(along.chosen)
-    order = np.argsort(x)
+    order, losers = np.argsort(x), np.unique(curves[sweep.lost])
     for index, (scale, values) in enumerate(measures):
-        y = sweep.with_room(scale)
+        y = sweep.with_room(scale, len(losers))
         axes = sheet.panel(along.scale, y, index)
         axes.grid(True)
         for at in np.unique(curves):
             rows = order[curves[order] == at]
             axes.plot(x[rows], y.place(values[rows]), **_line(along, at))
-            height = y.high - (y.high - scale.high) * (at + 0.5) / (curves.max() + 1)
-            lost = x[rows[sweep.lost[rows]]]
-            _draw_lost(axes, lost, height, style.colour_of(at) if series else style.MUTED)
+        for line, at in enumerate(losers):
+            height = y.high - (y.high - scale.high) * (line + 0.5) / len(losers)
+            colour = style.colour_of(at) if series else style.MUTED
+            _draw_lost(axes, x[sweep.lost & (curves == at)], height, colour)
         sweep.mark_best(axes, x, y.place(values))
 
 
@@ -184,7 +177,7 @@ def _paint_profiles(sweep: _Sweep, figure: Figure) -> None:
     across = 2 if len(knobs) == 4 else 3
     keys = [Key("a run", _RUN), Key("the best with that value", {"color": style.colour_of(0), "marker": "o"})]
     heading = sweep.heading(f"The first {len(knobs)} keys are shown." if knobs != sweep.knobs else "")
-    sheet = Sheet(figure, heading, keys + sweep.keys(), (3.9, 3.4), (-(-len(knobs) // across), across))
+    sheet = Sheet(figure, heading, keys + sweep.keys(), (3.9, 3.4), (math.ceil(len(knobs) / across), across))
     y = sweep.with_room(sweep.scale)
     heights = y.place(sweep.loss)
     for index, knob in enumerate(knobs):

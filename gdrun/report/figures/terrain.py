@@ -25,7 +25,7 @@ class Terrain:
         self.subject, self.landscape = subject, landscape or subject.scene.landscape
         self.is_curve = self.landscape.dimensions == 1
         self.loss = np.clip(self.landscape.loss, -_LARGEST, _LARGEST)
-        names = [subject.spell(name) for name in subject.runs[0].history.names[:2]]
+        names = [subject.parameter_label(column) for column in range(self.landscape.dimensions)]
         if self.landscape.is_slice:
             names = ["main direction of travel", "second direction"]
         ends = self.landscape.frame.T.tolist()
@@ -111,7 +111,7 @@ class Terrain:
         problem, landscape = self.subject.summary["problem"], self.landscape
         remarks = []
         if problem["kind"] == "function" and problem["formula"]:
-            remarks.append(legible(problem["formula"], "", 80))
+            remarks.append(legible(problem["formula"], "", 80) + " ·" * landscape.is_slice)
         if landscape.is_slice:
             through = "the optimum" if len(landscape.optimum) else "the end"
             remarks.append(
@@ -120,4 +120,4 @@ class Terrain:
             )
         if not landscape.exact:
             remarks.append("The landscape is estimated from a sample of the rows.")
-        return "   ".join(filter(None, remarks))
+        return " ".join(filter(None, remarks))

@@ -4,9 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gdrun.arrays import Floats
+from gdrun.report.figures import style
 from gdrun.report.figures.scales import Scale
 from gdrun.report.figures.subject import Contender
 from gdrun.report.figures.thinning import telling_rows
+
+_MOST_DOTS = 101
 
 
 def curve(x: Scale, y: Scale, time: Floats, values: Floats) -> Floats:
@@ -31,7 +34,7 @@ def until_lost(points: Floats, *scales: Scale) -> Floats:
 
 
 def draw_trace(axes: Axes, contender: Contender, points: Floats, dots: bool = False) -> None:
-    """A contender's line and its end; with `dots`, each step too, if they are few enough to tell apart."""
-    marker = "o" if dots and len(points) <= 250 else ""
-    axes.plot(*points.T, **contender.line, marker=marker, ms=contender.width + 2.2, mew=0)
+    """A contender's line and its end; with `dots`, its first steps too."""
+    steps: style.Look = {"marker": "o", "markevery": slice(_MOST_DOTS), "ms": contender.width + 2, "mew": 0}
+    axes.plot(*points.T, **contender.line, **(steps if dots else {}))
     axes.plot(*points[-1:].T, **contender.end)

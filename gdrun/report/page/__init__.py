@@ -12,7 +12,7 @@ from gdrun.config.yaml_text import dump
 from gdrun.report import wording
 from gdrun.report.figures import FIGURES
 from gdrun.report.figures.subject import Subject
-from gdrun.report.page import tables
+from gdrun.report.page.facts import facts_of, groups_of, loss_table, tables_of
 from gdrun.report.page.player import Player, build_player
 from gdrun.study.records import ComparisonRecord, Record, RunRecord, SweepRecord
 
@@ -27,7 +27,7 @@ def render_page(record: Record, pngs: Mapping[str, bytes]) -> str:
         pngs,
         player=subject and _player(subject),
         stand_ins=subject.stand_ins if subject else {},
-        trace=tables.trace(shown) if isinstance(shown, RunRecord) else None,
+        trace=loss_table(shown) if isinstance(shown, RunRecord) else None,
         configs=_configs(record),
     )
 
@@ -46,7 +46,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["outcome"] = wording.outcome
+    environment.globals.update(wording=wording, groups_of=groups_of)
     return environment
 
 
@@ -55,8 +55,19 @@ def _render(template: str, record: Record, pngs: Mapping[str, bytes], **more: An
     if isinstance(record, SweepRecord):
         runs = [record.best.summary] if record.best else []
     kind = {RunRecord: "run", ComparisonRecord: "comparison", SweepRecord: "sweep"}[type(record)]
-    shared = {"kind": kind, "summary": record.summary, "runs": runs, "table": tables.overview(record)}
-    return _environment().get_template(template).render(**shared, figures=_figures(pngs), **more)
+    return (
+        _environment()
+        .get_template(template)
+        .render(
+            kind=kind,
+            summary=record.summary,
+            runs=runs,
+            facts=facts_of(record),
+            tables=tables_of(record),
+            figures=_figures(pngs),
+            **more,
+        )
+    )
 
 
 def _player(subject: Subject) -> Player | None:

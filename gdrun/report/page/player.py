@@ -1,6 +1,6 @@
 """The player's two charts, in the pixels of an SVG. The page's script only moves things between them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,7 +14,8 @@ from gdrun.report.figures.replay import Replay, Track
 from gdrun.report.figures.scales import Scale, Ticks
 from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.terrain import Terrain
-from gdrun.report.page.tables import recorded_rows
+from gdrun.report.page.facts import loss_table
+from gdrun.report.tables import Column
 
 # The plotting area, which the template surrounds with labels.
 _WIDTH, _HEIGHT = 400, 300
@@ -61,7 +62,6 @@ class Player:
     # For the charts that show a landscape.
     grounds: dict[str, Ground]
     remark: str
-    header: list[str]
     # What the script is given, one for each contender.
     tracks: list[dict[str, Any]]
 
@@ -73,13 +73,12 @@ def build_player(subject: Subject) -> Player:
         charts = {name: Chart(terrain.x, terrain.y) for name, terrain in terrains.items()}
         grounds = {name: _ground(terrain, charts[name]) for name, terrain in terrains.items()}
         charts["curve"] = Chart(replay.time, replay.loss)
-        header = recorded_rows(subject.runs[0].history, subject.loss_name, []).header
-        tracks = [_track(track, charts, subject.loss_name) for track in replay.tracks]
-    return Player(charts, grounds, replay.terrain.remark(), header, tracks)
+        tracks = [_track(track, charts) for track in replay.tracks]
+    return Player(charts, grounds, replay.terrain.remark(), tracks)
 
 
-def _track(track: Track, charts: dict[str, Chart], loss_name: str) -> dict[str, Any]:
-    contender, history = track.contender, track.contender.run.history
+def _track(track: Track, charts: dict[str, Chart]) -> dict[str, Any]:
+    contender, columns = track.contender, _numbers(track)
     positions = {"path": track.path, "curve": track.curve}
     if "closeup" in charts:
         # A path may leave the close-up and come back, so it is not cut at the edge.
@@ -89,9 +88,19 @@ def _track(track: Track, charts: dict[str, Chart], loss_name: str) -> dict[str, 
         "colour": contender.colour,
         "width": contender.width + 0.4,
         "iterations": track.iterations.tolist(),
-        "numbers": recorded_rows(history, loss_name, track.rows.tolist()).rows,
+        "numbers": [column.cells for column in columns],
+        "headings": [column.heading for column in columns],
         "points": {name: chart.points(positions[name]) for name, chart in charts.items()},
     }
+
+
+def _numbers(track: Track) -> list[Column]:
+    """The loss table of the rows that are played."""
+    run = track.contender.run
+    played = {
+        name: value[track.rows] for name, value in vars(run.history).items() if isinstance(value, np.ndarray)
+    }
+    return loss_table(replace(run, history=replace(run.history, **played)), len(track.rows))
 
 
 def _ground(terrain: Terrain, chart: Chart) -> Ground:

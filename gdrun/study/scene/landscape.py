@@ -1,6 +1,6 @@
 """The loss around the paths: along the one parameter, over the two, or on a plane through more."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,15 @@ import numpy as np
 from gdrun.arrays import Floats
 from gdrun.study.history import History
 from gdrun.study.scene.valley import along_valley
-from gdrun.study.scene.view import basin, close_frame, frame_around, mesh_on, principal_plane, worth_showing
+from gdrun.study.scene.view import (
+    basin,
+    breadth,
+    close_frame,
+    frame_around,
+    mesh_on,
+    principal_plane,
+    worth_showing,
+)
 from gdrun.study.stage import Stage
 
 # Dimensions -> points along each.
@@ -70,12 +78,17 @@ def build_landscapes(
     goal = paths[calmest][-1] if optimum is None else optimum
     if size > 2:
         origin, (basis, share) = goal, principal_plane(paths, goal)
+    loss_at = (
+        stage.loss_at
+        if stage.exact or optimum is None
+        else _anchored(stage, histories[calmest], optimum, basis)
+    )
 
     def locate(*parameters: Floats) -> Floats:
         return (np.vstack(parameters) - origin) @ basis.T
 
     def loss_on(mesh: Floats) -> Floats:
-        loss = stage.loss_at(origin + mesh.reshape(-1, len(basis)) @ basis).reshape(mesh.shape[:-1])
+        loss = loss_at(origin + mesh.reshape(-1, len(basis)) @ basis).reshape(mesh.shape[:-1])
         return np.where(np.isfinite(loss), loss, np.nan)
 
     def landscape(frame: Floats, count: int) -> Landscape:
@@ -86,6 +99,8 @@ def build_landscapes(
 
     # Some ground beyond the goal shows that it lies in a hollow.
     points = locate(*paths, goal, goal + (goal - paths[calmest][0]) * (0.6 if size == 1 else 0.2))
+    if size > 2:
+        points = np.vstack([points, breadth(loss_on, points)])
     if optimum is None and stage.sample is None and not stage.costly:
         points = np.vstack([points, basin(loss_on, frame_around(points), histories[calmest])])
     frame = frame_around(points)
@@ -95,3 +110,12 @@ def build_landscapes(
         return whole, None
     spot = close_frame([locate(path) for path in paths], locate(goal), frame)
     return whole, None if spot is None else landscape(spot, _CLOSE_POINTS)
+
+
+def _anchored(stage: Stage, history: History, optimum: Floats, basis: Floats) -> Callable[[Floats], Floats]:
+    """The loss of a sample, tilted and raised so that its lowest point is that of all the rows."""
+    nudge = 1e-5 * (np.abs(optimum).max() or 1)
+    ahead, behind = stage.loss_at(optimum + nudge * basis), stage.loss_at(optimum - nudge * basis)
+    slope = (ahead - behind) / (2 * nudge) @ basis
+    rise = history.loss[0] - history.gap[0] - stage.loss_at(optimum[None])[0]
+    return lambda points: stage.loss_at(points) - (points - optimum) @ slope + rise

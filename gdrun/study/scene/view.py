@@ -21,7 +21,8 @@ def worth_showing(histories: Sequence[History]) -> list[Floats]:
     """Each run's parameters. One that runs away gives its first few, or only its start if others stay."""
     paths, stays = [], []
     for history in histories:
-        rows = _spread(len(history.loss), _MOST_ROWS)
+        drawn = history.parameters[:, :2]
+        rows = np.union1d(_spread(len(drawn), _MOST_ROWS), [drawn.argmin(axis=0), drawn.argmax(axis=0)])
         path, slope = np.clip(history.parameters[rows], -_FARTHEST, _FARTHEST), history.gradient_norm[rows]
         distance = np.abs(path - path[0]).max(axis=1)
         speeding = distance[-1] > 3 * distance[: (len(rows) + 1) // 2].max()
@@ -83,14 +84,29 @@ def mesh_on(frame: Floats, count: int) -> Floats:
     return np.stack(np.meshgrid(*np.linspace(frame[0], frame[1], count).T), axis=-1)
 
 
+def breadth(loss_on: Callable[[Floats], Floats], points: Floats) -> Floats:
+    """Two points on either side of a slice's origin, where the loss has changed enough to show its shape.
+
+    A nearly straight path would else get so thin a frame that any hollow looked like a narrow valley.
+    """
+    length = np.ptp(points[:, 0])
+    sides = np.multiply.outer(np.geomspace(1e-3, 0.3, 12) * length, [[0, -1], [0, 1]])
+    level, start = loss_on(np.array([[0, 0], points[0]]))
+    gentle = np.abs(loss_on(sides) - level).max(axis=1) <= 0.3 * abs(start - level)
+    return np.asarray(sides[gentle][-1:].reshape(-1, 2))
+
+
 def basin(loss_on: Callable[[Floats], Floats], frame: Floats, history: History) -> Floats:
-    """Points around `frame` that are better than the run's start, or none if they reach too far to show.
+    """Points around `frame` that are better than the run's start, if they form one compact patch; else none.
 
     They bring the valleys that the run did not take into view.
     """
     centre, reach = frame.mean(axis=0), (frame[1] - frame[0]) * (8 if frame.shape[1] == 1 else 2)
     mesh = mesh_on(np.array([centre - reach, centre + reach]), 201 if frame.shape[1] == 1 else 41)
     better = (loss_on(mesh) - history.loss[0]) * np.sign(history.loss[-1] - history.loss[0]) > 0
-    inner = better[(slice(1, -1),) * better.ndim]
-    points: Floats = mesh[better & (inner.sum() == better.sum())]
-    return points
+    points: Floats = mesh[better]
+    if not len(points) or better[(slice(1, -1),) * better.ndim].sum() < len(points):
+        return points[:0]
+    # A thin valley can slip through the edge between two points of the mesh, but fills little of its box.
+    box = np.prod(np.ptp(np.argwhere(better), axis=0) + 1)
+    return points if len(points) > 0.4 * box else points[:0]

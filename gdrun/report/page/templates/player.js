@@ -19,7 +19,7 @@ function show(moment) {
   slider.setAttribute("aria-valuetext", byId("moment").value);
   tracks.forEach((track, index) => {
     const row = track.iterations.findLastIndex((recorded) => recorded <= iteration);
-    track.numbers[row].forEach((text, column) => (readouts[index].cells[column + 1].textContent = text));
+    track.numbers.forEach((cells, column) => (readouts[index].cells[column + 1].textContent = cells[row]));
     for (const [chart, points] of Object.entries(track.points)) {
       const group = groupOf(chart, index);
       const trail = points.slice(0, row + 1);
