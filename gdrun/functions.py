@@ -8,34 +8,39 @@ from typing import Any
 import numpy as np
 import xxhash
 
-_LIBRARIES = ("numpy", "numba")
-
 
 def reach(thing: Any, seen: set[FunctionType] | None = None) -> Iterator[Any]:
-    """The plain functions and the constants that `thing` is made of, outside the libraries."""
+    """The plain functions and the constants that `thing` is made of. Of all else, just the name."""
     seen = set() if seen is None else seen
     if isinstance(thing, int | float | str | np.ndarray | np.generic):
         yield thing
     elif isinstance(thing, tuple | list | dict):
         for part in thing.values() if isinstance(thing, dict) else thing:
             yield from reach(part, seen)
-    elif (
-        isinstance(thing, FunctionType)
-        and thing not in seen
-        and str(thing.__module__).split(".")[0] not in _LIBRARIES
-    ):
+    elif not isinstance(thing, FunctionType) or _is_library(thing.__module__):
+        yield getattr(thing, "__name__", None)
+    elif thing not in seen:
         seen.add(thing)
         yield thing
-        names = thing.__code__.co_names
-        used = [
-            thing.__defaults__,
-            thing.__kwdefaults__,
-            *(cell.cell_contents for cell in thing.__closure__ or ()),
-        ]
-        for value in used + [thing.__globals__[name] for name in names if name in thing.__globals__]:
-            if isinstance(value, ModuleType) and value.__name__.split(".")[0] not in _LIBRARIES:
-                value = [vars(value)[name] for name in names if name in vars(value)]
-            yield from reach(value, seen)
+        yield from reach(_used_by(thing), seen)
+
+
+def _is_library(module: str | None) -> bool:
+    return str(module).split(".")[0] in ("numpy", "numba")
+
+
+def _used_by(function: FunctionType) -> list[Any]:
+    names = _names_in(function.__code__)
+    used = [cell.cell_contents for cell in function.__closure__ or ()]
+    used += [function.__globals__[name] for name in names if name in function.__globals__]
+    modules = [vars(each) for each in used if isinstance(each, ModuleType) and not _is_library(each.__name__)]
+    used += [module[name] for module in modules for name in names if name in module]
+    return [function.__defaults__, function.__kwdefaults__, *used]
+
+
+def _names_in(code: CodeType) -> list[str]:
+    inner = (name for value in code.co_consts if isinstance(value, CodeType) for name in _names_in(value))
+    return [*code.co_names, *inner]
 
 
 def fingerprint(function: Any) -> str:

@@ -16,7 +16,7 @@ class Parts(NamedTuple):
     # (data, theta, gradient) -> loss; writes the full gradient.
     evaluate: Callable[..., float]
     # (data, indices, first, last, theta, gradient); writes the gradient over indices[first:last].
-    batch_gradient: Callable[..., None]
+    batch_gradient: Callable[..., None] | None
     # (options, theta, gradient, state, step, t); moves theta and the state.
     update: Callable[..., None]
     # (a, b) -> a · b
@@ -25,6 +25,8 @@ class Parts(NamedTuple):
     combine: Callable[[Floats, Floats, float, Floats], None]
     # (out, a)
     copy: Callable[[Floats, Floats], None]
+    # A shortcut for every lane's update from one row, which never stores the gradient.
+    update_on_row: Callable[..., None] | None = None
 
 
 def norm_of(parts: Parts) -> Callable[[Floats], float]:
@@ -79,28 +81,70 @@ def full_batch_loop(parts: Parts) -> Loop:
     return descend_on_all_rows
 
 
-def sampled_loop(parts: Parts) -> Loop:
-    batch_gradient, update, combine, copy = parts.batch_gradient, parts.update, parts.combine, parts.copy
+def _batch_updater(parts: Parts) -> Callable[..., None]:
+    batch_gradient: Any = parts.batch_gradient
+    update, combine = parts.update, parts.combine
+
+    def update_on_batch(
+        data: Any, indices: Integers, first: int, last: int, options: tuple[float, ...], thetas: Floats,
+        gradient: Floats, states: Floats, steps: Floats, factor: float, t: float, noise: Floats, i: int,
+    ) -> None:  # fmt: skip
+        for lane in range(len(steps)):
+            batch_gradient(data, indices, first, last, thetas[lane], gradient)
+            if len(noise):
+                combine(gradient, gradient, 1.0, noise[i])
+            update(options, thetas[lane], gradient, states[lane], steps[lane] * factor, t)
+
+    return update_on_batch
+
+
+def _sampled_loop(parts: Parts, on_row: Any) -> Loop:
+    on_batch: Any = None if on_row else _batch_updater(parts)
+    copy, is_single = parts.copy, bool(on_row)
 
     def descend_on_batches(
-        data: Any, options: tuple[float, ...], theta: Floats, gradient: Floats, state: Floats,
-        done: int, steps: Floats, noise: Floats,
+        data: Any, options: tuple[float, ...], thetas: Floats, gradient: Floats, states: Floats,
+        done: int, steps: Floats, factors: Floats, noise: Floats,
         indices: Integers, position: int, size: int, period: int, marks: Integers, points: Floats,
     ) -> int:  # fmt: skip
-        """Keeps the point at each iteration in `marks`, and returns the new position in `indices`."""
+        """Keeps each lane's point at the iterations in `marks`, and returns the new position in `indices`."""
         kept, boundary = 0, position - position % period + period
-        for i in range(len(steps)):
-            end = min(position + size, boundary)
-            batch_gradient(data, indices, position, end, theta, gradient)
+        for i in range(len(factors)):
+            end, factor, t = min(position + size, boundary), factors[i], done + i + 1.0
+            if is_single:
+                on_row(data, indices, position, options, thetas, states, steps, factor, t)
+            else:
+                on_batch(
+                    data,
+                    indices,
+                    position,
+                    end,
+                    options,
+                    thetas,
+                    gradient,
+                    states,
+                    steps,
+                    factor,
+                    t,
+                    noise,
+                    i,
+                )
             position = end
             if end == boundary:
                 boundary += period
-            if len(noise):
-                combine(gradient, gradient, 1.0, noise[i])
-            update(options, theta, gradient, state, steps[i], done + i + 1.0)
             if kept < len(marks) and marks[kept] == done + i + 1:
-                copy(points[kept], theta)
+                for lane in range(len(steps)):
+                    copy(points[lane, kept], thetas[lane])
                 kept += 1
         return position
 
     return descend_on_batches
+
+
+def sampled_loop(parts: Parts) -> Loop:
+    return _sampled_loop(parts, None)
+
+
+def single_row_loop(parts: Parts) -> Loop:
+    """For batches of one row and no noise."""
+    return _sampled_loop(parts, parts.update_on_row)

@@ -17,7 +17,7 @@ def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule
 
 
 def vector_parts(rule: Rule) -> Parts:
-    direction_of = rule.positional
+    direction_of = rule.on_vectors
 
     def update(
         options: tuple[float, ...], theta: Floats, gradient: Floats, state: Floats, step: float, t: float

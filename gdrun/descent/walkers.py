@@ -1,6 +1,11 @@
-"""Walkers hold a descent's state between blocks, and hand each block's steps, rows and noise to a loop."""
+"""Walkers hold the state between blocks, and hand each block's steps, rows and noise to a loop.
+
+Sampled descents that differ only in their step size walk side by side, each in a lane, so that a row is
+fetched once for all. A lane's numbers never depend on its neighbours. Other descents have one lane.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +13,7 @@ import numpy as np
 from gdrun.arrays import Floats, Integers
 from gdrun.caching import BoundedCache
 from gdrun.descent.engines import Meter, prepare
-from gdrun.descent.loops import full_batch_loop, sampled_loop
+from gdrun.descent.loops import full_batch_loop, sampled_loop, single_row_loop
 from gdrun.descent.method import Method, Points
 from gdrun.descent.sampling import Order, Stream, generator, orders
 from gdrun.descent.searches import SEARCHING_LOOPS, new_memory
@@ -17,6 +22,7 @@ from gdrun.problems.objectives import DataObjective, Objective
 
 # Keeps a block's buffers in the processor's cache.
 _BLOCK_NUMBERS = 2**17
+_ONES = np.ones(_BLOCK_NUMBERS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,79 +52,99 @@ class Course:
 
 
 class Walker(ABC):
-    def __init__(self, course: Course, method: Method, seed: int) -> None:
-        self.method = method
-        self.theta = course.start.theta.copy()
-        self.gradient = course.start.gradient.copy()
-        self.state = np.zeros((method.rule.recipe.states, len(self.theta)))
+    def __init__(self, course: Course, methods: Sequence[Method], seed: int) -> None:
+        self.method = method = methods[0]
         self.done = 0
         # True once a line search finds no better point.
         self.stuck = False
+        self.thetas = np.tile(course.start.theta, (len(methods), 1))
+        self._size = len(course.start.theta)
+        self._gradient = course.start.gradient.copy()
+        self._states = np.zeros((len(methods), method.rule.recipe.states, self._size))
+        self._steps = np.array([np.nan if isinstance(each.step, str) else each.step for each in methods])
         self._chance = generator(seed, Stream.NOISE) if method.noise else None
 
     def room(self) -> int:
         """The most updates that the next block may hold."""
-        return max(1, _BLOCK_NUMBERS // (len(self.theta) + 2))
+        return max(1, _BLOCK_NUMBERS // (self._size + 2))
 
     @abstractmethod
-    def advance(self, count: int, marks: Integers) -> Points:
-        """Make `count` updates. The points returned include those at the iterations in `marks`."""
+    def advance(self, count: int, marks: Integers) -> list[Points]:
+        """Make `count` updates. Each lane's points include those at the iterations in `marks`."""
 
-    def _steps(self, done: int, count: int) -> Floats:
-        method = self.method
-        if method.schedule.recipe.name == "constant":
-            return np.full(count, method.step)
-        return np.asarray(
-            method.step * method.schedule(np.arange(done, done + count, dtype=float), method.cap)
+    def keep(self, lanes: list[int]) -> None:
+        self.thetas, self._states, self._steps = self.thetas[lanes], self._states[lanes], self._steps[lanes]
+
+    def _factors(self, count: int) -> Floats:
+        schedule = self.method.schedule
+        if schedule.recipe.name == "constant":
+            return _ONES[:count]
+        return np.asarray(schedule(np.arange(self.done, self.done + count, dtype=float), self.method.cap))
+
+    def _noise(self, count: int) -> Floats:
+        return (
+            self._chance.normal(0.0, self.method.noise, (count, self._size))
+            if self._chance
+            else np.empty((0, 0))
         )
 
-    def _moves(self, count: int) -> tuple[tuple[float, ...], Floats, Floats, Floats, int, Floats, Floats]:
-        """The arguments that the loops with a given step share."""
-        shape = (count, len(self.theta))
-        noise = self._chance.normal(0.0, self.method.noise, shape) if self._chance else np.empty((0, 0))
-        steps = self._steps(self.done, count)
-        return self.method.rule.values, self.theta, self.gradient, self.state, self.done, steps, noise
 
-    def _buffers(self, count: int) -> tuple[Floats, Floats, Floats]:
-        return np.empty((count, len(self.theta))), np.empty(count), np.empty(count)
+class _EveryPointWalker(Walker):
+    """At full batch each point's loss comes with its gradient, so all are handed on."""
 
-    def _count(self, count: int) -> Integers:
+    _buffers: tuple[Floats, ...] = ()
+
+    def _fresh(self, count: int) -> tuple[Floats, ...]:
+        """Room for points, losses, norms and steps. It is used again, as new memory is slow to touch."""
+        if not self._buffers or len(self._buffers[0]) < count:
+            self._buffers = (np.empty((count, self._size)), *np.empty((3, count)))
+        return tuple(buffer[:count] for buffer in self._buffers)
+
+    def _points(self, count: int) -> list[Points]:
         self.done += count
-        return np.arange(self.done - count + 1, self.done + 1)
+        return [Points(np.arange(self.done - count + 1, self.done + 1), *self._fresh(count))]
 
 
-class FullBatchWalker(Walker):
-    def __init__(self, course: Course, method: Method, seed: int) -> None:
-        super().__init__(course, method, seed)
-        self._loop = prepare(method.engine, full_batch_loop, course.scorer, method.rule.recipe)
+class FullBatchWalker(_EveryPointWalker):
+    def __init__(self, course: Course, methods: Sequence[Method], seed: int) -> None:
+        super().__init__(course, methods, seed)
+        self._loop = prepare(self.method.engine, full_batch_loop, course.scorer, self.method.rule.recipe)
 
-    def advance(self, count: int, marks: Integers) -> Points:
-        moves, buffers = self._moves(count), self._buffers(count)
-        self._loop(*moves, *buffers)
-        return Points(self._count(count), *buffers, moves[-2])
+    def advance(self, count: int, marks: Integers) -> list[Points]:
+        points, losses, norms, steps = self._fresh(count)
+        np.multiply(self._steps[0], self._factors(count), out=steps)
+        self._loop(
+            self.method.rule.values, self.thetas[0], self._gradient, self._states[0],
+            self.done, steps, self._noise(count), points, losses, norms,
+        )  # fmt: skip
+        return self._points(count)
 
 
-class SearchingWalker(Walker):
-    def __init__(self, course: Course, method: Method, seed: int) -> None:
-        super().__init__(course, method, seed)
-        self._loop = prepare(method.engine, SEARCHING_LOOPS[str(method.step)], course.scorer)
-        self._work = np.empty((3, len(self.theta)))
-        self._memory = new_memory(self.theta, course.start.loss, float(np.linalg.norm(self.gradient)))
+class SearchingWalker(_EveryPointWalker):
+    def __init__(self, course: Course, methods: Sequence[Method], seed: int) -> None:
+        super().__init__(course, methods, seed)
+        self._loop = prepare(self.method.engine, SEARCHING_LOOPS[str(self.method.step)], course.scorer)
+        self._work = np.empty((3, self._size))
+        self._memory = new_memory(self.thetas[0], course.start.loss, float(np.linalg.norm(self._gradient)))
 
-    def advance(self, count: int, marks: Integers) -> Points:
-        steps, buffers = np.empty(count), self._buffers(count)
-        made = self._loop(self.theta, self.gradient, self._work, self._memory, steps, *buffers)
+    def advance(self, count: int, marks: Integers) -> list[Points]:
+        points, losses, norms, steps = self._fresh(count)
+        made = self._loop(
+            self.thetas[0], self._gradient, self._work, self._memory, steps, points, losses, norms
+        )
         self.stuck = made < count
-        return Points(self._count(made), *(column[:made] for column in (*buffers, steps)))
+        return self._points(made)
 
 
 class SampledWalker(Walker):
-    def __init__(self, course: Course, method: Method, seed: int) -> None:
-        super().__init__(course, method, seed)
-        assert isinstance(course.objective, DataObjective)
-        self._loop = prepare(method.engine, sampled_loop, course.objective, method.rule.recipe)
+    def __init__(self, course: Course, methods: Sequence[Method], seed: int) -> None:
+        super().__init__(course, methods, seed)
+        method, objective = self.method, course.objective
+        assert isinstance(objective, DataObjective)
+        make_loop = single_row_loop if method.batches.size == 1 and not method.noise else sampled_loop
+        self._loop = prepare(method.engine, make_loop, objective, method.rule.recipe)
         self._measure = Meter(method.engine, course.scorer)
-        self._orders = orders(course.objective.rows, method.batches, seed, method.cap, course.orders)
+        self._orders = orders(objective.rows, method.batches, seed, method.cap, course.orders)
         self._order, self._left, self._position = Order(np.empty(0, dtype=int), 1, 0), 0, 0
 
     def room(self) -> int:
@@ -127,18 +153,22 @@ class SampledWalker(Walker):
             self._left, self._position = self._order.updates, 0
         return min(self._left, super().room() if self.method.noise else _BLOCK_NUMBERS)
 
-    def advance(self, count: int, marks: Integers) -> Points:
-        moves, points, order = self._moves(count), np.empty((len(marks), len(self.theta))), self._order
-        steps = moves[-2][marks - self.done - 1]
+    def advance(self, count: int, marks: Integers) -> list[Points]:
+        method, order, factors = self.method, self._order, self._factors(count)
+        points = np.empty((len(self._steps), len(marks), self._size))
         self._position = self._loop(
-            *moves, order.indices, self._position, self.method.batches.size, order.period, marks, points
-        )
+            method.rule.values, self.thetas, self._gradient, self._states, self.done, self._steps, factors,
+            self._noise(count), order.indices, self._position, method.batches.size, order.period,
+            marks, points,
+        )  # fmt: skip
+        steps = self._steps[:, None] * factors[marks - self.done - 1]
+        measured = (each.reshape(steps.shape) for each in self._measure(points.reshape(-1, self._size)))
         self._left -= count
         self.done += count
-        return Points(marks, points, *self._measure(points), steps)
+        return [Points(marks, *lane) for lane in zip(points, *measured, steps, strict=True)]
 
 
-def walker_for(course: Course, method: Method, seed: int) -> Walker:
-    if isinstance(method.step, str):
-        return SearchingWalker(course, method, seed)
-    return (FullBatchWalker if method.batches.full else SampledWalker)(course, method, seed)
+def walker_for(course: Course, methods: Sequence[Method], seed: int) -> Walker:
+    if isinstance(methods[0].step, str):
+        return SearchingWalker(course, methods, seed)
+    return (FullBatchWalker if methods[0].batches.full else SampledWalker)(course, methods, seed)

@@ -1,6 +1,7 @@
 """Rough costs in seconds, from sizes alone. They choose the engine and how much to measure, never a clock."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from gdrun.descent.method import EngineName
 from gdrun.descent.sampling import Batches
@@ -21,15 +22,15 @@ class Costs:
     # The rule's states, or 2 for a line search.
     effort: int
 
-    @property
+    @cached_property
     def _size(self) -> int:
         return len(self.problem.names)
 
-    @property
+    @cached_property
     def _cells(self) -> int:
         return self.problem.training.rows.cells if isinstance(self.problem, DataProblem) else 0
 
-    @property
+    @cached_property
     def _operations(self) -> int:
         program = self.problem.program
         return program.size if program else 0
@@ -75,15 +76,17 @@ class Costs:
         allowance = 20.0 if self._cells <= LARGE_CELLS else 0.0
         return self.analysis <= max(allowance, self.descent("compiled", analysed=False))
 
-    def most_tests(self, engine: EngineName, analysed: bool) -> int | None:
-        """How many full-data evaluations a sampled run can afford; None for any number."""
+    def most_tests(self, analysed: bool) -> int | None:
+        """How many full-data evaluations a sampled run affords, on either engine; None for any number."""
         if self.batches.full or self._cells <= _ALWAYS_FULLY_RECORDED_CELLS:
             return None
-        allowance = max(self.descent(engine, analysed) / 2, 0.1 if self._cells <= LARGE_CELLS else 0.0)
-        return max(4, int(allowance / self.evaluation(engine, analysed)))
+        is_large = self._cells > LARGE_CELLS
+        allowance = max(self.descent("compiled", analysed) / 2, 0.0 if is_large else 0.05)
+        most = max(4, int(allowance / self.evaluation("compiled", analysed)))
+        return min(most, 1000) if is_large else most
 
     def run(self, engine: EngineName, analysed: bool) -> float:
-        tests = 0 if self.batches.full else min(self.updates, self.most_tests(engine, analysed) or 3000)
+        tests = 0 if self.batches.full else min(self.updates, self.most_tests(analysed) or 3000, 3000)
         return self.descent(engine, analysed) + tests * self.evaluation(engine, analysed)
 
     def quicker_engine(self, analysed: bool, runs: int) -> EngineName:

@@ -1,18 +1,20 @@
 """Runs many configs, here or on a cluster, behind one interface."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from gdrun.config.schema import Config
 from gdrun.errors import InputError
 from gdrun.study.parallel import as_finished
 from gdrun.study.plan import Plan, make_plan
-from gdrun.study.running import Finished, execute, is_worth_a_thread
+from gdrun.study.running import Finished, execute_together, is_worth_a_thread, may_walk_beside
 from gdrun.study.watch import Watch
 from gdrun.study.workshop import Workshop
 from gdrun.threads import cores
+
+_MOST_LANES = 16
 
 
 class Executor(Protocol):
@@ -30,6 +32,9 @@ class Resources:
     def __post_init__(self) -> None:
         if self.jobs is not None and (not isinstance(self.jobs, int) or self.jobs < 1):
             raise InputError(f"jobs must be a whole number from 1 up, not {self.jobs!r}.")
+        # Given no address, Dask would start a cluster of its own, or take one from its settings.
+        if self.cluster is not None and not (isinstance(self.cluster, str) and self.cluster.strip()):
+            raise InputError(f"--cluster {self.cluster!r} is no address. Write it as tcp://HOST:8786.")
 
     def executor(self, workshop: Workshop, watch: Watch) -> AbstractContextManager[Executor]:
         if self.cluster is None:
@@ -50,13 +55,35 @@ class LocalExecutor:
     jobs: int
 
     def run(self, configs: Iterable[Config]) -> Iterator[tuple[int, Finished]]:
-        def plans() -> Iterator[Plan]:
-            for config in configs:
-                if self.watch.interrupted:
-                    return
-                yield plan_for(config, self.workshop)
+        def work(group: _Group) -> list[tuple[int, Finished]]:
+            return list(enumerate(execute_together(group.plans, self.workshop, self.watch), group.first))
 
-        def work(plan: Plan) -> Finished:
-            return execute(plan, self.workshop, self.watch)
+        groups = self._groups(configs)
+        with closing(as_finished(work, groups, self.jobs, _Group.is_heavy, self.watch)) as ended:
+            for _, finished in ended:
+                yield from finished
 
-        return as_finished(work, plans(), self.jobs, is_worth_a_thread, self.watch)
+    def _groups(self, configs: Iterable[Config]) -> Iterator["_Group"]:
+        """Neighbours that differ only in their step, in groups small enough to keep every job busy."""
+        most, group = min(_MOST_LANES, self.workshop.runs // (2 * self.jobs)), _Group(0, [])
+        for position, config in enumerate(configs):
+            if self.watch.interrupted:
+                return
+            plan = plan_for(config, self.workshop)
+            if group.plans and not may_walk_beside(group.plans[0], plan):
+                yield group
+                group = _Group(position, [])
+            group.plans.append(plan)
+            if len(group.plans) >= most or not may_walk_beside(plan, plan):
+                yield group
+                group = _Group(position + 1, [])
+        if group.plans:
+            yield group
+
+
+class _Group(NamedTuple):
+    first: int
+    plans: list[Plan]
+
+    def is_heavy(self) -> bool:
+        return is_worth_a_thread(self.plans[0])

@@ -1,6 +1,6 @@
 """Works through a stream of items on a few threads, holding only those in flight."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, TypeVar
 
@@ -21,7 +21,7 @@ def as_finished(
     jobs: int,
     is_heavy: Callable[[Item], bool],
     watch: Watch,
-) -> Iterator[tuple[int, Answer]]:
+) -> Generator[tuple[int, Answer], None, None]:
     """Each item's position and answer. Light items are done on the spot, where threads would only contend."""
     pool = None
     running: dict[Future[Answer], int] = {}

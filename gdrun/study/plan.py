@@ -71,7 +71,7 @@ def make_plan(config: Config, problem: Problem, workshop: Workshop, always_analy
         )
     start = _start(config, problem.names)
     course = _course(problem, space, start, engine, workshop)
-    watched = grids.automatic(cap, costs.most_tests(engine, analysed))
+    watched = grids.automatic(cap, costs.most_tests(analysed))
     recorded = _grid(config.record_every, batches) or watched
     size = recorded.count(cap) * (len(start) + 8) * 8 * (3 + config.repeats)
     require_memory(size, "The trace", "Raise record_every, or lower the cap or the repeats.")
@@ -151,15 +151,16 @@ def _step_or_search(config: Config, batches: Batches) -> float | str | None:
 
 
 def _engine(config: Config, costs: Costs, analysed: bool, runs: int) -> EngineName:
+    obstacle = None
     if callable(config.function):
-        if config.engine == "compiled":
-            raise InputError(
-                "engine: a Python function cannot be compiled. Write it as a formula, or use engine: numpy."
-            )
-        return "numpy"
-    return (
-        costs.quicker_engine(analysed, runs) if config.engine == "auto" else cast(EngineName, config.engine)
-    )
+        obstacle = "a Python function; write it as a formula"
+    elif not config.rule.chosen.recipe.is_elementwise:
+        obstacle = f"the rule {config.rule.name}, which works on the whole vector; make it elementwise"
+    if obstacle and config.engine == "compiled":
+        raise InputError(f"engine: numba cannot compile {obstacle}, or use -s engine=numpy.")
+    if config.engine != "auto":
+        return cast(EngineName, config.engine)
+    return "numpy" if obstacle else costs.quicker_engine(analysed, runs)
 
 
 def _start(config: Config, names: tuple[str, ...]) -> Floats:

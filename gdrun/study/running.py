@@ -1,9 +1,10 @@
 """Carries out one plan: each seed's descent, and the summary of the median one."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,36 +47,63 @@ class _Seed(NamedTuple):
 def execute(
     plan: Plan, workshop: Workshop, watch: Watch, jobs: int = 1, callback: Callback | None = None
 ) -> Finished:
-    began, config = time.perf_counter(), plan.config
+    return execute_together([plan], workshop, watch, jobs, callback)[0]
 
-    def run_seed(offset: int) -> _Seed:
-        own = (
-            make_plan(config.model_copy(update={"seed": config.seed + offset}), plan.problem, workshop)
-            if offset
-            else plan
-        )
-        observer, started = _Observer(own, watch, callback), time.perf_counter()
-        trace = descend(own.course, own.method, own.config.seed, observer)
-        observer.reach(1.0)
-        return _Seed(own, trace, time.perf_counter() - started)
 
-    offsets = (offset for offset in range(config.repeats) if offset == 0 or not watch.interrupted)
-    in_parallel = callback is None and config.repeats > 1 and is_worth_a_thread(plan)
-    done = dict(as_finished(run_seed, offsets, jobs, lambda _: in_parallel, watch))
-    seeds = [done[offset] for offset in sorted(done)]
+def execute_together(
+    plans: Sequence[Plan], workshop: Workshop, watch: Watch, jobs: int = 1, callback: Callback | None = None
+) -> list[Finished]:
+    """Each plan must be able to walk beside the first. They share the time taken."""
+    began, first = time.perf_counter(), plans[0]
+
+    def run_seed(offset: int) -> list[_Seed]:
+        own = [_reseeded(plan, offset, workshop) for plan in plans]
+        observers, started = [_Observer(plan, watch, callback) for plan in own], time.perf_counter()
+        traces = descend(own[0].course, [plan.method for plan in own], own[0].config.seed, observers)
+        for observer in observers:
+            observer.reach(1.0)
+        seconds = (time.perf_counter() - started) / len(own)
+        return [_Seed(plan, trace, seconds) for plan, trace in zip(own, traces, strict=True)]
+
+    offsets = (offset for offset in range(first.config.repeats) if offset == 0 or not watch.interrupted)
+    in_parallel = callback is None and first.config.repeats > 1 and is_worth_a_thread(first)
+    done = sorted(as_finished(run_seed, offsets, jobs, lambda _: in_parallel, watch), key=itemgetter(0))
+    finished = [_finish(seeds) for seeds in zip(*map(itemgetter(1), done), strict=True)]
+    for each in finished:
+        each.summary["seconds"]["total"] = (time.perf_counter() - began) / len(plans)
+    return finished
+
+
+def _reseeded(plan: Plan, offset: int, workshop: Workshop) -> Plan:
+    config = plan.config.model_copy(update={"seed": plan.config.seed + offset}) if offset else None
+    return make_plan(config, plan.problem, workshop) if config else plan
+
+
+def _finish(seeds: Sequence[_Seed]) -> Finished:
     cut_short = [seed for seed in seeds if seed.trace.outcome.status == "interrupted"]
-    median = (cut_short or sorted(seeds, key=_rank)[(len(seeds) - 1) // 2 :])[0]
-    history = history_of(median.plan, median.trace.recorded)
-    summary = summarizing.summarize(median.plan, median.trace, history, [seed.trace for seed in seeds])
-    summary["seconds"] = {"descent": median.seconds, "total": time.perf_counter() - began}
-    watched = median.trace.watched
-    curve = plan.method.batches.epochs(watched.iteration), plan.problem.sign * watched.loss
-    return Finished(summary, history, _band(plan, seeds) if config.repeats > 1 else None, curve)
+    plan, trace, seconds = cut_short[0] if cut_short else sorted(seeds, key=_rank)[(len(seeds) - 1) // 2]
+    history = history_of(plan, trace.recorded)
+    summary = summarizing.summarize(plan, trace, history, [seed.trace for seed in seeds])
+    summary["seconds"]["descent"] = seconds
+    curve = plan.method.batches.epochs(trace.watched.iteration), plan.problem.sign * trace.watched.loss
+    return Finished(summary, history, _band(plan, seeds) if plan.config.repeats > 1 else None, curve)
 
 
 def is_worth_a_thread(plan: Plan) -> bool:
     """Only compiled loops release Python's lock, and only long ones repay the handover."""
     return plan.method.engine == "compiled" and plan.cost > 1e-3
+
+
+def may_walk_beside(plan: Plan, other: Plan) -> bool:
+    """Whether two sampled descents differ in nothing but their step size."""
+    configs = [(each.config.seed, each.config.repeats, each.config.start) for each in (plan, other)]
+    return (
+        not plan.method.batches.full
+        and is_worth_a_thread(plan)
+        and plan.space is other.space
+        and configs[0] == configs[1]
+        and replace(plan.method, step=0.0) == replace(other.method, step=0.0)
+    )
 
 
 def _rank(seed: _Seed) -> tuple[bool, float]:
@@ -84,7 +112,8 @@ def _rank(seed: _Seed) -> tuple[bool, float]:
 
 def history_of(plan: Plan, points: Points) -> History:
     space, optimum = plan.space, plan.course.geometry.optimum
-    points = points.pick(np.isfinite(points.loss))
+    if not np.isfinite(points.loss).all():  # a formula may leave its domain between two tests, and return
+        points = points.pick(np.isfinite(points.loss))
     parameters = np.array(space.frame.to_original(points.theta))
     # The way to the space descended and back may round.
     parameters[points.iteration == 0] = plan.start
@@ -106,7 +135,7 @@ def history_of(plan: Plan, points: Points) -> History:
     )
 
 
-def _band(plan: Plan, seeds: list[_Seed]) -> Band:
+def _band(plan: Plan, seeds: Sequence[_Seed]) -> Band:
     curves = [seed.trace.watched for seed in seeds]
     iteration = max(curves, key=lambda curve: curve.iteration[-1]).iteration
     losses = [curve.loss[curve.iteration.searchsorted(iteration, side="right") - 1] for curve in curves]

@@ -9,9 +9,10 @@ from numba.core.errors import NumbaError
 
 from gdrun.arrays import Floats
 from gdrun.descent import numpy_engine
-from gdrun.descent.compiled import kernels
 from gdrun.descent.compiled.jit import compile_cached
-from gdrun.descent.loops import Loop, Parts, sampled_loop
+from gdrun.descent.compiled.parts import scalar_parts
+from gdrun.descent.compiled.rows import Kind, Table, describe, row_sums
+from gdrun.descent.loops import Loop, Parts, sampled_loop, single_row_loop
 from gdrun.descent.registry import Rule
 from gdrun.errors import InputError
 from gdrun.problems.objectives import DataObjective, Objective
@@ -20,9 +21,9 @@ from gdrun.threads import map_in_order
 
 def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule) -> Loop:
     """The loop, bound to its objective."""
-    kind, data = kernels.describe(objective)
+    kind, data = describe(objective)
     if (
-        make_loop is not sampled_loop
+        make_loop not in (sampled_loop, single_row_loop)
         and isinstance(objective, DataObjective)
         and len(objective.rows.stripes) > 1
     ):
@@ -36,24 +37,24 @@ def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule
 
 
 @lru_cache(maxsize=256)
-def _compiled(make_loop: Callable[[Parts], Loop], kind: kernels.Kind, rule: Rule) -> Loop:
-    return compile_cached(make_loop(kernels.scalar_parts(kind, rule)))
+def _compiled(make_loop: Callable[[Parts], Loop], kind: Kind, rule: Rule) -> Loop:
+    return compile_cached(make_loop(scalar_parts(kind, rule)), kind.cell_type)
 
 
 @lru_cache(maxsize=256)
-def _compiled_sums(kind: kernels.Kind) -> Loop:
-    return compile_cached(kernels.row_sums(kind))
+def _compiled_sums(kind: Kind) -> Loop:
+    return compile_cached(row_sums(kind), kind.cell_type)
 
 
 def _evaluate_on_all_cores(
-    objective: DataObjective, kind: kernels.Kind, data: Any, theta: Floats, gradient: Floats
+    objective: DataObjective, kind: Kind, table: Table, theta: Floats, gradient: Floats
 ) -> float:
     add_rows, rows = _compiled_sums(kind), objective.rows
 
     def on_stripe(span: tuple[int, int]) -> Floats:
         # The spare numbers keep two cores from writing to one cache line.
         sums, scratch = np.zeros((2, len(theta) + 33))[:, 16:-16]
-        sums[0] = add_rows((*data[:-1], scratch), rows.indices, *span, 1.0, theta, sums[1:])
+        sums[0] = add_rows(table._replace(scratch=scratch), rows.indices, *span, 1.0, theta, sums[1:])
         return np.asarray(sums)
 
     return objective.finish(

@@ -1,0 +1,121 @@
+"""The parts of the loops, one number at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
+
+from gdrun.arrays import Floats, Integers
+from gdrun.descent.compiled.rows import Kind, Table, fetch_ahead, linear_row, row_sums
+from gdrun.descent.loops import Parts
+from gdrun.descent.registry import Rule
+
+# A decaying state that sinks below this would stay denormal for ever, which is slow on many processors.
+SMALLEST_STATE = 1e-300
+
+
+def scalar_parts(kind: Kind, rule: Rule) -> Parts:
+    size, move = kind.size, _mover(rule)
+
+    def update(options: Any, theta: Floats, gradient: Floats, state: Floats, step: float, t: float) -> None:
+        for j in range(size or len(theta)):
+            move(options, theta, j, gradient[j], state, step, t)
+
+    def dot(a: Floats, b: Floats) -> float:
+        total = 0.0
+        for j in range(size or len(a)):
+            total += a[j] * b[j]
+        return total
+
+    def combine(out: Floats, a: Floats, factor: float, b: Floats) -> None:
+        for j in range(size or len(out)):
+            out[j] = a[j] + factor * b[j]
+
+    def copy(out: Floats, a: Floats) -> None:
+        for j in range(size or len(out)):
+            out[j] = a[j]
+
+    evaluate, batch_gradient = _on_table(kind) if kind.loss else (_on_function(kind), None)
+    return Parts(
+        evaluate, batch_gradient, update, dot, combine, copy, None if kind.formula else _on_row(kind, move)
+    )
+
+
+def _mover(rule: Rule) -> Callable[..., None]:
+    """Applies the rule to coordinate j."""
+    direction_of, states = rule.positional, rule.states
+
+    def move(options: Any, theta: Floats, j: int, slope: float, state: Floats, step: float, t: float) -> None:
+        theta[j] -= step * direction_of(slope, (), theta[j], t, *options)[0]
+
+    def move_with_state(
+        options: Any, theta: Floats, j: int, slope: float, state: Floats, step: float, t: float
+    ) -> None:
+        direction, new = direction_of(slope, to_fixed_tuple(state[:, j], states), theta[j], t, *options)
+        theta[j] -= step * direction
+        for slot in range(states):
+            state[slot, j] = 0.0 if abs(new[slot]) < SMALLEST_STATE else new[slot]
+
+    return move_with_state if states else move
+
+
+def _on_row(kind: Kind, move: Callable[..., None]) -> Callable[..., None]:
+    feature, loss_and_slope = linear_row(kind)
+    first, penalized = kind.intercept, kind.penalized
+
+    def update_on_row(
+        table: Table, indices: Integers, position: int, options: Any,
+        thetas: Floats, states: Floats, steps: Floats, factor: float, t: float,
+    ) -> None:  # fmt: skip
+        fetch_ahead(table, indices, position)
+        row = np.uint64(indices[position])
+        for lane in range(len(steps)):
+            theta, state, step = thetas[lane], states[lane], steps[lane] * factor
+            slope = loss_and_slope(table, row, theta)[1]
+            if first:
+                move(options, theta, 0, slope, state, step, t)
+            for j in range(table.x.shape[1]):
+                pull = slope * feature(table, row, j)
+                if penalized:
+                    pull += table.penalty[first + j] * theta[first + j]
+                move(options, theta, first + j, pull, state, step, t)
+
+    return update_on_row
+
+
+def _on_table(kind: Kind) -> tuple[Callable[..., float], Callable[..., None]]:
+    add_rows = row_sums(kind)
+
+    def penalize(table: Table, theta: Floats, gradient: Floats) -> float:
+        cost = 0.0
+        for j in range(len(theta)):
+            gradient[j] = table.penalty[j] * theta[j]
+            cost += 0.5 * gradient[j] * theta[j]
+        return cost
+
+    def evaluate(table: Table, theta: Floats, gradient: Floats) -> float:
+        cost, count = penalize(table, theta, gradient), len(table.indices)
+        return cost + add_rows(table, table.indices, 0, count, 1.0 / count, theta, gradient) / count
+
+    def batch_gradient(
+        table: Table, indices: Integers, first: int, last: int, theta: Floats, gradient: Floats
+    ) -> None:
+        penalize(table, theta, gradient)
+        add_rows(table, indices, first, last, 1.0 / (last - first), theta, gradient)
+
+    return evaluate, batch_gradient
+
+
+def _on_function(kind: Kind) -> Callable[..., float]:
+    formula, size = kind.formula, kind.size
+
+    def evaluate(data: tuple[float, Floats], theta: Floats, gradient: Floats) -> float:
+        sign, no_columns = data
+        value = formula(theta, no_columns, gradient)
+        if sign < 0.0:
+            for j in range(size):
+                gradient[j] = -gradient[j]
+        return float(sign * value)
+
+    return evaluate
