@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageColor
 
 from gdrun.arrays import Floats, Integers
 from gdrun.report.figures import style
@@ -55,7 +54,7 @@ def race(subject: Subject) -> bytes:
 
 def _frames(subject: Subject) -> Iterator[Image.Image]:
     """The background is drawn once, and only what moves is drawn for each frame."""
-    replay, figure = Replay(subject, most_rows=2000), Figure(dpi=90)
+    replay, figure = Replay(subject, most_rows=4000), Figure(dpi=90)
     canvas: Any = FigureCanvasAgg(figure)
     terrain = replay.terrain
     heading = subject.heading("the descent" if subject.alone else "the race", terrain.remark())
@@ -86,9 +85,12 @@ def _moments(replay: Replay) -> Integers:
 
 
 def _palette(subject: Subject, frame: Image.Image) -> Image.Image:
-    """One palette for all frames, so that nothing flickers. It holds each contender's exact colour."""
-    exact = ["white", *dict.fromkeys(each.colour for each in subject.contenders), style.OPTIMUM["mfc"]]
+    """One palette for all frames, so that nothing flickers. The paper and the lines keep their colours."""
+    names = {"white", style.OPTIMUM["mfc"], *(each.colour for each in subject.contenders)}
+    exact = np.array([ImageColor.getrgb(name) for name in sorted(names)])
     palette = frame.quantize(200)
-    channels = [round(255 * channel) for colour in exact for channel in to_rgb(colour)]
-    palette.putpalette(channels + (palette.getpalette() or []))
+    common = np.reshape(palette.getpalette() or [], (-1, 3))
+    # Pillow matches colours only roughly, and would take a near miss for the real one.
+    apart = np.abs(common[:, None] - exact).max(axis=2).min(axis=1) > 7
+    palette.putpalette(np.vstack([exact, common[apart]]).ravel().tolist())
     return palette

@@ -134,7 +134,7 @@ def log_scale(label: str, values: ArrayLike) -> LogScale:
 
 
 def fitting_scale(label: str, values: ArrayLike) -> Scale:
-    """Logarithmic if the values span a wide range; with negative ones, only if most would else look like 0."""
+    """Logarithmic if the values span a wide range; with negative ones, only if most would look like 0."""
     finite = _finite(values)
     sizes = np.abs(finite[finite != 0])
     if not len(sizes):

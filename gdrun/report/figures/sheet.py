@@ -71,8 +71,10 @@ class Sheet:
         if keys:
             handles = [Line2D([], [], **key.look) for key in keys]
             place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, foot / height)}
-            labels = [key.label for key in keys]
-            figure.legend(handles, labels, ncols=columns, borderaxespad=0, columnspacing=1.6, **place)
+            legend = figure.legend(handles, [""] * len(keys), ncols=columns, **place)
+            # Before matplotlib 3.10, a legend drops a label that it is given with a leading underscore.
+            for text, key in zip(legend.get_texts(), keys, strict=True):
+                text.set_text(key.label)
 
     def _write(self, text: str, height: float, **look: Any) -> None:
         across, tall = self.figure.get_size_inches()

@@ -55,6 +55,8 @@ _SETTINGS: Look = {
     "lines.solid_capstyle": "round",
     "legend.frameon": False,
     "legend.fontsize": 10,
+    "legend.borderaxespad": 0,
+    "legend.columnspacing": 1.6,
     "svg.hashsalt": "gdrun",
 }
 

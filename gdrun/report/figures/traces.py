@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from gdrun.arrays import Floats
 from gdrun.report.figures import style
-from gdrun.report.figures.scales import Scale
+from gdrun.report.figures.scales import LogScale, Scale
 from gdrun.report.figures.subject import Contender
 from gdrun.report.figures.thinning import telling_rows
 
@@ -15,7 +15,11 @@ _MOST_DOTS = 101
 def curve(x: Scale, y: Scale, time: Floats, values: Floats) -> Floats:
     """The positions of a trace, thinned: a row for each point."""
     rows = telling_rows(values)
-    return np.column_stack([x.place(time[rows]), y.place(values[rows])])
+    points = np.column_stack([x.place(time[rows]), y.place(values[rows])])
+    # On a logarithmic axis the first step can span decades, over which a slope would claim progress.
+    if isinstance(x, LogScale) and len(rows) > 1 and (waited := x.place(time[1] / 2)) > points[0, 0] + 0.5:
+        return np.insert(points, 1, (waited, points[0, 1]), axis=0)
+    return points
 
 
 def until_lost(points: Floats, *scales: Scale) -> Floats:

@@ -19,7 +19,8 @@ from gdrun.report.tables import Column
 
 # The plotting area, which the template surrounds with labels.
 _WIDTH, _HEIGHT = 400, 300
-_MOST_ROWS = 1200
+# Contenders share the rows that are played, but none is thinned below the second number.
+_MOST_ROWS, _FEWEST_ROWS = 6000, 1001
 
 
 class Shape(NamedTuple):
@@ -68,7 +69,8 @@ class Player:
 
 def build_player(subject: Subject) -> Player:
     with np.errstate(all="ignore"):
-        replay, closeup = Replay(subject, _MOST_ROWS), subject.scene.closeup
+        replay = Replay(subject, max(_FEWEST_ROWS, _MOST_ROWS // len(subject.runs)))
+        closeup = subject.scene.closeup
         terrains = {"path": replay.terrain} | ({"closeup": Terrain(subject, closeup)} if closeup else {})
         charts = {name: Chart(terrain.x, terrain.y) for name, terrain in terrains.items()}
         grounds = {name: _ground(terrain, charts[name]) for name, terrain in terrains.items()}
@@ -97,7 +99,7 @@ def _track(track: Track, charts: dict[str, Chart]) -> dict[str, Any]:
 def _numbers(track: Track) -> list[Column]:
     """The loss table of the rows that are played."""
     run = track.contender.run
-    played = {
+    played: dict[str, Any] = {
         name: value[track.rows] for name, value in vars(run.history).items() if isinstance(value, np.ndarray)
     }
     return loss_table(replace(run, history=replace(run.history, **played)), len(track.rows))

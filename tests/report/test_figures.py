@@ -1,0 +1,256 @@
+import io
+import subprocess
+import sys
+from dataclasses import replace
+
+import matplotlib
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from PIL import Image
+
+import gdrun
+from gdrun.report.figures import FIGURE_NAMES, animate, draw, lettering, show, style
+from gdrun.report.figures.gallery import painters
+from gdrun.report.page import render_page
+
+# Matplotlib only warns of a missing glyph or an empty axis.
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+OPTIMIZERS = [
+    "bgd",
+    "momentum",
+    "nesterov",
+    "adagrad",
+    "rmsprop",
+    "adadelta",
+    "adam",
+    "adamw",
+    "amsgrad",
+    "adamax",
+]
+CHINESE = {"function": "(面积 - 1)^2 + 2房间^2", "start": {"面积": 3, "房间": 2}, "name": "房价"}
+
+
+def function(formula, start, **settings):
+    return gdrun.run({"function": formula, "start": start, **settings})
+
+
+def painted(result, name):
+    with style.house_style():
+        figure = Figure()
+        canvas = FigureCanvasAgg(figure)
+        painters(result.record)[name](figure)
+        canvas.draw()
+    return figure
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.findobj(Text)]
+
+
+def lines(axes, colour):
+    return [
+        line.get_xydata() for line in axes.lines if line.get_color() == colour and line.get_ls() != "None"
+    ]
+
+
+def marks(axes, marker):
+    return [line.get_xydata().tolist() for line in axes.lines if line.get_marker() == marker]
+
+
+@pytest.mark.parametrize(
+    ("config", "stems"),
+    [
+        ("valleys", "loss path parameters"),
+        ("hill", "loss path surface parameters"),
+        ("doubling", "loss path parameters fit"),
+        ("sgd", "loss path surface parameters fit data"),
+        ("logistic", "loss path surface parameters fit data"),
+    ],
+)
+def test_a_problem_gets_the_figures_that_apply(config, stems):
+    drawn = draw(gdrun.run(config).record)
+    assert drawn.failures == []
+    assert list(drawn.files) == [f"{stem}.png" for stem in stems.split()]
+    assert set(stems.split()) <= set(FIGURE_NAMES)
+    assert all(Image.open(io.BytesIO(content)).width > 1000 for content in drawn.files.values())
+
+
+HARD = {
+    "diverged": lambda: gdrun.run("diverge"),
+    "overflow": lambda: function("x^2 - y^2", [1, 0.01], step_size=0.1),
+    "off the domain": lambda: function("log(x) + y^2", [1, 1], step_size=0.1),
+    "reaches 0": lambda: function("x^2", [1], step_size=0.25, max_iterations=1200),
+    "no iterations": lambda: function("x^2 + y^2 - 50", [0, 0], max_iterations=0),
+    "level ground": lambda: function("0x + 0y", [1, 1], step_size=1, max_iterations=3),
+    "500 parameters": lambda: gdrun.run({"data": {"samples": 600, "features": 499}, "max_iterations": 20}),
+    "classes in four features": lambda: gdrun.run(
+        {"data": {"samples": 200, "features": 4}, "loss": "logistic"}
+    ),
+    "constant target": lambda: gdrun.run({"data": {"x": [1, 2, 3], "y": [5, 5, 5]}}),
+    "ten contenders": lambda: gdrun.compare(OPTIMIZERS, on="ellipse"),
+    "one diverges": lambda: gdrun.compare(["bgd", "diverge", "sgd"]),
+    "long names": lambda: gdrun.compare([{"name": "a" * 90}, {"name": "_b $x^$\n"}], on="curve"),
+    "one key": lambda: gdrun.sweep("bgd", {"step_size": "log:1e-4:1:9"}),
+    "named values": lambda: gdrun.sweep("bowl", {"optimizer": OPTIMIZERS}),
+    "two keys": lambda: gdrun.sweep("bowl", {"optimizer": ["bgd", "adam"], "step_size": [0.1, 2, 3]}),
+    "three keys": lambda: gdrun.sweep("bowl", {"start": [0, [1, 2]], "step_size": [0.1, 2], "seed": [1, 2]}),
+    "all diverge": lambda: gdrun.sweep("bowl", {"start": [1, 2], "step_size": [2, 3]}),
+}
+
+
+@pytest.mark.parametrize("case", HARD)
+def test_hard_cases_are_labelled_and_no_legend_covers_data(case):
+    result = HARD[case]()
+    for name in painters(result.record):
+        figure = painted(result, name)
+        panel = figure.axes[0]
+        assert panel.get_xlabel() and panel.get_ylabel(), name
+        labels = [*figure.legends, *figure.texts, panel.xaxis.label, panel.yaxis.label]
+        for box in (label.get_window_extent() for label in labels):
+            assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), name
+        for legend in figure.legends:
+            assert not any(legend.get_window_extent().overlaps(axes.bbox) for axes in figure.axes), name
+
+
+@settings(max_examples=10)
+@given(
+    st.sampled_from(["x^2 + 9y^2", "x*y", "sin(x)", "exp(x) - y", "abs(x) + y^4 + z^2"]),
+    st.sampled_from([1e-200, 1e-8, 1, 1e8, 1e200]),
+    st.sampled_from([1e-30, 0.1, 3, 1e30]),
+    st.booleans(),
+)
+def test_any_scale_can_be_drawn_and_played(formula, size, step, maximize):
+    record = function(f"{size}({formula})", 0.7, step_size=step, maximize=maximize, max_iterations=40).record
+    assert draw(record).failures == []
+    assert 'id="player"' in render_page(record, {})
+
+
+def test_the_path_is_drawn_from_its_start_to_its_end_with_the_optimum():
+    axes = painted(gdrun.run("ellipse"), "path").axes[0]
+    (path,) = lines(axes, style.COLOURS[0])
+    assert path == pytest.approx(5 * np.array([0.88, 0.92]) ** np.arange(101)[:, None])
+    assert [[5, 5]] in marks(axes, "o") and [path[-1].tolist()] in marks(axes, "o")
+    assert np.array(marks(axes, "*")) == pytest.approx(np.zeros((1, 1, 2)))
+
+
+def test_a_contender_has_one_colour_and_is_drawn_against_both_clocks():
+    result = gdrun.compare(["bgd", "sgd"])
+    by_iteration, by_epoch = painted(result, "loss").axes
+    assert (by_iteration.get_xlabel(), by_epoch.get_xlabel()) == ("iteration", "epoch, log scale")
+    path, parameters = painted(result, "path").axes[0], painted(result, "parameters").axes[1]
+    for run, colour in zip(result.runs, style.COLOURS, strict=False):
+        trace = run.trace
+        assert 10 ** lines(by_iteration, colour)[0][:, 1] == pytest.approx(trace["loss"])
+        assert 10 ** lines(by_epoch, colour)[0][-run.summary["iterations"] :, 0] == pytest.approx(
+            trace["epoch"][1:]
+        )
+        assert lines(path, colour)[0][:, 0] == pytest.approx(trace["parameters.x1"])
+        assert lines(parameters, colour)[0][:, 1] == pytest.approx(trace["parameters.x2"])
+
+
+def test_batch_descent_shows_no_progress_long_before_its_first_epoch_ends():
+    result = gdrun.compare(["bgd", "sgd"])
+    (curve,) = lines(painted(result, "loss").axes[1], style.COLOURS[0])
+    assert 10 ** np.interp(np.log10(0.3), *curve.T) == pytest.approx(result.runs[0].summary["start_loss"])
+
+
+def test_repeats_are_a_band_and_validation_a_second_line():
+    result = gdrun.run("line", optimizer="sgd", max_iterations=50, repeats=5, **{"data.validation": 0.2})
+    axes, band = painted(result, "loss").axes[0], result.record.band
+    median, validation = lines(axes, style.COLOURS[0])
+    assert 10 ** median[:, 1] == pytest.approx(band.median)
+    assert 10 ** validation[:, 1] == pytest.approx(result.trace["validation_loss"])
+    heights = 10 ** axes.collections[0].get_paths()[0].vertices[:, 1]
+    assert (heights.min(), heights.max()) == pytest.approx((band.lower.min(), band.upper.max()))
+
+
+def test_a_million_rows_are_thinned_and_keep_their_spike():
+    result = gdrun.run("bowl")
+    old, rows = result.record.history, np.arange(1_000_000)
+    columns = {name: value[rows % 101] for name, value in vars(old).items() if isinstance(value, np.ndarray)}
+    columns["iteration"], columns["loss"][654_321] = rows, 1e6
+    result.record = replace(result.record, history=replace(old, **columns))
+    (curve,) = lines(painted(result, "loss").axes[0], style.COLOURS[0])
+    assert len(curve) < 2100 and curve[:, 1].max() == pytest.approx(6)
+    assert len(lines(painted(result, "path").axes[0], style.COLOURS[0])[0]) < 3100
+
+
+def test_a_heat_map_marks_the_best_and_leaves_unfinished_cells_blank():
+    result = gdrun.sweep("bowl", {"start": [0, 9, 20], "step_size": [0.001, 0.01, 5]})
+    assert marks(painted(result, "sweep").axes[0], "*") == [[[1, 1]]]
+    result.summary.update(runs=result.summary["runs"][1:4], best=None)
+    cells = painted(result, "sweep").axes[0].collections[0].get_array()
+    assert (cells != 1).any(axis=-1).tolist() == [[False, True, True], [True, False, False], [False] * 3]
+
+
+def test_every_named_value_of_a_sweep_is_labelled():
+    axes = painted(gdrun.sweep("bowl", {"optimizer": OPTIMIZERS}), "sweep").axes[0]
+    assert [label.get_text().strip() for label in axes.get_xticklabels()] == OPTIMIZERS
+
+
+def test_names_are_drawn_as_text():
+    result = gdrun.compare([{"name": "_id"}, {"name": "$x^$ [kg]"}], on="bowl")
+    assert {"_id", "$x^$ [kg]"} <= set(texts(painted(result, "loss")))
+
+
+@pytest.mark.skipif(len(lettering.families()) == 1, reason="no CJK font is installed")
+def test_chinese_names_use_an_installed_font():
+    assert {"面积", "房间", "房价: path on the contours"} <= set(texts(painted(gdrun.run(CHINESE), "path")))
+
+
+def test_without_a_font_names_are_numbered_and_the_page_has_the_key(monkeypatch):
+    monkeypatch.setattr(lettering, "families", lambda: ("DejaVu Sans",))
+    result = gdrun.run(CHINESE)
+    written = texts(painted(result, "path"))
+    assert {"x1", "x2"} <= set(written) and not any("面" in text for text in written)
+    assert f"x1 for {next(iter(result.summary['parameters']))}" in render_page(result.record, {})
+
+
+@pytest.mark.parametrize(("format", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_a_moved_result_gives_the_same_bytes_under_any_matplotlib_settings(tmp_path, format, start):
+    result = gdrun.run("doubling")
+    first = draw(result.record, format).files
+    moved = result.save(tmp_path / "here", plots=False).rename(tmp_path / "there")
+    with matplotlib.rc_context({"text.usetex": True, "savefig.bbox": "tight"}):
+        assert draw(gdrun.load(moved).record, format).files == first
+    assert first[f"loss.{format}"].startswith(start)
+
+
+def test_a_figure_that_fails_does_not_stop_the_others():
+    def damaged():
+        raise ValueError("no landscape")
+
+    record = replace(gdrun.run("bowl").record, scene=damaged)
+    drawn = draw(record)
+    assert list(drawn.files) == ["loss.png", "parameters.png"]
+    assert drawn.failures[0] == "path.png could not be drawn: ValueError: no landscape"
+    assert "131.22" in render_page(record, drawn.files)
+
+
+@pytest.mark.parametrize(("iterations", "frames"), [(0, 1), (12, 13), (3000, 80)])
+def test_the_animation_shows_every_contender(iterations, frames):
+    gif = Image.open(io.BytesIO(animate(gdrun.compare("rosenbrock", max_iterations=iterations).record)))
+    assert gif.n_frames == frames
+    gif.seek(frames - 1)
+    colours = {"#{:02x}{:02x}{:02x}".format(*rgb) for _, rgb in gif.convert("RGB").getcolors()}
+    assert {"#ffffff", *style.COLOURS[:3]} <= colours
+
+
+def test_show_without_a_display_names_the_way_out():
+    matplotlib.use("agg")
+    with pytest.raises(gdrun.InputError, match=r"no display.*report\.html"):
+        show(gdrun.run("bowl").record)
+
+
+def test_matplotlib_is_imported_late_and_pyplot_never():
+    script = (
+        "import sys, gdrun, gdrun.report.figures as figures; record = gdrun.run('doubling').record;"
+        "print('matplotlib' in sys.modules); figures.draw(record); print('matplotlib.pyplot' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "False"]
