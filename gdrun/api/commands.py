@@ -17,9 +17,10 @@ from gdrun.config.schema import Config
 from gdrun.config.sources import Source
 from gdrun.config.validation import validate, validate_each
 from gdrun.errors import ClusterError, InputError
-from gdrun.study import comparing, contenders, sweeping, tuning
+from gdrun.study import comparing, contenders, sweeping
 from gdrun.study.baseline import Baseline
 from gdrun.study.executors import Resources, plan_for
+from gdrun.study.grid import Grid, rehearse
 from gdrun.study.journal import Journal
 from gdrun.study.plan import make_plan
 from gdrun.study.records import ComparisonRecord, RunRecord
@@ -47,6 +48,8 @@ def run(
     `callback` gets each recorded row as a dict. `overrides` are settings as `--set` takes them. With a
     `destination` the numbers are stored there, and a `watch` follows the work or ends it early.
     """
+    if not (callback is None or callable(callback)):
+        raise InputError(f"callback must be a function that takes a row, such as print, not {callback!r}.")
     errand = _Errand(baseline, baseline_tolerance, destination, watch or Watch())
     draft = sources.read(config).with_layers(_layers(overrides, settings))
     checked, workshop, threads = validate(draft), Workshop(), Resources(jobs).jobs or cores()
@@ -71,9 +74,10 @@ def compare(
     With `tune`, each contender first gets its best step size.
     """
     errand = _Errand(baseline, baseline_tolerance, destination, watch or Watch())
-    listed = [methods] if isinstance(methods, str | os.PathLike | Mapping) else list(methods)
+    is_list = isinstance(methods, Iterable) and not isinstance(methods, str | Mapping)
+    listed = list(methods) if is_list else [methods]  # type: ignore[arg-type]
     name, drafts = contenders.gather(listed, on, _layers(overrides, settings))
-    configs, workshop = contenders.configs_of(drafts), Workshop(len(drafts) * (1 + tune * tuning.TRIALS))
+    configs, workshop = contenders.configs_of(drafts), Workshop()
     errand.check_destination(configs, names.subfolders(config.name for config in configs))
     contenders.require_one_problem(configs, workshop, on_one_config=on is not None or len(listed) == 1)
     plans = [plan_for(config, workshop) for config in configs]
@@ -95,12 +99,13 @@ def sweep(
     With a `destination` each run is stored as it ends, and `resume` finishes such a sweep in its folder.
     """
     if resume is not None:
+        resume = loading.folder_of(Path(resume))
         destination = Destination(resume, overwrite=True)
     errand = _Errand(baseline, baseline_tolerance, destination, watch or Watch())
-    grid = sweeping.Grid.of(sources.read(config).with_layers(_layers(overrides, settings)), dict(over or {}))
+    grid = Grid.of(sources.read(config).with_layers(_layers(overrides, settings)), over)
     resources, workshop = Resources(jobs, cluster), Workshop(len(grid))
     errand.check_destination(grid.configs(grid.file_points()), [names.BEST])
-    journal = Journal(sweeping.rehearse(grid, workshop, errand.watch))
+    journal = Journal(rehearse(grid, workshop, errand.watch))
     if resume is not None:
         journal.recover(Path(resume))
     study = sweeping.Sweep(grid, workshop, errand.watch, journal)
@@ -123,7 +128,7 @@ def check(config: Source, /, *, overrides: Sequence[str] = (), **settings: Any) 
     checked, workshop = validate(draft), Workshop()
     list(validate_each(contenders.listed_contenders(draft)))
     if checked.sweep:
-        grid = sweeping.Grid.of(draft, None)
+        grid = Grid.of(draft, None)
         list(map(id, grid.configs(range(len(grid)))))
     return summarize_check(
         make_plan(checked, workshop.problem(checked), workshop, always_analyse=True), draft.source
@@ -157,7 +162,7 @@ class _Errand:
         self._baseline = None
         if self.baseline is None:
             return
-        if not 0 <= self.tolerance < math.inf:
+        if not (isinstance(self.tolerance, int | float) and 0 <= self.tolerance < math.inf):
             raise InputError(f"--baseline-tolerance must be a number from 0 up, not {self.tolerance}.")
         summary = loading.load_summary(loading.folder_of(Path(self.baseline)))
         if summary.get("interrupted") or summary.get("status") == "interrupted":

@@ -1,5 +1,6 @@
 """Holds a result against a stored one."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -41,7 +42,7 @@ class Baseline:
         yield {"name": f"{label}.problem", "passed": True, "detail": "unchanged"}
         (old_rank, was), (new_rank, now) = _standing(old), _standing(new)
         yield {"name": f"{label}.status", "passed": new_rank <= old_rank, "detail": f"{now}, was {was}"}
-        rounding = 1e-15 * min(abs(old["start_loss"]), abs(new["start_loss"])) + 1e-12 * abs(old["loss"])
+        rounding = _rounding(old)
         sign = -1 if old["problem"]["maximize"] else 1
         yield self._no_worse(f"{label}.loss", old["loss"], new["loss"], rounding, sign)
         if old["gap"] is not None and new["gap"] is not None:
@@ -53,6 +54,15 @@ class Baseline:
         passed = sign * (new - old) <= self.tolerance * abs(old) + rounding
         detail = f"{number(new)}, was {number(old)}; {number(100 * self.tolerance)}% worse is allowed"
         return {"name": name, "passed": passed, "detail": detail}
+
+
+def _rounding(run: RunSummary) -> float:
+    """By how much the loss may differ between two machines, even where it is all but zero."""
+    start, end = abs(run["start_loss"]), abs(run["loss"])
+    # A formula's terms may cancel. Residuals are squared after they cancel, so their noise is far smaller.
+    near_zero = 1e-18 * start if run["data"] else 1e-15 * start
+    parameters = 1e-14 * math.hypot(*run["parameters"].values()) if run["status"] != "diverged" else 0.0
+    return near_zero + parameters * parameters + 1e-12 * end
 
 
 def _standing(run: RunSummary) -> tuple[tuple[int, float], str]:

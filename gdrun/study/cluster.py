@@ -10,12 +10,15 @@ from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from queue import Empty, SimpleQueue
+from types import ModuleType
 from typing import Any
 
-from gdrun.config.data import InlineData, TableData
+from gdrun.config.data import FrameData, InlineData
 from gdrun.config.schema import Config
 from gdrun.errors import ClusterError, InputError
+from gdrun.functions import reach
 from gdrun.problems.training import Training
 from gdrun.study.plan import make_plan
 from gdrun.study.running import Finished, execute
@@ -143,15 +146,10 @@ def _pack(config: Config) -> bytes:
     """The config without its rows, and with the user's own code by value, since no worker can import it."""
     import cloudpickle
 
-    if isinstance(config.data, InlineData | TableData) and hasattr(config.data, "x"):
+    if isinstance(config.data, InlineData | FrameData):
         config = config.model_copy(update={"data": config.data.model_copy(update={"x": None, "y": None})})
-    names = {
-        getattr(code, "__module__", None) for code in (config.rule.chosen.recipe.function, config.function)
-    }
-    modules = [sys.modules[name] for name in names if name in sys.modules and name.split(".")[0] != "gdrun"]
-    modules = [
-        module for module in modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()
-    ]
+    modules = _own_modules(config.rule.chosen.recipe.function, config.function)
+    modules -= {sys.modules.get(name) for name in cloudpickle.list_registry_pickle_by_value()}
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -161,6 +159,23 @@ def _pack(config: Config) -> bytes:
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def _own_modules(*functions: Any) -> set[ModuleType]:
+    """The modules that the functions draw on and that are not installed, so that a worker lacks them."""
+    parts = [
+        part for function in functions for part in (function, *reach(getattr(function, "func", function)))
+    ]
+    modules = filter(None, (sys.modules.get(getattr(part, "__module__", "")) for part in parts))
+    return {module for module in modules if not _is_installed(module)}
+
+
+def _is_installed(module: ModuleType) -> bool:
+    package = module.__name__.partition(".")[0]
+    folders = set(Path(getattr(module, "__file__", None) or "").parts)
+    return package in ("gdrun", *sys.stdlib_module_names) or bool(
+        folders & {"site-packages", "dist-packages"}
+    )
 
 
 @lru_cache(maxsize=1)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gdrun.config.schema import Config
+from gdrun.arrays import Floats
 from gdrun.study import describing, tuning
 from gdrun.study.executors import Resources, plan_for
 from gdrun.study.plan import Plan
@@ -27,8 +27,12 @@ def compare(
     trials: list[Trial] | None = None
     with resources.executor(workshop, watch) as executor:
         if tune:
-            watch.begin("tuning", tuning.TRIALS * sum(map(tuning.is_tunable, plans)))
+            count = tuning.TRIALS * sum(map(tuning.is_tunable, plans))
+            watch.begin("tuning", count)
+            # Many trials are worth compiling for, but a contender must get the engine that it gets alone.
+            workshop.runs = count
             configs, trials = tuning.tune(plans, executor)
+            workshop.runs = 1
             plans = [plan_for(config, workshop) for config in configs]
         watch.begin("descending", len(plans))
         done = dict(executor.run(plan.config for plan in plans))
@@ -66,7 +70,7 @@ def _differences(plans: Sequence[Plan]) -> list[dict[str, Any]]:
 
 def _settings(plan: Plan) -> dict[str, Any]:
     method: dict[str, Any] = dict(describing.method_summary(plan))
-    config: Config = plan.config
+    config = plan.config
     keys = (
         "batch_size",
         "sampling",
@@ -92,7 +96,7 @@ def _epochs_to_close(finished: Sequence[Finished]) -> list[dict[str, float | Non
     sound = [each for each in finished if each.summary["status"] != "diverged"] or finished
     best = min(optima or [float((sign * each.curve[1]).min()) for each in sound])
 
-    def closing(epochs: Any, losses: Any) -> dict[str, float | None]:
+    def closing(epochs: Floats, losses: Floats) -> dict[str, float | None]:
         gaps = sign * losses - best
         reached = {
             label: np.flatnonzero(gaps <= share * max(gaps[0], 0.0)) for label, share in SHARES.items()

@@ -1,6 +1,5 @@
 """Works out who is compared, from each form of `compare`, and that they face the same problem."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +13,7 @@ from gdrun.config.schema import Config
 from gdrun.config.validation import validate, validate_each
 from gdrun.descent.registry import RULES
 from gdrun.errors import InputError
+from gdrun.formula import Formula
 from gdrun.study.workshop import Workshop, data_key
 
 _PROBLEM_KEYS = ("function", "model", "intercept", "loss", "l2", "maximize")
@@ -73,21 +73,33 @@ def _enter(base: Draft, contender: Any, origin: Layer) -> Draft:
 def configs_of(drafts: Sequence[Draft]) -> list[Config]:
     """Validated, and each under a name of its own."""
     configs = list(validate_each(drafts))
-    repeated = {name for name, times in Counter(config.name for config in configs).items() if times > 1}
-    taken: set[str] = set()
-    for index, (draft, config) in enumerate(zip(drafts, configs, strict=True)):
-        name = config.name
-        if name in repeated:
-            own = [
-                (key, value)
-                for key, value in draft.origins[-1][1].entries
-                if key not in ("name", "optimizer")
-            ]
-            name = " ".join([name, *(f"{key.removeprefix('optimizer.')}={value}" for key, value in own[:3])])
-        name = name if name not in taken else f"{name} #{index + 1}"
-        taken.add(name)
-        configs[index] = config.model_copy(update={"name": name})
-    return configs
+    names: list[str] = []
+    for index, config in enumerate(configs):
+        namesakes = [draft for draft, other in zip(drafts, configs, strict=True) if other.name == config.name]
+        name = " ".join([config.name, *_distinctions(drafts[index], namesakes)[:3]])
+        while name in names:
+            name += f" #{index + 1}"
+        names.append(name)
+    return [config.model_copy(update={"name": name}) for config, name in zip(configs, names, strict=True)]
+
+
+def _distinctions(draft: Draft, namesakes: Sequence[Draft]) -> list[str]:
+    """The draft's short settings that not all of its namesakes share."""
+
+    def written(each: Draft) -> dict[str, str]:
+        values = {key: value for _, layer in each.origins for key, value in layer.entries}
+        return {
+            key.removeprefix("optimizer."): str(value)
+            for key, value in values.items()
+            if isinstance(value, str | int | float) and key != "description"
+        }
+
+    others = list(map(written, namesakes))
+    return [
+        f"{key}={value}"
+        for key, value in written(draft).items()
+        if any(other.get(key) != value for other in others)
+    ]
 
 
 def require_one_problem(configs: Sequence[Config], workshop: Workshop, on_one_config: bool) -> None:
@@ -108,8 +120,10 @@ def require_one_problem(configs: Sequence[Config], workshop: Workshop, on_one_co
             )
 
 
-def _setting(config: Config, key: str) -> str:
-    return "".join(str(export_value(getattr(config, key))).split())
+def _setting(config: Config, key: str) -> object:
+    value = getattr(config, key)
+    is_python = callable(value) and not isinstance(value, Formula)
+    return value if is_python else "".join(str(export_value(value)).split())
 
 
 def _same_data(first: Config, other: Config, workshop: Workshop) -> bool:

@@ -1,7 +1,9 @@
 """Loads a file of the user's own update rules. Only `--plugin` does this: a config never runs code."""
 
+import sys
 import traceback
 from collections.abc import Iterable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from gdrun.descent.registry import RULES
@@ -17,11 +19,14 @@ def _load(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"--plugin {path}: there is no such file.")
     before = dict(RULES)
+    # As for a script, the modules beside it can be imported. Last, so that they can hide no library.
+    sys.path.append(str(path.resolve().parent))
     try:
         # A name that cannot be imported makes pickles carry the code itself.
         namespace = {"__name__": f"gdrun plugin {path.stem}", "__file__": str(path)}
-        exec(compile(path.read_bytes(), str(path), "exec"), namespace)
-    except Exception as error:
+        with redirect_stdout(sys.stderr):  # stdout may be JSON
+            exec(compile(path.read_bytes(), str(path), "exec"), namespace)
+    except (Exception, SystemExit) as error:
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
         ]

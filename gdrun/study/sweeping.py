@@ -1,107 +1,22 @@
 """Runs a grid of settings, keeping the summary of each and the trace of the best."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
 from typing import Any
 
-from gdrun.config.arguments import grid_of
 from gdrun.config.export import export
-from gdrun.config.layers import Draft, Layer
 from gdrun.config.schema import Config
-from gdrun.config.validation import validate_each
-from gdrun.config.yaml_text import dump_value
-from gdrun.errors import InputError
-from gdrun.functions import fingerprint
-from gdrun.problems.problem import DataProblem
 from gdrun.study import describing
 from gdrun.study.comparing import mixed_spaces, named_checks
 from gdrun.study.executors import Executor, plan_for
+from gdrun.study.grid import Grid
 from gdrun.study.journal import Journal
-from gdrun.study.records import SweepRecord
+from gdrun.study.records import RunRecord, SweepRecord
 from gdrun.study.running import Finished, execute, record_of
 from gdrun.study.summary import FORMAT, Check, RunSummary, SweepSummary
+from gdrun.study.tuning import badness
 from gdrun.study.watch import Watch
 from gdrun.study.workshop import Workshop
-from gdrun.version import __version__
-
-
-@dataclass(frozen=True)
-class Grid:
-    base: Draft
-    axes: dict[str, list[Any]]
-    # Where the axes were written.
-    origin: Layer
-
-    @classmethod
-    def of(cls, base: Draft, over: dict[str, Any] | None) -> "Grid":
-        origin = Layer((), "--over")
-        if not over:
-            over, layer = base.settings.get("sweep"), base.layer_of(("sweep",))
-            if not over or not isinstance(over, dict) or layer is None:
-                raise InputError(
-                    "There is nothing to sweep. Add --over step_size=0.1,0.01, or a sweep: mapping."
-                )
-            origin = replace(layer, within=("sweep",))
-        return cls(base, grid_of(over), origin)
-
-    def __len__(self) -> int:
-        return math.prod(map(len, self.axes.values()))
-
-    @cached_property
-    def name(self) -> str:
-        return f"{self.base.settings.get('name') or 'run'}-sweep"
-
-    def point(self, index: int) -> dict[str, Any]:
-        point = {}
-        for key, values in reversed(self.axes.items()):
-            index, position = divmod(index, len(values))
-            point[key] = values[position]
-        return dict(reversed(point.items()))
-
-    def configs(self, indices: Sequence[int]) -> Iterator[Config]:
-        layers = (replace(self.origin, entries=tuple(self.point(index).items())) for index in indices)
-        return validate_each(map(self.base.with_layer, layers))
-
-    def file_points(self) -> range:
-        """Points that between them name every data file of the sweep."""
-        return range(len(self) if any(key.lower() in ("data", "data.file") for key in self.axes) else 1)
-
-    def label(self, index: int) -> str:
-        pairs = self.point(index).items()
-        return ", ".join(
-            f"{key}={value if isinstance(value, str | int | float) else dump_value(value)}"
-            for key, value in pairs
-        )
-
-
-def rehearse(grid: Grid, workshop: Workshop, watch: Watch) -> dict[str, str]:
-    """Refuse any bad point before the first run starts. Returns what a resumed sweep must agree on."""
-    watch.begin("checking", len(grid))
-    data, code, settings = set(), set(), ""
-    for index, config in enumerate(grid.configs(range(len(grid)))):
-        try:
-            plan = plan_for(config, workshop)
-        except InputError as error:
-            raise InputError(f"At {grid.label(index)}: {error}") from None
-        data.add(plan.problem.training.digest if isinstance(plan.problem, DataProblem) else "")
-        code |= {config.rule.chosen.recipe.function, config.function if callable(config.function) else None}
-        if index == 0:
-            # The rows themselves count as data, wherever their file now lies.
-            given = export(config.model_copy(update={"description": None, "compare": None, "sweep": None}))
-            given["data"] = {
-                key: value for key, value in given.get("data", {}).items() if key not in ("file", "x", "y")
-            }
-            settings = describing.digest_of(given, grid.axes)
-        watch.advance(1)
-    plugins = describing.digest_of(sorted(map(fingerprint, code)))
-    return {
-        "data": describing.digest_of(sorted(data)),
-        "settings": settings,
-        "plugins": plugins,
-        "version": __version__,
-    }
 
 
 class Sweep:
@@ -128,15 +43,7 @@ class Sweep:
         grid, runs = self._grid, [run for _, run in sorted(self._journal.runs.items())]
         best, reason = _best(runs)
         first = next(grid.configs([0]))
-        checks: list[Check] = named_checks(runs[best]) if best is not None else []
-        if (
-            best is None
-            and first.expect.given()
-            and not all(run["checks"] and all(c["passed"] for c in run["checks"]) for run in runs)
-        ):
-            checks = [
-                {"name": "expect", "passed": False, "detail": f"there is no best run to judge: {reason}"}
-            ]
+        in_full = None if best is None else self._in_full(runs[best])
         summary: SweepSummary = {
             "format": FORMAT,
             "name": grid.name,
@@ -145,19 +52,17 @@ class Sweep:
             "reason": reason,
             "runs": runs,
             "advice": [*mixed_spaces(runs), *(_edge(grid, runs[best]) if best is not None else ())],
-            "checks": checks,
-            "interrupted": len(runs) < len(grid),
+            "checks": named_checks(runs[best]) if best is not None else _without_best(first, runs, reason),
+            "interrupted": len(runs) < len(grid) or (best is not None and in_full is None),
             "fingerprint": self._journal.fingerprint,
             "seconds": {},
             "versions": dict(describing.VERSIONS),
             "output": None,
         }
         settings = {key: value for key, value in export(first).items() if key not in ("compare", *grid.axes)}
-        return SweepRecord(
-            summary, settings | {"sweep": grid.axes}, None if best is None else self._in_full(runs[best])
-        )
+        return SweepRecord(summary, settings | {"sweep": grid.axes}, in_full)
 
-    def _in_full(self, run: RunSummary) -> Any:
+    def _in_full(self, run: RunSummary) -> RunRecord | None:
         """The run with its trace, which is made again if an earlier sitting made it."""
         plan, finished = plan_for(next(self._grid.configs([run["index"]])), self._workshop), self._leader
         if finished is None or finished.summary is not run:
@@ -170,9 +75,19 @@ class Sweep:
 
 def _rank(run: RunSummary) -> tuple[float, float, int]:
     held_out = run["data"] and run["data"]["validation_samples"]
-    loss = run["validation_loss"] if held_out else -run["loss"] if run["problem"]["maximize"] else run["loss"]
-    is_out = run["status"] == "diverged" or loss is None
-    return math.inf if is_out or loss is None else loss, run["epochs"], run["index"]
+    loss = run["validation_loss"] if held_out else run["loss"]
+    if run["status"] == "diverged" or loss is None:
+        return math.inf, run["epochs"], run["index"]
+    return badness(run, loss), run["epochs"], run["index"]
+
+
+def _without_best(config: Config, runs: Sequence[RunSummary], reason: str) -> list[Check]:
+    """With no best run to judge, `expect` holds only if it does for all."""
+    if not config.expect.given():
+        return []
+    failing = sum(not all(check["passed"] for check in run["checks"]) for run in runs)
+    detail = f"{failing:,} of {len(runs):,} runs fail it; none is best, since {reason}"
+    return [{"name": "expect", "passed": bool(runs) and not failing, "detail": detail}]
 
 
 def _yardstick(run: RunSummary) -> dict[str, Any]:

@@ -4,16 +4,22 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from gdrun.config.schema import Config, Expect
 from gdrun.config.values import Named
 from gdrun.study.executors import Executor
 from gdrun.study.plan import Plan
+from gdrun.study.running import Finished
 from gdrun.study.summary import RunSummary, Trial
 
-COARSE_TRIALS, FURTHER_TRIALS = 9, 11
+COARSE_TRIALS, FURTHER_TRIALS = 9, 23
 TRIALS = COARSE_TRIALS + FURTHER_TRIALS
+# The last trials take turns to refine a few of the best dips.
+_LAST_TRIALS, _DIPS = 12, 3
 _SEEDS = 3
 _SEED_OFFSET = 1_000_003
+_DIVERGED = (math.inf,)
 
 
 @dataclass
@@ -29,18 +35,49 @@ class _Search:
 
     @property
     def best(self) -> float:
-        # Among equals, as when all diverge, the smallest step is the safest.
-        return min(self.ranks, key=lambda power: (self.ranks[power], power))
+        if all(rank == _DIVERGED for rank in self.ranks.values()):
+            return min(self.ranks, default=0.0)
+        return min(self.ranks, key=lambda power: (self.ranks[power], abs(power)))
 
     def next_powers(self) -> list[float]:
+        """A coarse grid; then outward while the best is on the edge; then ever closer around it."""
         if not self.ranks:
             return [2.0 * (index - COARSE_TRIALS // 2) for index in range(COARSE_TRIALS)]
         powers, best = sorted(self.ranks), self.best
         if best in (powers[0], powers[-1]):
             outward = 1 if best == powers[-1] else -1
             return [best + outward * min(max(3.0, abs(best) / 2), 20.0)]
-        below, above = powers[powers.index(best) - 1], powers[powers.index(best) + 1]
-        return [(best + (above if above - best >= best - below else below)) / 2]
+        if abs(self._beside(best) - best) > 0.5:
+            return [self._beside(best)]
+        # Momentum and noise make the final loss ripple with the step, so a better dip may lie nearby.
+        if len(powers) < TRIALS - _LAST_TRIALS:
+            nearby = (round(2 * best + half) / 2 for half in sorted(range(-TRIALS, TRIALS), key=abs))
+            return [next(power for power in nearby if power not in self.ranks)]
+        dips = self._dips()[:_DIPS] or [best]
+        return [self._beside(dips[len(powers) % len(dips)])]
+
+    def _beside(self, power: float) -> float:
+        """The middle of the wider gap next to a power that has been tried."""
+        below = max(other for other in self.ranks if other < power)
+        above = min(other for other in self.ranks if other > power)
+        return (power + (above if above - power >= power - below else below)) / 2
+
+    def _dips(self) -> list[float]:
+        """The powers that beat both their neighbours, the best first."""
+        powers, ranks = sorted(self.ranks), self.ranks
+        triples = zip(powers, powers[1:], powers[2:], strict=False)
+        dips = [power for below, power, above in triples if ranks[power] < min(ranks[below], ranks[above])]
+        return sorted(dips, key=ranks.__getitem__)
+
+    def enter(self, power: float, finished: Finished) -> Trial:
+        run, self.ranks[power] = finished.summary, _rank(finished)
+        return {
+            "name": run["name"],
+            "step_size": self.step(power),
+            "status": "diverged" if self.ranks[power] == _DIVERGED else run["status"],
+            "loss": None if self.ranks[power] == _DIVERGED else run["loss"],
+            "epochs": run["epochs"],
+        }
 
 
 def tune(plans: Sequence[Plan], executor: Executor) -> tuple[list[Config], list[Trial]]:
@@ -50,26 +87,12 @@ def tune(plans: Sequence[Plan], executor: Executor) -> tuple[list[Config], list[
     for _ in range(1 + FURTHER_TRIALS):
         wanted = [(search, power) for search in searches.values() for power in search.next_powers()]
         done = dict(executor.run(_trial_config(search, power) for search, power in wanted))
-        if len(done) < len(wanted):
+        if len(done) < len(wanted) or any(each.summary["status"] == "interrupted" for each in done.values()):
             break
-        for position, (search, power) in enumerate(wanted):
-            run = done[position].summary
-            search.ranks[power] = _rank(run)
-            loss = None if math.isinf(search.ranks[power][0]) else run["loss"]
-            trials.append(
-                Trial(
-                    name=run["name"],
-                    step_size=search.step(power),
-                    status=run["status"],
-                    loss=loss,
-                    epochs=run["epochs"],
-                )
-            )
+        trials += [search.enter(power, done[position]) for position, (search, power) in enumerate(wanted)]
     configs = [plan.config for plan in plans]
     for index, search in searches.items():
-        configs[index] = search.config.model_copy(
-            update={"step_size": search.step(search.best if search.ranks else 0)}
-        )
+        configs[index] = search.config.model_copy(update={"step_size": search.step(search.best)})
     return configs, sorted(trials, key=lambda trial: (trial["name"], trial["step_size"]))
 
 
@@ -99,9 +122,19 @@ def _trial_config(search: _Search, power: float) -> Config:
     )
 
 
-def _rank(run: RunSummary) -> tuple[float, ...]:
+def _rank(finished: Finished) -> tuple[float, ...]:
     """Runs that meet a stop rule are told apart by their work, the others by their training loss."""
+    run, (epochs, losses) = finished.summary, finished.curve
     if run["status"] == "diverged" or (run["repeats"] and run["repeats"]["diverged"]):
-        return (math.inf,)
-    loss = -run["loss"] if run["problem"]["maximize"] else run["loss"]
-    return (0, run["epochs"], loss) if run["status"] == "converged" else (1, loss, run["epochs"])
+        return _DIVERGED
+    loss = badness(run, run["loss"])
+    if run["status"] == "converged":
+        return 0, run["epochs"], loss
+    # Where many steps reach the optimum within the budget, the best is the one that is there first.
+    unsettled = np.flatnonzero(~np.isclose(losses, losses[-1], rtol=1e-12, atol=0))
+    return 1, loss, float(epochs[unsettled[-1]]) if len(unsettled) else 0.0
+
+
+def badness(run: RunSummary, loss: float) -> float:
+    """Lower is better, and losses that differ only by rounding are equal."""
+    return float(f"{-loss if run['problem']['maximize'] else loss:.11e}")
