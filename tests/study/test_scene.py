@@ -71,6 +71,16 @@ def test_a_slice_holds_a_path_that_lies_in_a_plane():
     assert landscape.loss == pytest.approx(points**2 @ [1, 1, 5, 5])
 
 
+def test_a_slice_follows_the_parameters_that_matter_whatever_their_units():
+    result = gdrun.run("scaling")
+    landscape = result.record.scene().landscape
+    start = landscape.locate(result.record.history.parameters[0])
+    shown = gdrun.run(
+        "scaling", start=(landscape.origin + start @ landscape.basis).tolist(), max_iterations=0
+    )
+    assert shown.summary["loss"] == pytest.approx(result.summary["start_loss"], rel=0.05)
+
+
 def test_a_closeup_holds_the_creep_along_the_valley():
     record = gdrun.run("bgd").record
     scene = record.scene()

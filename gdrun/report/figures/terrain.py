@@ -27,7 +27,7 @@ class Terrain:
         self.loss = np.clip(self.landscape.loss, -_LARGEST, _LARGEST)
         names = [subject.parameter_label(column) for column in range(self.landscape.dimensions)]
         if self.landscape.is_slice:
-            names = ["main direction of travel", "second direction"]
+            names = ["main direction", "second direction"]
         ends = self.landscape.frame.T.tolist()
         sides = [Scale(name, low, high) for name, (low, high) in zip(names, ends, strict=True)]
         self.x, self.y = sides[0], self._height_of_curve() if self.is_curve else sides[1]
@@ -116,7 +116,7 @@ class Terrain:
             through = "the optimum" if len(landscape.optimum) else "the end"
             remarks.append(
                 f"A slice through {through} of {len(landscape.origin):,} parameters, on the plane that "
-                f"holds {np.floor(1000 * landscape.share + 1e-6) / 10:g}% of the movement."
+                f"holds {np.floor(1000 * landscape.share + 1e-6) / 10:g}% of the way there."
             )
         if not landscape.exact:
             remarks.append("The landscape is estimated from a sample of the rows.")

@@ -40,5 +40,8 @@ def until_lost(points: Floats, *scales: Scale) -> Floats:
 def draw_trace(axes: Axes, contender: Contender, points: Floats, dots: bool = False) -> None:
     """A contender's line and its end; with `dots`, its first steps too."""
     steps: style.Look = {"marker": "o", "markevery": slice(_MOST_DOTS), "ms": contender.width + 2, "mew": 0}
-    axes.plot(*points.T, **contender.line, **(steps if dots else {}))
+    # A line that crosses its own extent again and again is drawn finer, or it would be a blot.
+    crossings = np.nansum(np.abs(np.diff(points, axis=0)) / np.ptp(points, axis=0))
+    line = style.vary(contender.line, lw=np.interp(crossings, [30, 200], [contender.width, 0.4]))
+    axes.plot(*points.T, **line, **(steps if dots else {}))
     axes.plot(*points[-1:].T, **contender.end)

@@ -1,18 +1,16 @@
 """Bends a grid along a narrow valley, which an even grid would draw as a string of beads."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from gdrun.arrays import Floats
-from gdrun.study.scene.view import mesh_on
+from gdrun.study.scene.view import LossOn, mesh_on
 
 _PROBE_POINTS = 21
 # A valley is narrow when its floor rises by less than this share of what its walls would across the frame.
 _NARROW = 0.02
 
 
-def along_valley(loss_on: Callable[[Floats], Floats], frame: Floats, count: int) -> Floats:
+def along_valley(loss_on: LossOn, frame: Floats, count: int) -> Floats:
     """A (count, count, 2) mesh over `frame`: dense along a narrow valley if there is one, else even."""
     loss = loss_on(mesh_on(frame, _PROBE_POINTS))
     across_columns, across_rows = _floor(loss), _floor(loss.T)

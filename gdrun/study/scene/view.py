@@ -1,4 +1,4 @@
-"""Chooses what part of the parameter space to show: a plane through it, and a frame on that plane."""
+"""Chooses what part of a landscape to show."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,10 +7,12 @@ import numpy as np
 from gdrun.arrays import Floats, Integers
 from gdrun.study.history import History
 
+# Points of a landscape, along the last axis of an array -> the loss at each.
+LossOn = Callable[[Floats], Floats]
+
 # Width over height of the panel that a frame fills.
 ASPECT = 4 / 3
 _MOST_ROWS = 5000
-_MOST_PLANE_ROWS = 300
 _MARGIN = 0.12
 # Sides that differ by less than this factor are drawn to one scale, so that right angles look right.
 _SIMILAR = 5.0
@@ -22,7 +24,7 @@ def worth_showing(histories: Sequence[History]) -> list[Floats]:
     paths, stays = [], []
     for history in histories:
         drawn = history.parameters[:, :2]
-        rows = np.union1d(_spread(len(drawn), _MOST_ROWS), [drawn.argmin(axis=0), drawn.argmax(axis=0)])
+        rows = np.union1d(spread_rows(len(drawn), _MOST_ROWS), [drawn.argmin(axis=0), drawn.argmax(axis=0)])
         path, slope = np.clip(history.parameters[rows], -_FARTHEST, _FARTHEST), history.gradient_norm[rows]
         distance = np.abs(path - path[0]).max(axis=1)
         speeding = distance[-1] > 3 * distance[: (len(rows) + 1) // 2].max()
@@ -31,26 +33,11 @@ def worth_showing(histories: Sequence[History]) -> list[Floats]:
     return [path if stay or not any(stays) else path[:1] for path, stay in zip(paths, stays, strict=True)]
 
 
-def _spread(count: int, most: int) -> Integers:
+def spread_rows(count: int, most: int) -> Integers:
     """Row numbers that are dense at the start, where a descent moves most."""
     if count <= most:
         return np.arange(count)
     return np.unique(np.geomspace(1, count, most).round().astype(np.int64) - 1)
-
-
-def principal_plane(paths: Sequence[Floats], origin: Floats) -> tuple[Floats, float]:
-    """The two directions from `origin` that hold most of the paths, and the share of them that they hold."""
-    most = max(20, _MOST_PLANE_ROWS // len(paths))
-    offsets = np.vstack([path[_spread(len(path), most)] - origin for path in paths])
-    if not offsets.any():
-        return np.eye(2, len(origin)), 1.0
-    # The row of zeros makes sure of a second direction.
-    offsets = np.vstack([offsets / np.abs(offsets).max(), np.zeros_like(origin)])
-    _, sizes, directions = np.linalg.svd(offsets, full_matrices=False)
-    basis = directions[:2]
-    # The first run starts at the upper left, whichever signs the decomposition chose.
-    basis *= np.where(basis @ offsets[0] * [-1, 1] < 0, -1, 1)[:, None]
-    return basis, float(np.sum(sizes[:2] ** 2) / np.sum(sizes**2))
 
 
 def frame_around(points: Floats) -> Floats:
@@ -84,7 +71,7 @@ def mesh_on(frame: Floats, count: int) -> Floats:
     return np.stack(np.meshgrid(*np.linspace(frame[0], frame[1], count).T), axis=-1)
 
 
-def breadth(loss_on: Callable[[Floats], Floats], points: Floats) -> Floats:
+def breadth(loss_on: LossOn, points: Floats) -> Floats:
     """Two points on either side of a slice's origin, where the loss has changed enough to show its shape.
 
     A nearly straight path would else get so thin a frame that any hollow looked like a narrow valley.
@@ -96,7 +83,7 @@ def breadth(loss_on: Callable[[Floats], Floats], points: Floats) -> Floats:
     return np.asarray(sides[gentle][-1:].reshape(-1, 2))
 
 
-def basin(loss_on: Callable[[Floats], Floats], frame: Floats, history: History) -> Floats:
+def basin(loss_on: LossOn, frame: Floats, history: History) -> Floats:
     """Points around `frame` that are better than the run's start, if they form one compact patch; else none.
 
     They bring the valleys that the run did not take into view.
