@@ -1,0 +1,119 @@
+"""What gdrun is measured against, each with its best ordinary settings and all cores.
+
+Each returns the work to time, which gives the final parameters, intercept first. What can be compiled or
+copied to a device beforehand is, outside the timing.
+"""
+
+import numpy as np
+
+
+def scikit_learn(x, y, step, epochs, loss="half_mse"):
+    from sklearn.linear_model import SGDClassifier, SGDRegressor
+
+    settings = {"penalty": None, "learning_rate": "constant", "eta0": step, "max_iter": epochs, "tol": None}
+
+    def work():
+        if loss == "logistic":
+            model = SGDClassifier(loss="log_loss", n_jobs=-1, random_state=0, **settings).fit(x, y)
+        else:
+            model = SGDRegressor(random_state=0, **settings).fit(x, y)
+        return np.append(model.intercept_, model.coef_)
+
+    return work
+
+
+def numpy_loop(x, y, step, iterations, loss="half_mse"):
+    """Two matrix-vector products an iteration, and no trace."""
+
+    def work():
+        weights, intercept = np.zeros(x.shape[1]), 0.0
+        for _ in range(iterations):
+            slopes = x @ weights
+            slopes += intercept
+            if loss == "logistic":
+                slopes = 1 / (1 + np.exp(-slopes))
+            slopes -= y
+            weights -= step / len(y) * (slopes @ x)
+            intercept -= step * slopes.mean()
+        return np.append(intercept, weights)
+
+    return work
+
+
+def _jax():
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    return jax
+
+
+def _scan(optimizer, x, y, order):
+    """One jitted pass over the batches in `order`."""
+    import optax
+
+    jax = _jax()
+
+    def loss(theta, rows):
+        return 0.5 * ((x[rows] @ theta[1] + theta[0] - y[rows]) ** 2).mean()
+
+    def update(carry, rows):
+        theta, state = carry
+        move, state = optimizer.update(jax.grad(loss)(theta, rows), state, theta)
+        return (optax.apply_updates(theta, move), state), None
+
+    theta = (jax.numpy.zeros(()), jax.numpy.zeros(x.shape[1]))
+    return jax.numpy.append(*jax.lax.scan(update, (theta, optimizer.init(theta)), order)[0][0])
+
+
+def _shuffled(samples, batch, epochs):
+    """NumPy shuffles many times quicker than JAX does on a processor."""
+    chance = np.random.default_rng(0)
+    whole = samples // batch * batch
+    return np.concatenate([chance.permutation(samples)[:whole] for _ in range(epochs)]).reshape(-1, batch)
+
+
+def jax_optax(x, y, step, epochs, batch, rule="adam"):
+    import optax
+
+    jax = _jax()
+    x, y = jax.device_put(x), jax.device_put(y)
+    fit = jax.jit(lambda x, y, order: _scan(getattr(optax, rule)(step), x, y, order))
+    return lambda: np.asarray(fit(x, y, _shuffled(len(y), batch, epochs)))
+
+
+def jax_vmap(x, y, steps, epochs):
+    import optax
+
+    jax = _jax()
+    x, y, steps = map(jax.device_put, (x, y, steps))
+    fit = jax.jit(
+        jax.vmap(lambda step, x, y, order: _scan(optax.sgd(step), x, y, order), (0, None, None, None))
+    )
+    return lambda: np.asarray(fit(steps, x, y, _shuffled(len(y), 1, epochs)))
+
+
+def python_rosenbrock(step, beta, iterations):
+    def work():
+        x, y, velocity_x, velocity_y = -1.2, 1.0, 0.0, 0.0
+        for _ in range(iterations):
+            bend = y - x * x
+            velocity_x = beta * velocity_x - 400 * x * bend - 2 * (1 - x)
+            velocity_y = beta * velocity_y + 200 * bend
+            x -= step * velocity_x
+            y -= step * velocity_y
+        return np.array([x, y])
+
+    return work
+
+
+PANDAS_SCRIPT = """
+import sys
+import pandas as pd
+from sklearn.linear_model import SGDRegressor
+
+table = pd.read_csv(sys.argv[1])
+y = table.pop("y").to_numpy()
+model = SGDRegressor(penalty=None, learning_rate="constant", eta0=1e-4, max_iter=5, tol=None, random_state=0)
+model.fit(table.to_numpy(), y)
+print(*model.intercept_, *model.coef_)
+"""

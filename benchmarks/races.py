@@ -1,0 +1,184 @@
+"""A race is gdrun and a peer making the same updates on the same data."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import gdrun
+from benchmarks import peers
+
+GDRUN = [sys.executable, "-m", "gdrun"]
+
+
+@dataclass
+class Race:
+    ours: Callable
+    theirs: Callable
+    # Turns either side's answer into its final loss, by code that belongs to neither.
+    loss: Callable | None = None
+
+
+def make_data(samples, width, loss="half_mse"):
+    chance = np.random.default_rng(1)
+    x = chance.standard_normal((samples, width))
+    scores = x @ (chance.standard_normal(width) * (20 / width) ** 0.5) + 0.5
+    if loss == "logistic":
+        return x, (chance.logistic(size=samples) < scores).astype(float)
+    return x, scores + chance.normal(0, 0.5, samples)
+
+
+def _loss(x, y, loss="half_mse"):
+    def at(theta):
+        scores = x @ theta[1:] + theta[0]
+        return np.mean(np.logaddexp(0, scores) - y * scores if loss == "logistic" else (scores - y) ** 2 / 2)
+
+    return at
+
+
+def _parameters(summary):
+    return np.array(list(summary["parameters"].values()))
+
+
+def _fit(x, y, **settings):
+    return lambda: _parameters(gdrun.run({"data": {"x": x, "y": y}}, **settings).summary)
+
+
+def sgd(samples, width, loss="half_mse", layout=np.asarray):
+    x, y = make_data(samples, width, loss)
+    x, step = layout(x), min(1e-4 * 1e6 / samples, 0.02 / width)
+    ours = _fit(x, y, optimizer="sgd", step_size=step, max_epochs=5, loss=loss)
+    return Race(ours, peers.scikit_learn(x, y, step, 5, loss), _loss(x, y, loss))
+
+
+def minibatch(samples, width, batch, rule="adam", step=1e-3):
+    x, y = make_data(samples // batch * batch, width)
+    optimizer = "mbgd" if rule == "sgd" else rule
+    ours = _fit(x, y, optimizer=optimizer, batch_size=batch, step_size=step, max_epochs=5)
+    return Race(ours, peers.jax_optax(x, y, step, 5, batch, rule), _loss(x, y))
+
+
+def full_batch(samples, width, iterations, loss="half_mse"):
+    x, y = make_data(samples, width, loss)
+    ours = _fit(x, y, optimizer="bgd", step_size=0.1, max_iterations=iterations, loss=loss)
+    return Race(ours, peers.numpy_loop(x, y, 0.1, iterations, loss), _loss(x, y, loss))
+
+
+def step_sizes(samples, width, count):
+    x, y = make_data(samples, width)
+    steps, config = (
+        np.geomspace(1e-5, 1e-2, count),
+        {"data": {"x": x, "y": y}, "optimizer": "sgd", "max_epochs": 5},
+    )
+
+    def ours():
+        return np.array(
+            [_parameters(run) for run in gdrun.sweep(config, {"step_size": steps}).summary["runs"]]
+        )
+
+    return Race(ours, peers.jax_vmap(x, y, steps, 5), lambda thetas: min(map(_loss(x, y), thetas)))
+
+
+def rosenbrock(iterations):
+    # A step this small keeps both sides moving to the end, and so clear of slow denormal numbers.
+    settings = {"optimizer": "momentum", "step_size": 1e-6, "max_iterations": iterations}
+    config = {"function": "100(y - x^2)^2 + (1 - x)^2", "start": [-1.2, 1], **settings}
+    return Race(
+        lambda: _parameters(gdrun.run(config).summary),
+        peers.python_rosenbrock(1e-6, 0.9, iterations),
+        lambda point: 100 * (point[1] - point[0] ** 2) ** 2 + (1 - point[0]) ** 2,
+    )
+
+
+def output_of(*command):
+    return subprocess.run(command, capture_output=True, check=True, text=True).stdout
+
+
+def write_csv(samples, width, path=Path("data.csv")):
+    import polars as pl
+
+    x, y = make_data(samples, width)
+    x, y = x.round(6), y.round(6)
+    pl.DataFrame(x, [f"x{j + 1}" for j in range(width)]).with_columns(y=y).write_csv(path)
+    return x, y
+
+
+CSV_COMMAND = [*GDRUN, "run", "data.csv", "--no-plots", "--json", "-s", "optimizer=sgd"]
+CSV_COMMAND += ["-s", "step_size=1e-4", "-s", "max_epochs=5", "-s", "data.target=y"]
+
+
+def csv_command():
+    x, y = write_csv(1_010_000, 20)
+    return Race(
+        lambda: _parameters(json.loads(output_of(*CSV_COMMAND))),
+        lambda: np.array(
+            output_of(sys.executable, "-c", peers.PANDAS_SCRIPT, "data.csv").split(), dtype=float
+        ),
+        _loss(x, y),
+    )
+
+
+def small_command(imports, *options):
+    ours = partial(output_of, *GDRUN, "run", "sgd", *options)
+    return Race(ours, partial(output_of, sys.executable, "-c", f"import {imports}"))
+
+
+MILLION = 1_000_000
+# Name -> the peer, the least ratio of its time to gdrun's, and the race.
+TARGETS = {
+    "SGD, 1M × 20, 5 epochs": ("SGDRegressor", 3, partial(sgd, MILLION, 20)),
+    "SGD, 1M × 100": ("SGDRegressor", 2, partial(sgd, MILLION, 100)),
+    "SGD, logistic, 1M × 20": ("SGDClassifier", 2, partial(sgd, MILLION, 20, "logistic")),
+    "Adam, batch 32, 1M × 20": ("JAX + optax", 2, partial(minibatch, MILLION, 20, 32)),
+    "Full batch, 1M × 20, 500 iterations": ("NumPy loop", 50, partial(full_batch, MILLION, 20, 500)),
+    "Full batch, logistic, 1M × 100, 50": (
+        "NumPy loop",
+        2,
+        partial(full_batch, MILLION, 100, 50, "logistic"),
+    ),
+    "64 step sizes of SGD, 100k × 20": ("JAX vmap", 2, partial(step_sizes, 100_000, 20, 64)),
+    "Rosenbrock, 1M momentum steps": ("Python loop", 10, partial(rosenbrock, MILLION)),
+    "Command: 200 MB CSV, 5 epochs": ("pandas + scikit-learn", 1.5, csv_command),
+    "Command: run sgd --no-plots": (
+        "importing its libraries",
+        1 / 2.5,
+        partial(small_command, "numpy, typer, yaml, rich.table", "--no-plots"),
+    ),
+    "Command: run sgd, every figure": (
+        "importing pyplot",
+        1 / 4,
+        partial(small_command, "matplotlib.pyplot"),
+    ),
+}
+
+
+def _shapes():
+    narrow = [(600_000, 2), (10 * MILLION, 2), (300_000, 7), (60_000, 20)]
+    for samples, width in [*narrow, (4000, 300), (150_000, 300), (700, 2000), (30_000, 2000)]:
+        size = f"{samples:,} × {width:,}"
+        yield f"SGD, {size}", ("SGDRegressor", 1, partial(sgd, samples, width))
+        yield f"SGD, logistic, {size}", ("SGDClassifier", 1, partial(sgd, samples, width, "logistic"))
+        for loss in ("half_mse", "logistic"):
+            yield (
+                f"Full batch, {loss}, {size}, 100",
+                ("NumPy loop", 1, partial(full_batch, samples, width, 100, loss)),
+            )
+    for samples, width in [(700_000, 3), (200_000, 50), (20_000, 1000)]:
+        for batch in (4, 256, 8192):
+            race = partial(minibatch, samples, width, batch)
+            yield f"Adam, batch {batch}, {samples:,} × {width:,}", ("JAX + optax", 1, race)
+    layouts = {
+        "float32": np.float32,
+        "Fortran order": np.asfortranarray,
+        "integers": lambda x: x.round().astype(int),
+    }
+    for name, layout in layouts.items():
+        yield f"SGD, {name}, 500,000 × 30", ("SGDRegressor", 1, partial(sgd, 500_000, 30, layout=layout))
+
+
+SHAPES = dict(_shapes())
