@@ -10,16 +10,18 @@ import numpy as np
 from gdrun import spelling
 from gdrun.config import yaml_text
 from gdrun.config.layers import Layer
-from gdrun.config.values import NUMBER, count
+from gdrun.config.values import NUMBER, count, ordinary, show
 from gdrun.descent.registry import RULES
 from gdrun.errors import InputError
 
 MOST_RUNS = 100_000
+# Anything else is one plain value, even with a sign that YAML keeps for itself: #rooms, `a b`^2, | or ?.
+_NEEDS_PARSING = re.compile(r"""^\s*([\[{"'!]|-\s+\S)|:\s|[\0-\10\12-\37\ud800-\udfff]""")
 
 
 def parse_setting(text: str, label: str) -> tuple[str, Any]:
     key, value = _key_and_text(text, label, "step_size=0.1")
-    if value in (",", "|", "\t", " ", "?", "-"):  # no YAML, but plainly a separator or a mark
+    if value in ("\t", " "):  # a separator
         return key, value
     return key, _value(value, f"{label} {text[:60]}")
 
@@ -32,9 +34,13 @@ def _key_and_text(text: str, label: str, example: str) -> tuple[str, str]:
 
 
 def _value(text: str, label: str) -> Any:
+    if not _NEEDS_PARSING.search(text):
+        return yaml_text.scalar(text.strip())
     document = yaml_text.load(text, label)
     if document.faults:
         raise InputError(f"{label}: {document.faults[0][1]}")
+    if isinstance(document.value, dict) and any(":" in k and v is None for k, v in document.value.items()):
+        raise InputError(f"{label}: put a space after each colon, and the whole in quotes for the shell.")
     return document.value
 
 
@@ -55,13 +61,14 @@ def split_at_commas(text: str) -> list[str]:
 
 def contender_settings(contender: Any) -> dict[str, Any]:
     """The settings of `adam:step_size=0.1,beta1=0.8`, or of a mapping. Options move under `optimizer`."""
+    contender = ordinary(contender)
     if isinstance(contender, str):
         name, _, rest = contender.partition(":")
         parts = split_at_commas(rest) if rest.strip() else []
         contender = {"optimizer": name.strip(), **dict(parse_setting(part, f"{name}:") for part in parts)}
     if not isinstance(contender, Mapping):
         raise InputError(
-            f"compare: {contender!r:.80} is no contender. Write sgd, or {{optimizer: sgd, step_size: 0.1}}."
+            f"compare: {show(contender)} is no contender. Write sgd, or {{optimizer: sgd, step_size: 0.1}}."
         )
     rule = RULES.get(spelling.match(str(contender.get("optimizer")), RULES) or "")
     options = {option.lower() for each in ([rule] if rule else RULES.values()) for option in each.options}
@@ -81,7 +88,7 @@ def parse_over(texts: Iterable[str]) -> dict[str, str]:
 
 
 def grid_of(over: Mapping[str, Any]) -> dict[str, list[Any]]:
-    grid = {str(key): _axis(str(key), values) for key, values in over.items()}
+    grid = {key: _axis(key, values) for key, values in ordinary(over).items()}
     _require_few(math.prod(map(len, grid.values())))
     return grid
 

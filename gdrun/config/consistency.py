@@ -21,49 +21,50 @@ class Fault(NamedTuple):
 def contradictions(config: Config, broken: Collection[str | int]) -> Iterator[Fault]:
     """A check is passed over when it rests on a key that is `broken`, and so already reported."""
     checks = (
-        (_problem, ("data", "function", "model")),
-        (_generated_target, ()),
+        (_features, ()),
         (_function_start, ("start",)),
         (_model_start, ("start",)),
         (_batch_size, ("optimizer", "batch_size")),
         (_line_search, ("optimizer", "batch_size")),
-        (_stop_and_expect, ("data",)),
+        (_stop_and_expect, ()),
     )
+    yield from _problem(config, broken)
     for check, needs in checks:
         if not any(key in broken for key in needs):
             yield from check(config)
 
 
-def _problem(config: Config) -> Iterator[Fault]:
-    if (config.data is None) == (config.function is None):
-        yield Fault(
-            ("function",) if config.data else (), "a config needs either data or a function, and not both."
-        )
+def _problem(config: Config, broken: Collection[str | int]) -> Iterator[Fault]:
+    has_data, has_function = (
+        getattr(config, key) is not None or key in broken for key in ("data", "function")
+    )
+    if has_data == has_function:
+        message = "a config takes data or a function, not both. Remove one."
+        yield Fault(("function",), message) if has_data else Fault((), "a config needs data or a function.")
         return
     foreign: dict[str, str] = {}
-    if config.function is not None:
+    if has_function:
         foreign = dict.fromkeys(("model", "loss", "l2", "predict"), "data")
     elif config.maximize:
         foreign = {"maximize": "a function"}
-    if not config.is_linear:
+    if has_function or not config.is_linear:
         foreign["intercept"] = "a linear model"
         if config.standardize is True:
             foreign["standardize"] = "a linear model"
     for key, home in foreign.items():
         if key in config.model_fields_set:
             yield Fault((key,), f"applies only to {home}. Remove it.")
-    if config.function is not None and config.rows_per_update != "full":
+    if has_function and config.rows_per_update != "full":
         yield Fault(
             ("batch_size" if config.batch_size else "optimizer",),
             "a function has no rows to sample. Use optimizer: bgd, with gradient_noise for a noisy descent.",
         )
 
 
-def _generated_target(config: Config) -> Iterator[Fault]:
-    if isinstance(config.data, FormulaData):
-        if not config.data.features:
-            yield Fault(("data", "features"), "needs at least one feature, such as {x: {uniform: [0, 1]}}.")
-            return
+def _features(config: Config) -> Iterator[Fault]:
+    if getattr(config.data, "features", None) in ({}, ()):
+        yield Fault(("data", "features"), "is empty. Name at least one feature.")
+    elif isinstance(config.data, FormulaData):
         try:
             config.data.target.bind((), tuple(config.data.features))
         except InputError as error:

@@ -60,7 +60,7 @@ def _from_lists(rows: list[Any], labels: bool) -> Matrix:
         return np.array([str(cell).lower() for cell in rows])
     numbers: list[Any] = []
     for number, row in enumerate(rows, start=1):
-        is_list = isinstance(row, list | tuple | np.ndarray)
+        is_list = isinstance(row, list | tuple) or (isinstance(row, np.ndarray) and row.ndim > 0)
         try:
             numbers.append([to_number(cell) for cell in row] if is_list else to_number(row))
         except Unfit:

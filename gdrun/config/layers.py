@@ -1,11 +1,15 @@
 """Lays settings over one another, and remembers where each was written."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from gdrun import spelling
+from gdrun.config.data import parse_once
+from gdrun.config.values import ordinary, show
 from gdrun.config.yaml_text import MOST_DEPTH, Document, KeyPath
 from gdrun.descent.registry import PLAIN_NAMES
 from gdrun.errors import InputError
@@ -13,6 +17,8 @@ from gdrun.errors import InputError
 # Their entries are keywords, which match in any letter case, and not the user's own names.
 _SECTIONS = ("data", "stop", "expect", "optimizer", "loss", "schedule")
 _RECIPES = ("optimizer", "loss", "schedule")
+# Their entries have no entries of their own, so a further dot is part of the name.
+_FLAT = ("start", "sweep")
 _CAPS = {"max_iterations": "max_epochs", "max_epochs": "max_iterations"}
 
 
@@ -43,7 +49,7 @@ class Layer:
 
 
 def split(key: str) -> tuple[str, ...]:
-    first, *rest = key.split(".")
+    first, *rest = key.split(".", 1 if key.partition(".")[0].lower() in _FLAT else -1)
     if len(rest) >= MOST_DEPTH:
         raise InputError(f"{key[:40]}… is nested deeper than the limit of {MOST_DEPTH}.")
     if rest and first.lower() in _SECTIONS:
@@ -60,9 +66,11 @@ class Draft:
     origins: tuple[tuple[KeyPath, Layer], ...] = ()
     # The file that it came from, as the user should see it.
     source: str | None = None
+    # The name while no layer gives one.
+    stem: str | None = None
 
     def layer_of(self, path: KeyPath) -> Layer | None:
-        """The last layer to touch `path`, or else the first one."""
+        """The last layer to touch `path`, if any did."""
         path = tuple(str(key).lower() for key in path)
         for written, layer in reversed(self.origins):
             shared = min(len(written), len(path))
@@ -75,7 +83,9 @@ class Draft:
 
     def with_layer(self, layer: Layer) -> "Draft":
         """A new draft, with `layer` on top."""
-        entries = [(split(key), value) for key, value in layer.entries]
+        entries = [(split(key), value if layer.document else ordinary(value)) for key, value in layer.entries]
+        # A recipe comes before its options, and in a file the order of keys means nothing.
+        entries.sort(key=lambda entry: len(entry[0]) > 1 or not (layer.document or entry[0][0] in _RECIPES))
         settings = dict(self.settings)
         for path, value in entries:
             if path[0] in _CAPS and value is not None:
@@ -83,12 +93,11 @@ class Draft:
             elif path in (("optimizer",), ("optimizer", "name")):
                 self._drop_optimizer(settings, _name_of(value))
         for path, value in entries:
-            if path[0] in _RECIPES and len(path) > 1 and isinstance(settings.get(path[0]), str):
-                settings[path[0]] = {"name": settings[path[0]]}
-            if len(path) == 1 and path[0] in _SECTIONS:
-                value = _with_lower_keys(value)
-            settings = _assign(settings, path, _anchored(path, value, layer.folder))
-        return Draft(settings, (*self.origins, *((path, layer) for path, _ in entries)), self.source)
+            _set(settings, path, value, layer.folder)
+        if self.stem and settings.get("name") in (None, ""):
+            settings["name"] = self.stem
+        origins = (*self.origins, *((path, layer) for path, _ in entries))
+        return replace(self, settings=settings, origins=origins)
 
     def _drop_optimizer(self, settings: dict[str, Any], successor: str) -> None:
         implied = PLAIN_NAMES.get(_name_of(settings.pop("optimizer", None) or "bgd"))
@@ -118,14 +127,47 @@ def _anchored(path: tuple[str, ...], value: Any, folder: Path) -> Any:
     """The value, with a data file in it made absolute."""
     if path == ("data",) and isinstance(value, Mapping) and "file" in value:
         return {**value, "file": _anchored(("data", "file"), value["file"], folder)}
-    if path == ("data", "file") and isinstance(value, str | Path) and "\0" not in str(value):
-        return str((folder / (Path(value).expanduser() if str(value).startswith("~/") else value)).resolve())
+    if path == ("data", "file") and isinstance(value, str | Path):
+        with suppress(ValueError, OSError, RuntimeError):  # reading the file will say what is wrong
+            return str(
+                (folder / (Path(value).expanduser() if str(value).startswith("~/") else value)).resolve()
+            )
     return value
 
 
-def _assign(mapping: Any, path: tuple[str, ...], value: Any) -> dict[str, Any]:
-    """A copy with one entry changed. The caller's own mappings are never written to."""
+def _set(settings: dict[str, Any], path: tuple[str, ...], value: Any, folder: Path) -> None:
+    key = path[0]
+    if len(path) == 1:
+        settings[key] = _anchored(path, _with_lower_keys(value) if key in _SECTIONS else value, folder)
+        return
+    whole = settings.get(key)
+    if key in _RECIPES and isinstance(whole, str):
+        whole = {"name": whole}
+    elif key == "start" and whole and not isinstance(whole, Mapping):
+        whole = _start_by_name(whole, settings.get("function"))
+    settings[key] = _assign(whole, path[1:], _anchored(path, value, folder), any_case=key == "expect")
+
+
+def _start_by_name(start: Any, function: Any) -> dict[str, Any]:
+    """So that changing one parameter's start leaves the others as they were."""
+    names = parse_once(function).variables if isinstance(function, str) else ()
+    numbers = start if isinstance(start, list) else [start] * len(names)
+    if not names or len(numbers) != len(names) or isinstance(start, str):
+        raise InputError(
+            f"start is {show(start)}, which has no entries by name to change. "
+            "Give the whole start, as a list or a mapping."
+        )
+    return dict(zip(names, numbers, strict=True))
+
+
+def _assign(mapping: Any, path: tuple[str, ...], value: Any, any_case: bool) -> dict[str, Any] | None:
+    """A copy with one entry changed, or removed by None. Mappings are shared, so none is written to."""
     changed = dict(mapping) if isinstance(mapping, Mapping) else {}
-    first = path[0]
-    changed[first] = value if len(path) == 1 else _assign(changed.get(first), path[1:], value)
-    return changed
+    key = (any_case and spelling.match(path[0], changed)) or path[0]
+    entry = value if len(path) == 1 else _assign(changed.get(key), path[1:], value, any_case)
+    # None for a key that is not there stays, so that a misspelt key is still refused.
+    if entry is None and key in changed:
+        del changed[key]
+    else:
+        changed[key] = entry
+    return changed or None

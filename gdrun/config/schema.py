@@ -146,7 +146,7 @@ class Config(Section):
         "auto", "What runs the loop. `auto` compiles long runs."
     )
     predict: Annotated[
-        tuple[Any, ...], of_type("a list of rows", {"type": "array"}, list, tuple, np.ndarray, convert=tuple)
+        tuple[Any, ...], of_type("a list of rows", {"type": "array"}, list, np.ndarray, convert=tuple)
     ] = key((), "Rows to predict before and after the descent.")
     expect: Expect = key(Expect.model_construct(), "What must hold at the end, for exit code 0.")
     compare: Annotated[list[Any] | None, of_type("a list of contenders", {"type": "array"}, list)] = key(

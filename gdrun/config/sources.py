@@ -62,10 +62,7 @@ def read(source: Source) -> Draft:
             )
             raise InputError(f"{label} holds no `key: value` lines.{fix} `gdrun new FILE` writes a config.")
         layer = Layer.of(document.value, document=document, folder=path.absolute().parent)
-    draft = Draft(source=label).with_layer(layer)
-    return (
-        draft if draft.settings.get("name") is not None else draft.with_layer(Layer.of({"name": path.stem}))
-    )
+    return Draft(source=label, stem=path.stem.encode(errors="replace").decode()).with_layer(layer)
 
 
 def text_of(path: Path) -> str:

@@ -41,14 +41,17 @@ def starting_text(source: str | None, folder: Path) -> str:
     path = sources.find(source)[0]
     if path.suffix.lower() in DATA_SUFFIXES:
         return heading + _FILE.format(file=_seen_from(folder, path)) + _METHOD
-    text, layer = sources.text_of(path), sources.read(path).origins[0][1]
-    data = sources.read(path).settings.get("data")
-    if not isinstance(data, dict) or not isinstance(data.get("file"), str) or layer.folder == folder:
-        return text
+    settings = sources.read(path).settings
+    data = settings.get("data")
+    if (
+        not isinstance(data, dict)
+        or not isinstance(data.get("file"), str)
+        or path.absolute().parent == folder
+    ):
+        return sources.text_of(path)
     # The copy lies elsewhere, so its data file needs another path.
-    settings = {key: value for key, value in layer.entries if key.lower() != "data"}
     return heading + yaml_text.dump(
-        {"data": data | {"file": _relative(folder, Path(data["file"]))}, **settings}
+        settings | {"data": data | {"file": _relative(folder, Path(data["file"]))}}
     )
 
 

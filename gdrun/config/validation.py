@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
@@ -41,32 +42,51 @@ _OTHER_NAMES = {
 
 
 def validate(draft: Draft) -> Config:
-    faults = list(_repeated_keys(draft))
+    faults, details = list(_repeated_keys(draft)), []
     try:
         config, broken = Config.model_validate(draft.settings), set()
     except ValidationError as error:
-        found = [_fault(dict(detail)) for detail in error.errors()]
-        faults += found
+        details = error.errors(include_url=False)
         # The keys that are sound can still be held against one another.
-        broken = {fault.path[0] for fault in found}
+        broken = {detail["loc"][0] for detail in details}
         config = Config.model_validate(
             {key: value for key, value in draft.settings.items() if key not in broken}
         )
-    faults += contradictions(config, broken)
-    refuse(draft, faults)
+    faults += [_fault(dict(detail)) for detail in details[:_MOST_FAULTS]]
+    _refuse(draft, [*faults, *islice(contradictions(config, broken), _MOST_FAULTS)])
     return config
 
 
 def validate_each(drafts: Iterable[Draft]) -> Iterator[Config]:
     """Drafts that share their `data` get one validated copy of it, however large it is."""
+    drafts = iter(drafts)
     given = checked = None
     for draft in drafts:
-        if given is not None and draft.settings.get("data") is given:
-            yield validate(replace(draft, settings={**draft.settings, "data": checked}))
-        else:
-            config = validate(draft)
-            given, checked = draft.settings.get("data"), config.data
-            yield config
+        is_shared = given is not None and draft.settings.get("data") is given
+        try:
+            config = validate(
+                replace(draft, settings={**draft.settings, "data": checked}) if is_shared else draft
+            )
+        except InputError as error:
+            messages = [str(error), *map(_complaint, islice(drafts, _MOST_FAULTS))]
+            raise _all_of(filter(None, messages)) from None
+        given, checked = draft.settings.get("data"), config.data
+        yield config
+
+
+def _complaint(draft: Draft) -> str:
+    try:
+        validate(draft)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _all_of(messages: Iterable[str]) -> InputError:
+    distinct = list(dict.fromkeys(messages))
+    if len(distinct) >= _MOST_FAULTS:
+        distinct[_MOST_FAULTS:] = ["Mend these first; there may be more."]
+    return InputError("\n".join(distinct))
 
 
 def layout_settings(texts: Iterable[str]) -> dict[str, Any]:
@@ -81,16 +101,13 @@ def layout_settings(texts: Iterable[str]) -> dict[str, Any]:
     return {key: getattr(data, key) for key in allowed}
 
 
-def refuse(draft: Draft, faults: Iterable[Fault]) -> None:
+def _refuse(draft: Draft, faults: Iterable[Fault]) -> None:
     """Raise `InputError` if there is any fault, saying where each was written."""
     documents = {id(layer.document): layer.document for _, layer in draft.origins if layer.document}.values()
     lines = [(line, f"{each.label}, line {line}: {text}") for each in documents for line, text in each.faults]
     lines += [_located(draft, fault) for fault in faults]
-    messages = [message for _, message in sorted(lines, key=lambda line: line[0])]
-    if len(messages) > _MOST_FAULTS:
-        messages[_MOST_FAULTS:] = [f"… and {len(messages) - _MOST_FAULTS:,} more."]
-    if messages:
-        raise InputError("\n".join(messages))
+    if lines:
+        raise _all_of(message for _, message in sorted(lines, key=lambda line: line[0]))
 
 
 def _located(draft: Draft, fault: Fault) -> tuple[int, str]:
@@ -98,7 +115,7 @@ def _located(draft: Draft, fault: Fault) -> tuple[int, str]:
     key = ".".join(map(str, fault.path))
     message = f"{key}: {fault.message}" if key else fault.message
     if layer and layer.document and (line := layer.line_of(fault.path)):
-        return line, f"{layer.document.label}, line {line}: {message}{layer.document.suspect(line, line + 1)}"
+        return line, f"{layer.document.label}, line {line}: {message}{layer.document.suspect_at_key(line)}"
     place = layer.label if layer else draft.source
     return 10**9, f"{place}: {message}" if place else message
 

@@ -3,6 +3,8 @@
 import math
 import os
 import re
+import reprlib
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +13,8 @@ import numpy as np
 from pydantic_core import core_schema
 
 from gdrun import spelling
-from gdrun.config.yaml_text import scalar
+from gdrun.config.yaml_text import MOST_DEPTH, scalar
+from gdrun.errors import InputError
 from gdrun.options import Chosen, Range, Recipe
 
 LARGEST_COUNT = 10**15
@@ -46,6 +49,8 @@ class Kind:
             raise ValueError(f"must be {self.wording}, not {show(value)}.{self._hint(value)}") from None
 
     def _hint(self, value: Any) -> str:
+        if isinstance(value, dict | list) and self is TEXT:
+            return " Put text with a colon or a leading bracket in quotes."
         if not isinstance(value, str):
             return ""
         if re.fullmatch(r"[-+]?\d+([,_ ]\d+)+", value):
@@ -63,8 +68,28 @@ class Kind:
 def show(value: Any) -> str:
     if isinstance(value, bool) or value is None:
         return {True: "true", False: "false", None: "empty"}[value]
-    text = repr(value) if isinstance(value, str) else " ".join(str(value).split())
+    # Aliases can make a small config stand for gigabytes, so only the start of a collection is written out.
+    write = repr if isinstance(value, str) else reprlib.repr if isinstance(value, list | dict) else str
+    text = " ".join(write(value).split())
     return text if len(text) <= 60 else text[:59] + "…"
+
+
+def ordinary(value: Any, depth: int = 0) -> Any:
+    """A value from Python in the types that YAML gives. Arrays, frames and functions stay as they are."""
+    if type(value) is float:
+        return value
+    if depth > MOST_DEPTH:
+        raise InputError(f"A setting holds itself, or is nested deeper than the limit of {MOST_DEPTH}.")
+    if isinstance(value, Mapping):
+        return {str(ordinary(key)): ordinary(entry, depth + 1) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [ordinary(entry, depth + 1) for entry in value]
+    is_numpy = isinstance(value, np.generic) or type(value) is np.ndarray
+    if is_numpy and value.ndim == 0 and value.dtype.kind not in "mM":  # a time would pass for a number
+        return value.item()
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        return math.inf if value > 0 else -math.inf
+    return value
 
 
 def to_number(value: Any) -> float:
@@ -114,7 +139,7 @@ def list_of(item: Kind) -> Kind:
     """One item alone counts as a list of one."""
 
     def read(value: Any) -> tuple[Any, ...]:
-        is_list = isinstance(value, list | tuple | range) or np.ndim(value) > 0
+        is_list = isinstance(value, list | range) or np.ndim(value) > 0
         return tuple(map(item.read, value if is_list else [value]))
 
     schema = {"anyOf": [item.schema, {"type": "array", "items": item.schema}]}
@@ -183,7 +208,7 @@ def recipe_from(recipes: Mapping[str, Recipe]) -> Kind:
         name = spelling.match(typed, recipes) if isinstance(typed, str) else None
         if name is None:
             cause = "needs a name." if typed is None else f"there is no {show(typed)}."
-            raise ValueError(f"{cause} {spelling.suggest(str(typed), recipes)}")
+            raise ValueError(f"{cause} {spelling.suggest(typed if isinstance(typed, str) else '', recipes)}")
         return Named(name, Chosen(recipes[name], _read_options(name, recipes[name], given)))
 
     options = {key: {"type": "number"} for recipe in recipes.values() for key in recipe.options}

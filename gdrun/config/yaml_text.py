@@ -12,6 +12,7 @@ from gdrun.errors import InputError
 KeyPath = tuple[str | int, ...]
 
 MOST_BYTES, MOST_DEPTH, MOST_VALUES = 10_000_000, 32, 1_000_000
+_TOO_DEEP = f"the config is nested deeper than the limit of {MOST_DEPTH}. Flatten it."
 
 _NUMBER = re.compile(
     r"(?:(?P<whole>[-+]?[0-9]{1,300})|(?P<based>0o[0-7]{1,300}|0x[0-9a-fA-F]{1,250})"
@@ -27,6 +28,7 @@ _LOOKALIKES = {
     "\N{ZERO WIDTH SPACE}": "an invisible zero-width space: retype the line",
     "：": "a full-width colon (：): type : and a space",
     "，": "a full-width comma (，): type , instead",
+    "```": "a Markdown fence: remove the line",
     "“": "curly quotes: type straight ones",
     "‘": "curly quotes: type straight ones",
 }
@@ -57,6 +59,11 @@ class Document:
         path = tuple(key.lower() if isinstance(key, str) else key for key in path)
         return next((self.lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.lines), None)
 
+    def suspect_at_key(self, line: int) -> str:
+        """`suspect` for a key and its value, which may start on the next line."""
+        opens_block = self.text_lines[line - 1].split(" #")[0].rstrip().endswith(":")
+        return self.suspect(line, line + opens_block)
+
     def suspect(self, *lines: int) -> str:
         """A sentence on what in these lines looks like YAML but is not, or nothing."""
         for line in (line for line in lines if 0 < line <= len(self.text_lines)):
@@ -64,18 +71,23 @@ class Document:
             causes = [cause for sign, cause in _LOOKALIKES.items() if sign in text]
             if re.search(r"(^|[{,]) *[A-Za-z_]\w+:[^\s:]", text):
                 causes.append("no space after a colon: add one")
+            if re.match(r" *\w+ *=", text):
+                causes.append("= after a key: write a colon and a space")
             if causes and not text.lstrip().startswith("#"):
                 return f" Line {line} has {causes[0]}."
         return ""
 
 
 def load(text: str, label: str) -> Document:
-    document = Document(label, re.split(r"\r\n|[\r\n]", text))
+    document = Document(label, re.split("\r\n|[\r\n\x85\u2028\u2029]", text))
     try:
         document.value = _Builder(document, yaml.parse(text, Loader=_Parser)).document()
     except yaml.MarkedYAMLError as error:
         lines = [mark.line + 1 for mark in (error.context_mark, error.problem_mark) if mark] or [1]
         line = min(lines[0], len(document.text_lines))
+        # The parser looks ahead, and can meet a limit of its own before ours is counted.
+        if "nesting depth" in (error.problem or ""):
+            raise InputError(f"{_place(document, line)}: {_TOO_DEEP}") from None
         fix = document.suspect(*lines, lines[-1] - 1) or (
             " Check the indentation and the brackets, and quote text with a colon or a leading sign."
         )
@@ -122,7 +134,7 @@ class _Builder:
         self._values += values
         self._deepest = max(self._deepest, depth)
         if depth > MOST_DEPTH:
-            self._refuse(event, f"the config is nested deeper than the limit of {MOST_DEPTH}. Flatten it.")
+            self._refuse(event, _TOO_DEEP)
         if self._values > MOST_VALUES:
             self._refuse(
                 event, f"the config passes the limit of {MOST_VALUES:,} values. Put data in a data.file."
@@ -169,10 +181,10 @@ class _Builder:
             self._document.lines[*path, key.lower()] = line
             value = self._value(next(self._events), (*path, key.lower()))
             if key == "<<" and not event.style:
-                for source in value if isinstance(value, list) else [value]:
+                for source in reversed(value) if isinstance(value, list) else [value]:
                     if not isinstance(source, dict):
                         self._refuse(event, "<< takes a mapping, or a list of mappings.")
-                    merged = source | merged
+                    merged.update(source)
                 continue
             if key in own:
                 self._document.faults.append((line, f"{key} is already set on line {lines[key]}. Keep one."))
