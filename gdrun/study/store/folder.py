@@ -38,11 +38,11 @@ class Destination:
                 f"Cannot store a result in {folder}: {nearest} is not a folder. Choose another --out."
             )
         if self.folder and nearest == folder and not self._claimed:
-            self._check_contents(folder, subfolders, inputs)
+            self._check_contents(folder, list(subfolders), inputs)
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise PermissionError(errno.EACCES, "The folder cannot be written to", str(nearest))
 
-    def _check_contents(self, folder: Path, subfolders: Iterable[str], inputs: Iterable[Path]) -> None:
+    def _check_contents(self, folder: Path, subfolders: list[str], inputs: Iterable[Path]) -> None:
         if not self._overwrite and any(folder.iterdir()):
             raise _not_empty(folder)
         own = own_files(folder)
@@ -52,11 +52,12 @@ class Destination:
                 raise InputError(
                     f"--overwrite would replace {path}, which this command reads. Choose another --out."
                 )
+        for path in (folder / sub for sub in subfolders):
+            if path.is_symlink() or (path.exists() and not path.is_dir()):
+                raise _not_ours(path)
         for name in (Path(sub, file).as_posix() for sub in ("", *subfolders) for file in NUMBER_FILES):
             if name not in own and os.path.lexists(folder / name):
-                raise InputError(
-                    f"{folder / name} is not part of a gdrun result, so it is kept. Choose another --out."
-                )
+                raise _not_ours(folder / name)
 
     def claim(self, name: str) -> Path:
         """Make the folder this result's own, even against runs that start at the same moment."""
@@ -86,6 +87,8 @@ class Destination:
             staging.mkdir()
             write(staging, folder)
             _swap(staging, folder)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror or str(error), str(folder)) from error
         finally:
             shutil.rmtree(staging, ignore_errors=True)
             self._tidy(folder)
@@ -104,6 +107,10 @@ def _not_empty(folder: Path) -> InputError:
     return InputError(
         f"{folder} is not empty. Choose another --out, or replace the result in it with --overwrite."
     )
+
+
+def _not_ours(path: Path) -> InputError:
+    return InputError(f"{path} is not part of a gdrun result, so it is kept. Choose another --out.")
 
 
 def _next_free(parent: Path, stem: str) -> Path:
@@ -126,11 +133,10 @@ def own_files(folder: Path) -> set[str]:
     """The files in `folder` that gdrun wrote, as paths relative to it."""
     try:
         heading, *names = (folder / MANIFEST).read_text(encoding="utf-8").splitlines()
+        root = folder.resolve()
+        inside = [name for name in names if name and (folder / name).parent.resolve().is_relative_to(root)]
     except (OSError, ValueError):
         return set()
-    inside = (
-        name for name in names if name and (folder / name).parent.resolve().is_relative_to(folder.resolve())
-    )
     return {MANIFEST, *inside} if heading == _HEADING else set()
 
 
@@ -160,7 +166,11 @@ def _swap(staging: Path, folder: Path) -> None:
 
 def add_files(folder: Path, files: Mapping[str, bytes]) -> list[str]:
     """Write or renew files of the result. Returns those left out, as a file of the user's has the name."""
-    own = own_files(folder)
+    own, whole = own_files(folder), folder.resolve()
+    if not own and f"{whole.name}/{SUMMARY}" in own_files(whole.parent):
+        # A contender or a best run: its files are listed with those of its study.
+        within = {f"{whole.name}/{name}": content for name, content in files.items()}
+        return [name.partition("/")[2] for name in add_files(whole.parent, within)]
     foreign = [name for name in files if own and name not in own and os.path.lexists(folder / name)]
     if own:
         _list(folder, own | set(files) - set(foreign))

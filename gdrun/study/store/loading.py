@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from gdrun.config import yaml_text
+from gdrun.data.dataset import Column, feature_names
+from gdrun.descent.method import Status
 from gdrun.errors import InputError
 from gdrun.study.history import Band, History
 from gdrun.study.records import ComparisonRecord, Record, RunRecord, SweepRecord
@@ -70,10 +72,24 @@ def load_summary(folder: Path) -> Any:
             f"{folder} has the newer format {summary['format']}, and this gdrun reads {FORMAT}. Upgrade."
         )
     with reading(path):
-        return checked(
-            SweepSummary if "over" in summary else ComparisonSummary if "runs" in summary else RunSummary,
-            summary,
+        shape = SweepSummary if "over" in summary else ComparisonSummary if "runs" in summary else RunSummary
+        checked(shape, summary)
+        for run in summary.get("runs", [summary]):
+            _require_consistent(run)
+    return summary
+
+
+def _require_consistent(run: RunSummary) -> None:
+    """What types alone cannot tell, and a prediction or a baseline rests on."""
+    if run["status"] not in get_args(Status):
+        raise ValueError(f"there is no status {run['status']}")
+    if data := run["data"]:
+        features = feature_names([Column(name, tuple(labels)) for name, labels in data["columns"].items()])
+        weights = (
+            list(run["parameters"])[-len(features) :] if run["problem"]["kind"] == "linear" else features
         )
+        if not list(features) == list(weights) == data["features"]:
+            raise ValueError("its parameters do not match its columns")
 
 
 def load(folder: Path) -> Record:
@@ -97,7 +113,8 @@ def _run(folder: Path, summary: RunSummary) -> RunRecord:
     if summary["repeats"]:
         with reading(folder / names.BAND):
             band = Band(**_columns(folder / names.BAND))
-    file = (config.get("data") or {}).get("file")
+    with reading(folder / names.CONFIG):
+        file = config["data"].get("file") if summary["data"] else None
     if file in (names.DATA, f"../{names.DATA}") and (folder / file).is_file():
         write_data = partial(shutil.copyfile, (folder / file).resolve())
     scene = cache(partial(_scene, folder.resolve()))
@@ -106,9 +123,7 @@ def _run(folder: Path, summary: RunSummary) -> RunRecord:
 
 def _config(folder: Path) -> dict[str, Any]:
     with reading(folder / names.CONFIG):
-        config = dict(yaml_text.load((folder / names.CONFIG).read_text(encoding="utf-8"), names.CONFIG).value)
-        dict(config.get("data") or {})
-        return config
+        return dict(yaml_text.load((folder / names.CONFIG).read_text(encoding="utf-8"), names.CONFIG).value)
 
 
 def _columns(path: Path) -> dict[str, Any]:
@@ -125,8 +140,8 @@ def _columns(path: Path) -> dict[str, Any]:
 def _history(folder: Path, summary: RunSummary) -> History:
     parameter_names, parameters = tuple(summary["parameters"]), None
     if len(parameter_names) > names.MOST_PARAMETERS_IN_CSV:
-        with reading(folder / names.PARAMETERS):
-            parameters = np.load(folder / names.PARAMETERS).reshape(-1, len(parameter_names))
+        with reading(folder / names.PARAMETERS), (folder / names.PARAMETERS).open("rb") as file:
+            parameters = np.lib.format.read_array(file).reshape(-1, len(parameter_names))
     with reading(folder / names.TRACE):
         columns = _columns(folder / names.TRACE)
         if parameters is None:
@@ -142,5 +157,6 @@ def _history(folder: Path, summary: RunSummary) -> History:
 def _scene(folder: Path) -> "Scene":
     from gdrun.study.scene import Scene
 
-    with reading(folder / names.SCENE), np.load(folder / names.SCENE) as arrays:
+    path = folder / names.SCENE
+    with reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
         return Scene.from_arrays(dict(arrays))
