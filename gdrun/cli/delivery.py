@@ -1,5 +1,6 @@
 """What `run`, `compare` and `sweep` share: do the work, store it, then print it and give the exit code."""
 
+import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -51,7 +52,7 @@ class Delivery:
             write(sys.stdout, as_json(result.summary))
         else:
             print_record(Screen(), result.record, rows, self.quiet)
-            Screen().facts([("saved", _whereabouts(result, has_page))])
+            Screen().facts(_whereabouts(result, has_page))
         if signalled or not result.passed:
             return signalled or Exit.FAILED_CHECK
         return Exit.DIVERGED if runs and all(map(is_unexpected_divergence, runs)) else Exit.OK
@@ -67,6 +68,10 @@ class Delivery:
         for option, path in (("--junit", self.junit), ("--markdown", self.markdown)):
             if path and path.is_dir():
                 raise InputError(f"{option} {path} is a folder. Name a file.")
+            if path and (obstacle := next(filter(Path.is_file, path.parents), None)):
+                raise InputError(
+                    f"{option} {path} cannot be written: {obstacle} is not a folder. Name another."
+                )
         if self.junit and self.junit.is_file():
             with self.junit.open("rb") as file:
                 start = file.read(1000)
@@ -90,15 +95,19 @@ class Delivery:
 
 
 def _draw(result: Stored[Any]) -> bool:
-    written = result.plot()
+    try:
+        written = result.plot()
+    except OSError:
+        warn(f"The numbers are stored in {result.folder}, but the figures could not be.")
+        raise
     for failure in written.failures:
         warn(failure)
     return PAGE in written.files
 
 
-def _whereabouts(result: Stored[Any], has_page: bool) -> str:
+def _whereabouts(result: Stored[Any], has_page: bool) -> list[tuple[str, str]]:
+    folder = result.summary["output"]
     if result.summary.get("interrupted") and "over" in result.summary:
-        return f"{result.folder}; to finish, repeat the command with --resume {result.folder}"
-    if has_page:
-        return f"{result.folder}; open {PAGE} there for the figures"
-    return f"{result.folder}; for figures: gdrun plot {result.folder}"
+        return [("saved", folder), ("finish", f"repeat the command with --resume {shlex.quote(folder)}")]
+    figures = f"{folder}/{PAGE}" if has_page else f"gdrun plot {shlex.quote(folder)}"
+    return [("saved", folder), ("figures", figures)]

@@ -1,5 +1,6 @@
 """Turns whatever a command raises into a message and an exit code."""
 
+import errno
 import os
 import signal
 import traceback
@@ -73,10 +74,9 @@ def _explain(error: Exception) -> tuple[Exit, str]:
         return Exit.FAULT, str(error)
     if isinstance(error, OSError):
         where = f": {error.filename}" if error.filename else ""
-        return (
-            Exit.FAULT,
-            f"{error.strerror or error}{where}. Free some space, or choose a folder that can be written.",
-        )
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "Free some space, or write elsewhere." if is_full else "Choose a place that can be written to."
+        return Exit.FAULT, f"{error.strerror or error}{where}. {fix}"
     return (
         Exit.FAULT,
         f"{type(error).__name__}: {error}\nThis is a bug. Set GDRUN_DEBUG=1 to see where it happened.",

@@ -1,5 +1,6 @@
 """`gdrun new` and `gdrun schema`: help with writing a config."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -28,17 +29,20 @@ def new(file: File, source: From = None) -> None:
       gdrun new houses.yaml --from houses.csv
     """
     from gdrun.config.template import starting_text
+    from gdrun.data.options import DATA_SUFFIXES
     from gdrun.report.terminal.screen import Screen
 
     file = file if file.suffix else file.with_name(f"{file.name}.yaml") if file.name else file
+    if file.suffix.lower() in DATA_SUFFIXES:
+        raise InputError(f"{file} is a name for data. To fit it: gdrun new {file.stem}.yaml --from {file}")
     text = starting_text(source, file.absolute().parent)
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with file.open("x", encoding="utf-8") as stream:
+        with file.open("x", encoding="utf-8", newline="") as stream:
             stream.write(text)
-    except (FileExistsError, IsADirectoryError):
-        raise InputError(f"{file} already exists, and is kept. Choose another name.") from None
-    Screen().say(f"Wrote {file}. Edit it, then: gdrun run {file}")
+    except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+        raise InputError(f"{error.filename} already exists, and is kept. Choose another name.") from None
+    Screen().say(f"Wrote {file}. Edit it, then: gdrun run {shlex.quote(file.as_posix())}")
 
 
 def schema() -> None:

@@ -32,8 +32,12 @@ def plot(
     """
     from gdrun.cli.progress import watching
     from gdrun.report.terminal.screen import Screen
+    from gdrun.study.store.names import SCENE
 
     stored = gdrun.load(result)
+    drawn = stored.best if isinstance(stored, gdrun.Sweep) else stored
+    if drawn and drawn.folder and (drawn.folder / SCENE).exists():
+        drawn.record.scene()  # a damaged file is bad input, so it is met before anything is written
     if show:
         stored.show()
     with watching() as watch:

@@ -38,7 +38,7 @@ def predict(result: o.StoredResult, file: File, set_: Set = None, plugin: o.Plug
         raise gdrun.InputError(
             f"The sweep {result} has no best run to predict with. Run the point that you want."
         )
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         predictions = fit.predict(file, **layout_settings(set_ or ()))
     for warning in caught:
         warn(str(warning.message))

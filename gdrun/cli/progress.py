@@ -18,9 +18,11 @@ class SignalWatch(Watch):
 
     def on_signal(self, number: int, frame: object) -> None:
         # With nothing to store yet, or on a second signal, stop at once.
-        if not self.has_results or (self.interrupted and self.stage != "storing"):
-            raise Signalled(number)
+        at_once = not self.has_results or (self.interrupted and self.stage != "storing")
+        # Set in either case, since a library's callback can swallow the exception.
         self.interrupted, self.exit_code = True, 128 + number
+        if at_once:
+            raise Signalled(number)
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """Prints results. Each ends with the outcome, the advice and where the files are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gdrun.report import tables, wording
-from gdrun.report.terminal.screen import STATUS_STYLES, Screen
+from gdrun.report.terminal.screen import STATUS_STYLES, Screen, one_line
 from gdrun.spelling import listing
 from gdrun.study.records import ComparisonRecord, Record, RunRecord
 from gdrun.study.summary import Check, CheckSummary, ComparisonSummary, RunSummary, SweepSummary
@@ -41,7 +41,7 @@ def _print_run(screen: Screen, record: RunRecord, rows: int | None, quiet: bool)
 def _print_heading(
     screen: Screen, name: str, description: str | None, runs: Sequence[RunSummary | CheckSummary]
 ) -> None:
-    screen.say(f"{name}: {description}" if description else name, "bold")
+    screen.say(one_line(f"{name}: {description}" if description else name).strip(), "bold")
     if sources := list(dict.fromkeys(run["source"] for run in runs if run["source"])):
         screen.facts([("from", ", ".join(sources))])
     screen.facts(wording.describe_problem(runs[0]) if runs else [])
@@ -108,7 +108,7 @@ def _print_comparison(screen: Screen, summary: ComparisonSummary, quiet: bool) -
     if not quiet:
         _print_heading(screen, summary["name"], None, runs)
         if optimum := runs[0]["optimum"]:
-            point = listing([f"{name} = {number(value)}" for name, value in optimum["parameters"].items()], 8)
+            point = _point(optimum["parameters"])
             screen.facts([("optimum", f"{runs[0]['problem']['loss']} {number(optimum['loss'])} at {point}")])
         if summary["trials"]:
             screen.facts(
@@ -122,16 +122,27 @@ def _print_comparison(screen: Screen, summary: ComparisonSummary, quiet: bool) -
     _print_ending(screen, summary["checks"], [*wording.advice_of(runs), *summary["advice"]])
 
 
+def _point(parameters: Mapping[str, float]) -> str:
+    return listing([f"{name} = {number(value)}" for name, value in parameters.items()], 8)
+
+
 def _print_sweep(screen: Screen, summary: SweepSummary, rows: int | None, quiet: bool) -> None:
     runs, best = summary["runs"], summary["best"]
     if not quiet:
         _print_heading(screen, summary["name"], None, runs[:1])
         columns = tables.sweep(summary, rows)
-        screen.table(columns)
+        # One table reads best, and runs.csv has the columns that find no room in it.
+        needed = max(
+            (at + 1 for at, column in enumerate(columns) if _tells_the_loss(column, runs)), default=0
+        )
+        screen.table(screen.fitting(columns[:needed], columns[needed:]))
         if columns and len(columns[0].cells) < len(runs):
             screen.say(f"{len(columns[0].cells)} of {len(runs):,} runs; runs.csv has them all", "dim")
         screen.blank()
     screen.say(wording.verdict(summary), "bold")
+    if best is not None:
+        loss = f"{runs[best]['problem']['loss']} {number(runs[best]['loss'], 7)}"
+        screen.facts([("best", f"{loss} at {_point(runs[best]['parameters'])}")])
     screen.facts([("runs", wording.tally(summary))])
     # With no best run, the first one shows what went wrong.
     shown = (
@@ -140,6 +151,10 @@ def _print_sweep(screen: Screen, summary: SweepSummary, rows: int | None, quiet:
     _print_ending(
         screen, summary["checks"], [*wording.advice_of([shown] if shown else []), *summary["advice"]]
     )
+
+
+def _tells_the_loss(column: tables.Column, runs: Sequence[RunSummary]) -> bool:
+    return column.group == "over seeds" or column.heading in (runs[0]["problem"]["loss"], "validation")
 
 
 def print_check(screen: Screen, summary: CheckSummary) -> None:
@@ -151,13 +166,6 @@ def print_check(screen: Screen, summary: CheckSummary) -> None:
     screen.blank()
     screen.say("The config is valid.", "bold green")
     optimum = summary["optimum"]
-    screen.facts(
-        [
-            (
-                "optimum",
-                f"{summary['problem']['loss']} {number(optimum['loss'], 7)}" if optimum else "none is known",
-            )
-        ]
-    )
-    screen.facts(_analysis(summary))
+    least = f"{summary['problem']['loss']} {number(optimum['loss'], 7)}" if optimum else "none is known"
+    screen.facts([("optimum", least), *_analysis(summary)])
     _print_ending(screen, [], summary["advice"])

@@ -32,6 +32,10 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
+
+
 def write(stream: TextIO, text: str) -> None:
     """A reader that has gone, as after `| head`, changes nothing."""
     try:
@@ -65,16 +69,17 @@ class Screen:
         self, text: str, style: str = "", label: str = "", label_style: str = "dim", indent: int = 0
     ) -> None:
         """A paragraph, wrapped in a terminal and hung under its `label`."""
-        indent = max(indent, len(label) + 1 if label else 0)
+        label = one_line(label)
+        indent = max(indent, cell_len(label) + 1 if label else 0)
         rows = [row for line in text.split("\n") for row in self._wrapped(line, self.width - indent)]
         self.lines(
-            [(label.ljust(indent) if not at else " " * indent, label_style), (row, style)]
+            [(" " * indent if at else label + " " * (indent - cell_len(label)), label_style), (row, style)]
             for at, row in enumerate(rows)
         )
 
     def facts(self, facts: Iterable[tuple[str, str]]) -> None:
         for label, text in facts:
-            self.say(text, label=label, indent=_LABEL_WIDTH)
+            self.say(one_line(text), label=label, indent=_LABEL_WIDTH)
 
     def _wrapped(self, line: str, width: int) -> list[str]:
         # An indented line is a formula or the marks under it, which must stay aligned.
@@ -112,7 +117,7 @@ class Screen:
                 parts[-1] += piece
         for part in parts:
             self.blank()
-            self._print_table(part)
+            self._print_table(_under_their_groups(part))
 
     def _print_table(self, columns: Sequence[Column]) -> None:
         rows = [list(row) for row in zip(*map(_pieces, columns), strict=True)]
@@ -122,26 +127,32 @@ class Screen:
         self.lines([*row[:-1], (row[-1][0].rstrip(), row[-1][1])] for row in rows)
 
 
+def _under_their_groups(columns: Sequence[Column]) -> list[Column]:
+    """The columns, with a group's first one widened where the group's name needs the room."""
+    widened = []
+    for group, members in groupby(columns, lambda column: column.group):
+        first, *rest = members
+        width = cell_len(group) - sum(map(_span, rest))
+        widened += [first._replace(heading=_padded(first.heading, first, width)), *rest]
+    return widened
+
+
 def _rule(group: str, span: int) -> str:
     return (f"{group} ".ljust(span - _GAP, "─") if group else "").ljust(span)
 
 
 def _pieces(column: Column) -> list[tuple[str, str]]:
     """The heading and the cells, padded and styled."""
-    span, styles = _span(column), STATUS_STYLES if column.heading == "status" else {}
-    cells = [(_padded(cell, column, span), styles.get(cell, "")) for cell in column.cells]
-    return [(_padded(column.heading, column, span), "bold"), *cells]
-
-
-def _one_line(text: str) -> str:
-    return printable(text).replace("\n", " ")
+    width, styles = _span(column) - _GAP, STATUS_STYLES if column.heading == "status" else {}
+    styled = [(column.heading, "bold"), *((cell, styles.get(cell, "")) for cell in column.cells)]
+    return [(_padded(text, column, width) + " " * _GAP, style) for text, style in styled]
 
 
 def _span(column: Column) -> int:
-    return max(cell_len(_one_line(cell)) for cell in (column.heading, *column.cells)) + _GAP
+    return max(cell_len(one_line(cell)) for cell in (column.heading, *column.cells)) + _GAP
 
 
-def _padded(cell: str, column: Column, span: int) -> str:
-    cell = _one_line(cell)
-    padding = " " * (span - _GAP - cell_len(cell))
-    return (padding + cell if column.numeric else cell + padding) + " " * _GAP
+def _padded(cell: str, column: Column, width: int) -> str:
+    cell = one_line(cell)
+    padding = " " * (width - cell_len(cell))
+    return padding + cell if column.numeric else cell + padding

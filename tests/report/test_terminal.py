@@ -1,0 +1,99 @@
+import io
+import re
+import sys
+
+import pytest
+from rich.cells import cell_len
+
+import gdrun
+from gdrun.report.tables import Column
+from gdrun.report.terminal import print_check, print_record
+from gdrun.report.terminal.screen import Screen
+
+STYLE = re.compile(r"\x1b\[[\d;]*m")
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """What `draw(screen)` puts on a terminal of that width, or with no width into a pipe."""
+
+    def shown(draw, width=None, no_color=""):
+        stream = Terminal() if width else io.StringIO()
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "stdout", stream)
+            for name, value in {"COLUMNS": width or 20, "TERM": "xterm", "NO_COLOR": no_color}.items():
+                patch.setenv(name, str(value))
+            draw(Screen())
+        return stream.getvalue()
+
+    return shown
+
+
+def printing(result):
+    return lambda screen: print_record(screen, result.record, None, False)
+
+
+@pytest.mark.parametrize("width", [80, 160])
+def test_every_kind_of_result_fits_the_terminal(shown, width):
+    drawings = [
+        printing(gdrun.run({"data": {"samples": 40, "features": 30}, "max_iterations": 3})),
+        printing(gdrun.compare(["bgd", "sgd", "mbgd"], jobs=1)),
+        printing(gdrun.sweep("bgd", {"step_size": "log:1e-4:0.03:4"}, jobs=1)),
+        lambda screen: print_check(screen, gdrun.check("diverge")),
+    ]
+    for draw in drawings:
+        assert max(map(cell_len, STYLE.sub("", shown(draw, width)).splitlines())) <= width
+
+
+def test_the_loss_table_and_the_outcome(shown):
+    lines = [line.split() for line in shown(printing(gdrun.run("bowl"))).splitlines()]
+    assert ["iteration", "epoch", "f", "gradient", "x", "y"] in lines
+    assert ["1", "1", "162", "25.46", "19", "19"] in lines
+    assert ["x", "10.00027", "10"] in lines
+
+
+def test_a_sweep_is_one_table_and_tells_the_best_point(shown):
+    text = STYLE.sub("", shown(printing(gdrun.sweep("bgd", {"step_size": [0.01, 0.03]}, jobs=1)), 80))
+    assert len(re.findall(r"^ *run ", text, re.MULTILINE)) == 1
+    assert "x1 = 1.8801, x2 = 3.06921" in text
+
+
+def test_no_color_leaves_no_colour(shown):
+    draw, green = printing(gdrun.run("bgd")), re.compile(r"\x1b\[[\d;]*32m")
+    assert green.search(shown(draw, 80))
+    assert not green.search(shown(draw, 80, no_color="1"))
+
+
+@pytest.mark.parametrize("width", [None, 160])
+def test_names_stay_text(shown, width):
+    name = "[/s] [bold]:100: \x1b[2J\u202e\nadvice 房价"
+    config = {"function": "`[kg]`^2", "start": 1, "name": name, "description": name, "max_iterations": 1}
+    compared = gdrun.compare([{"optimizer": "bgd", "name": name}, "adam"], on=config, jobs=1)
+    for result in (gdrun.run(config), compared):
+        text = STYLE.sub("", shown(printing(result), width))
+        assert r"[/s] [bold]:100: \x1b[2J\u202e" in text and "[kg]" in text
+        assert "\x1b" not in text and "\nadvice 房价" not in text
+
+
+def test_wide_letters_and_long_group_names_keep_columns_aligned(shown):
+    columns = [
+        Column("", ["房价", "a"], numeric=False),
+        Column("l2", ["0", "1"], group="settings"),
+        Column("loss", ["1.5", "10"], group="end"),
+    ]
+    assert shown(lambda screen: screen.table(columns)).splitlines()[1:] == [
+        "      settings  end",
+        "            l2  loss",
+        "房价         0   1.5",
+        "a            1    10",
+    ]
+
+
+def test_an_option_is_never_wrapped_apart_from_its_value(shown):
+    text = shown(lambda screen: screen.say("It needs a little longer: -s max_iterations=1000."), 30)
+    assert text.splitlines() == ["It needs a little longer:", "-s max_iterations=1000."]
