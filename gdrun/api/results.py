@@ -3,12 +3,14 @@
 import os
 import warnings
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar, get_args
 
+from gdrun import spelling
 from gdrun.arrays import Floats, Integers
 from gdrun.data.options import Layout
 from gdrun.errors import InputError
 from gdrun.report import pictures, wording
+from gdrun.report.figures import Format
 from gdrun.study import predicting
 from gdrun.study.records import ComparisonRecord, RunRecord, SweepRecord
 from gdrun.study.store import saving
@@ -47,10 +49,10 @@ class Stored(Generic[Kind]):
             warnings.warn(failure, stacklevel=2)
         return self.folder
 
-    def plot(
-        self, format: Literal["png", "svg", "pdf"] = "png", *, animate: bool = False
-    ) -> pictures.Written:
+    def plot(self, format: Format = "png", *, animate: bool = False) -> pictures.Written:
         """Draw the figures into the result's folder; as PNG, also `report.html`."""
+        if format not in get_args(Format):
+            raise InputError(f"There is no format {format!r}. Choose from: {', '.join(get_args(Format))}.")
         if self.folder is None:
             raise InputError("This result has no folder to draw into yet. Call save(), which draws too.")
         return pictures.write(self.record, self.folder, format, animate)
@@ -86,6 +88,8 @@ class Result(Stored[RunRecord]):
 
         A row with a missing cell gives NaN. `layout` takes a file's keys, such as `separator` and `sheet`.
         """
+        if unknown := next((key for key in layout if key not in vars(Layout())), None):
+            raise InputError(f"predict has no option {unknown}. {spelling.suggest(unknown, vars(Layout()))}")
         if self.summary["status"] in ("diverged", "interrupted"):
             warnings.warn(
                 f"This fit {wording.UNSOUND[self.summary['status']]}, so its predictions may be far off.",

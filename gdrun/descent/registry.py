@@ -39,9 +39,10 @@ class Rule(Recipe):
     @cached_property
     def on_vectors(self) -> Callable[..., Update]:
         """`positional`, for arrays also where it is written for single numbers, with `math` or `if`."""
-        if self.is_bundled or not isinstance(_try_out(self, self.positional), Exception):
+        if self.is_bundled:
             return self.positional
-        return partial(_one_by_one, self.positional)
+        takes_arrays = not isinstance(_try_out(self, self.positional), Exception)
+        return partial(_all_at_once if takes_arrays else _one_by_one, self.positional)
 
     @cached_property
     def is_elementwise(self) -> bool:
@@ -132,6 +133,13 @@ def _flat(returned: Any, states: int) -> State:
         case tuple((direction, tuple(state))) if len(state) == states:
             return direction, *state
     raise TypeError(f"it does not return a pair whose second part is a tuple of {states}")
+
+
+def _all_at_once(update: Callable[..., Update], gradient: Floats, *arguments: Any) -> Update:
+    """The results are copied, since a rule may hand back one of its inputs, or a single number."""
+    direction, state = update(gradient, *arguments)
+    results = np.array(np.broadcast_arrays(gradient, direction, *state)[1:], dtype=np.float64)
+    return results[0], tuple(results[1:])
 
 
 def _one_by_one(

@@ -45,8 +45,10 @@ def as_finished(
         while running:
             future = ended.get()
             yield running.pop(future), future.result()
-    finally:
-        if running:  # an error or Ctrl-C: the others must not run on
+    except BaseException:
+        if pool:  # an error or Ctrl-C: the others must not run on
             watch.interrupted = True
+        raise
+    finally:
         if pool:
             pool.shutdown(cancel_futures=True)

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
+from types import ModuleType
 
 from gdrun.descent.registry import RULES
 from gdrun.errors import InputError
@@ -21,11 +22,11 @@ def _load(path: Path) -> None:
     before = dict(RULES)
     # As for a script, the modules beside it can be imported. Last, so that they can hide no library.
     sys.path.append(str(path.resolve().parent))
+    module = ModuleType(f"gdrun plugin {path.stem}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
     try:
-        # A name that cannot be imported makes pickles carry the code itself.
-        namespace = {"__name__": f"gdrun plugin {path.stem}", "__file__": str(path)}
         with redirect_stdout(sys.stderr):  # stdout may be JSON
-            exec(compile(path.read_bytes(), str(path), "exec"), namespace)
+            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     except (Exception, SystemExit) as error:
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
@@ -33,5 +34,8 @@ def _load(path: Path) -> None:
         line = lines[-1] if lines else getattr(error, "lineno", None)
         cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         raise InputError(f"--plugin {path}{f', line {line}' if line else ''}: {cause}") from error
+    finally:
+        # Pickles carry the code of a module that cannot be imported.
+        del sys.modules[module.__name__]
     if before == RULES:
         raise InputError(f"--plugin {path} defines no rule. Put @gdrun.rule(states=…) above its function.")
