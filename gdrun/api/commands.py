@@ -81,10 +81,25 @@ def compare(
     errand.check_destination(configs, names.subfolders(config.name for config in configs))
     contenders.require_one_problem(configs, workshop, on_one_config=on is not None or len(listed) == 1)
     plans = [plan_for(config, workshop) for config in configs]
-    record = comparing.compare(name, plans, tune, workshop, Resources(jobs, cluster), errand.watch)
-    for summary, draft in zip(record.summary["runs"], drafts, strict=True):
-        summary["source"] = draft.source
-    return errand.conclude(Comparison(record))
+    race = comparing.Race(name, plans, workshop, errand.watch)
+
+    def conclude() -> Comparison:
+        record = race.record()
+        for summary, draft in zip(record.summary["runs"], drafts, strict=True):
+            summary["source"] = draft.source
+        return errand.conclude(Comparison(record))
+
+    try:
+        with Resources(jobs, cluster).executor(workshop, errand.watch) as executor:
+            if tune:
+                race.tune(executor)
+            race.run(executor)
+    except ClusterError as error:
+        if destination is None or not race.done:
+            raise
+        kept = f"{len(race.done)} of {len(plans)} runs are kept in {conclude().folder}."
+        raise ClusterError(f"{error} {kept}") from error
+    return conclude()
 
 
 @repeatable_arithmetic()

@@ -8,7 +8,7 @@ import numpy as np
 
 from gdrun.arrays import Floats
 from gdrun.study import describing, tuning
-from gdrun.study.executors import Resources, plan_for
+from gdrun.study.executors import Executor, plan_for
 from gdrun.study.plan import Plan
 from gdrun.study.records import ComparisonRecord
 from gdrun.study.running import Finished, execute, record_of
@@ -21,23 +21,38 @@ from gdrun.wording import number
 SHARES = {"99%": 1e-2, "99.99%": 1e-4, "99.9999%": 1e-6}
 
 
-def compare(
-    name: str, plans: list[Plan], tune: bool, workshop: Workshop, resources: Resources, watch: Watch
+class Race:
+    def __init__(self, name: str, plans: list[Plan], workshop: Workshop, watch: Watch) -> None:
+        self._name, self._plans, self._workshop, self._watch = name, plans, workshop, watch
+        self._trials: list[Trial] | None = None
+        self.done: dict[int, Finished] = {}
+
+    def tune(self, executor: Executor) -> None:
+        count = tuning.TRIALS * sum(map(tuning.is_tunable, self._plans))
+        self._watch.begin("tuning", count)
+        # Many trials are worth compiling for, but a contender must get the engine that it gets alone.
+        self._workshop.runs = count
+        configs, self._trials = tuning.tune(self._plans, executor)
+        self._workshop.runs = 1
+        self._plans = [plan_for(config, self._workshop) for config in configs]
+
+    def run(self, executor: Executor) -> None:
+        self._watch.begin("descending", len(self._plans))
+        for position, finished in executor.run(plan.config for plan in self._plans):
+            self.done[position] = finished
+
+    def record(self) -> ComparisonRecord:
+        """Contenders that were kept from running are stored at their start, as interrupted."""
+        finished = [
+            self.done.get(position) or execute(plan, self._workshop, Watch(interrupted=True))
+            for position, plan in enumerate(self._plans)
+        ]
+        return _record(self._name, self._plans, finished, self._trials)
+
+
+def _record(
+    name: str, plans: list[Plan], finished: list[Finished], trials: list[Trial] | None
 ) -> ComparisonRecord:
-    trials: list[Trial] | None = None
-    with resources.executor(workshop, watch) as executor:
-        if tune:
-            count = tuning.TRIALS * sum(map(tuning.is_tunable, plans))
-            watch.begin("tuning", count)
-            # Many trials are worth compiling for, but a contender must get the engine that it gets alone.
-            workshop.runs = count
-            configs, trials = tuning.tune(plans, executor)
-            workshop.runs = 1
-            plans = [plan_for(config, workshop) for config in configs]
-        watch.begin("descending", len(plans))
-        done = dict(executor.run(plan.config for plan in plans))
-    # Contenders that an interruption kept from starting are stored at their start.
-    finished = [done.get(index) or execute(plan, workshop, watch) for index, plan in enumerate(plans)]
     runs = [each.summary for each in finished]
     for run, settings, closing in zip(runs, _differences(plans), _epochs_to_close(finished), strict=True):
         run["settings"], run["epochs_to_close"] = settings, closing

@@ -85,9 +85,11 @@ def configs_of(drafts: Sequence[Draft]) -> list[Config]:
 
 def _distinctions(draft: Draft, namesakes: Sequence[Draft]) -> list[str]:
     """The draft's short settings that not all of its namesakes share."""
+    common = set.intersection(*({layer for _, layer in each.origins} for each in namesakes))
 
     def written(each: Draft) -> dict[str, str]:
-        values = {key: value for _, layer in each.origins for key, value in layer.entries}
+        own = dict.fromkeys(layer for _, layer in each.origins if layer not in common)
+        values = {key: value for layer in own for key, value in layer.entries}
         return {
             key.removeprefix("optimizer."): str(value)
             for key, value in values.items()

@@ -18,7 +18,7 @@ def heavy_ball(gradient, state, parameter, t, *, beta=0.9):
     velocity = beta * state[0] + gradient
     return velocity, (velocity,)
 """
-LONG_SWEEP = ["sweep", "sgd", "--over", "seed=lin:1:150:150", "-s", "engine=numpy", "--no-plots", "--json"]
+LONG_SWEEP = ["sweep", "sgd", "--over", "seed=lin:1:300:300", "-s", "engine=numpy", "--no-plots", "--json"]
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
 
@@ -104,7 +104,7 @@ def test_a_stopped_sweep_is_finished_by_the_same_command(cli, command, folder, n
         assert gdrun.load("out").summary["interrupted"]
         kept = gdrun.load("out").summary["runs"][0]
     resumed = cli(*arguments, "--resume", "out").summary
-    whole = gdrun.sweep("sgd", {"seed": range(1, 151)}, engine="numpy").summary
+    whole = gdrun.sweep("sgd", {"seed": range(1, 301)}, engine="numpy").summary
     assert (losses(resumed), resumed["best"]) == (losses(whole), whole["best"])
     assert resumed["runs"][0]["seconds"] == kept["seconds"]
     assert not journal.exists()

@@ -16,7 +16,7 @@ import gdrun
 from gdrun.descent.registry import RULES
 from gdrun.study import cluster as cluster_module
 
-pytest.importorskip("distributed")
+distributed = pytest.importorskip("distributed")
 
 PLUGIN = """
 import gdrun
@@ -70,6 +70,10 @@ class Cluster:
     def add_worker(self):
         return self._start("worker", self.address, "--nthreads", "1", "--no-nanny")
 
+    def await_workers(self, count):
+        with distributed.Client(self.address, set_as_default=False) as client:
+            client.wait_for_workers(count, timeout=90)
+
 
 @contextmanager
 def started(home):
@@ -104,14 +108,14 @@ def own(tmp_path_factory):
 
 
 class Saboteur(gdrun.Watch):
-    """Kills a process when the sweep has had its fifth result."""
+    """Kills a process at the fifth result."""
 
     def __init__(self, victim):
         super().__init__()
         self.victim, self.results = victim, 0
 
     def advance(self, runs):
-        self.results += self.stage == "sweeping"
+        self.results += self.stage != "checking"
         if self.results == 5:
             self.victim.kill()
 
@@ -178,11 +182,8 @@ def test_a_function_that_cannot_be_sent_is_bad_input(shared):
 
 
 def test_killing_a_worker_changes_no_number(shared):
-    from distributed import Client
-
     victim = shared.add_worker()
-    with Client(shared.address, set_as_default=False) as client:
-        client.wait_for_workers(2, timeout=90)
+    shared.await_workers(2)
     there = gdrun.sweep("sgd", STEPS, cluster=shared.address, watch=Saboteur(victim))
     assert victim.wait(10) != 0
     assert numbers(there) == numbers(gdrun.sweep("sgd", STEPS))
@@ -200,6 +201,19 @@ def test_an_empty_and_then_lost_cluster_keeps_the_finished_runs(own, folder, mon
     assert 5 <= len(gdrun.load("out").summary["runs"]) < 40
     assert numbers(gdrun.sweep("sgd", STEPS, resume="out")) == numbers(gdrun.sweep("sgd", STEPS))
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_comparison_keeps_the_contenders_that_ended(own, folder, monkeypatch):
+    monkeypatch.setattr(cluster_module, "WORKER_SECONDS", 0.3)
+    worker, contenders = own.add_worker(), [{"seed": seed} for seed in range(30)]
+    own.await_workers(1)
+    options = {"cluster": own.address, "destination": gdrun.Destination("out"), "watch": Saboteur(worker)}
+    with pytest.raises(gdrun.ClusterError, match="of 30 runs are kept in out"):
+        gdrun.compare(contenders, on="sgd", **options)
+    pairs = zip(numbers(gdrun.load("out")), numbers(gdrun.compare(contenders, on="sgd")), strict=True)
+    kept = [(there["loss"], here["loss"]) for there, here in pairs if there["status"] != "interrupted"]
+    assert 5 <= len(kept) < 30
+    assert all(there == here for there, here in kept)
 
 
 def test_an_unreachable_cluster_is_exit_4(folder):

@@ -109,6 +109,7 @@ def test_namesakes_are_named_by_what_differs():
     methods = ["adam:beta1=0.5,seed=1", "adam:beta1=0.8,seed=1", "sgd", "SGD:name=noisy", "bgd", "bgd"]
     expected = ["adam beta1=0.5", "adam beta1=0.8", "sgd", "noisy", "bgd", "bgd #6"]
     assert names_of(gdrun.compare(methods, on=NOISY)) == expected
+    assert names_of(gdrun.compare(["adam", "adam:step_size=1"], on="line")) == ["adam", "adam step_size=1"]
     dicts = [NOISY | {"optimizer": name} for name in ("adam", "sgd")]
     assert names_of(gdrun.compare(dicts)) == ["run optimizer=adam", "run optimizer=sgd"]
 
