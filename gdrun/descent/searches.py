@@ -15,21 +15,25 @@ from gdrun.descent.loops import Loop, Parts, norm_of
 Search = Callable[[Any, Floats, Floats, Floats, Floats], tuple[float, float]]
 
 # Slots of `memory`, which lasts from one iteration to the next.
-LOSS, GUESS, UPDATES, IDLE, LEAST_NORM, SHORT_STEPS = range(6)
-SHORT_STEPS_KEPT, LOSSES_KEPT = 9, 50
-RECENT_LOSSES = SHORT_STEPS + SHORT_STEPS_KEPT
+LOSS, GUESS, UPDATES, IDLE, LEAST_NORM, WORST_LOSS, EARLIER_WORST_LOSS, LEAP, ANCHOR_AGE, SHORT_STEPS = range(
+    10
+)
+SHORT_STEPS_KEPT = 5
+# An earlier point and its gradient, one after the other.
+ANCHOR = SHORT_STEPS + SHORT_STEPS_KEPT
 
+# A loss counts as recent for this many iterations, up to twice as many.
+RECENT = 1000
 SUFFICIENT_DECREASE = 1e-4
 ROUNDING = 1e-13
 
 
 def new_memory(theta: Floats, loss: float, gradient_norm: float) -> Floats:
-    memory = np.zeros(RECENT_LOSSES + LOSSES_KEPT)
+    memory = np.zeros(ANCHOR + 2 * len(theta))
     # A first step of 1 must not vanish in rounding where the gradient is tiny beside the parameters.
     guess = max(1.0, 1e-8 * float(np.linalg.norm(theta)) / gradient_norm) if gradient_norm else 1.0
     memory[[LOSS, GUESS, LEAST_NORM]] = loss, min(guess, 1e300), gradient_norm
-    memory[SHORT_STEPS:RECENT_LOSSES] = math.inf
-    memory[RECENT_LOSSES:] = loss
+    memory[SHORT_STEPS:ANCHOR], memory[ANCHOR:], memory[WORST_LOSS] = math.inf, math.nan, loss
     return memory
 
 
@@ -63,11 +67,13 @@ def _halver(parts: Parts) -> Callable[..., tuple[float, float]]:
     def halve(
         data: Any, theta: Floats, gradient: Floats, work: Floats, memory: Floats, slack: float
     ) -> tuple[float, float]:
-        """Halve the guess until Armijo's condition holds, with `slack` for a rise."""
-        step, descent = memory[GUESS], SUFFICIENT_DECREASE * dot(gradient, gradient)
+        """Halve the guess until Armijo's condition holds, with `slack` for a rise along a parabola."""
+        step, steepness = memory[GUESS], dot(gradient, gradient)
         while step > 0.0:
-            loss, change, _ = probe(data, theta, gradient, work, memory[LOSS], step)
-            if change <= slack - step * descent:
+            loss, change, slope = probe(data, theta, gradient, work, memory[LOSS], step)
+            # The next steps undo an overshoot in a bowl. Across a V they would wander.
+            is_parabola = abs(change - step * (slope - steepness) / 2) <= 0.1 * abs(change)
+            if change <= (slack if is_parabola else 0.0) - SUFFICIENT_DECREASE * step * steepness:
                 return step, loss
             if math.isnan(change):
                 break
@@ -91,30 +97,66 @@ def backtracking(parts: Parts) -> Search:
     return search
 
 
+def _anchorer(parts: Parts) -> Callable[[Floats, Floats], float]:
+    dot, combine, copy = parts.dot, parts.combine, parts.copy
+
+    def step_from_anchor(work: Floats, memory: Floats) -> float:
+        """The inverse curvature between the anchor and the new point, which then becomes the anchor."""
+        middle = ANCHOR + len(work[0])
+        move, turn = memory[ANCHOR:middle], memory[middle:]
+        combine(move, move, -1.0, work[0])
+        combine(turn, turn, -1.0, work[1])
+        length, bend = dot(move, move), dot(move, turn)
+        copy(move, work[0])
+        copy(turn, work[1])
+        memory[ANCHOR_AGE] = 0.0
+        return length / bend if bend > 0.0 else 0.0
+
+    return step_from_anchor
+
+
+def _guesser(parts: Parts) -> Callable[[Floats, Floats, Floats, float], float]:
+    step_from_anchor, dot, combine = _anchorer(parts), parts.dot, parts.combine
+
+    def next_step(gradient: Floats, work: Floats, memory: Floats, step: float) -> float:
+        combine(work[2], gradient, -1.0, work[1])
+        steepness, bend, turn = dot(gradient, gradient), dot(gradient, work[2]), dot(work[2], work[2])
+        if memory[GUESS] == memory[LEAP]:
+            memory[LEAP] = step
+        memory[ANCHOR_AGE] += 1.0
+        if bend <= ROUNDING * steepness or turn == 0.0:
+            # No curvature shows. Leaps along such a slope keep growing, whatever steps lie between them.
+            memory[LEAP] = min(4 * max(step, memory[LEAP]), 1e308)
+            return float(memory[LEAP])
+        long, short = step * steepness / bend, step * bend / turn
+        memory[SHORT_STEPS + int(memory[UPDATES]) % SHORT_STEPS_KEPT] = short
+        if turn < 1e-6 * steepness and memory[ANCHOR_AGE] >= 20:
+            # On a valley's floor one move changes the gradient by little more than rounding: use many.
+            return max(long, step_from_anchor(work, memory))
+        if short < 0.8 * long:
+            # The two estimates disagree, so the gradient mixes curvatures: clear the steep ones first.
+            for slot in range(SHORT_STEPS, ANCHOR):
+                long = min(long, memory[slot])
+        return long
+
+    return next_step
+
+
 def barzilai_borwein(parts: Parts) -> Search:
     """Takes the step from the curvature along the last move; the loss may rise, but not above recent ones."""
-    halve, dot, combine = _halver(parts), parts.dot, parts.combine
+    halve, next_step = _halver(parts), _guesser(parts)
 
     def search(
         data: Any, theta: Floats, gradient: Floats, work: Floats, memory: Floats
     ) -> tuple[float, float]:
-        updates, worst = int(memory[UPDATES]), memory[LOSS]
-        memory[RECENT_LOSSES + updates % LOSSES_KEPT] = worst
-        for slot in range(RECENT_LOSSES, len(memory)):
-            worst = max(worst, memory[slot])
+        updates = int(memory[UPDATES])
+        if updates % RECENT == 0:
+            memory[EARLIER_WORST_LOSS], memory[WORST_LOSS] = memory[WORST_LOSS], memory[LOSS]
+        memory[WORST_LOSS] = max(memory[WORST_LOSS], memory[LOSS])
+        worst = max(memory[WORST_LOSS], memory[EARLIER_WORST_LOSS])
         slack = worst - memory[LOSS] + (ROUNDING * abs(worst) if updates else 0.0)
         step, loss = halve(data, theta, gradient, work, memory, slack)
-        combine(work[2], gradient, -1.0, work[1])
-        bend, turn = dot(gradient, work[2]), dot(work[2], work[2])
-        guess = 4 * step
-        if bend > 0.0 and turn > 0.0:
-            guess, short = step * dot(gradient, gradient) / bend, step * bend / turn
-            memory[SHORT_STEPS + updates % SHORT_STEPS_KEPT] = short
-            if short < 0.8 * guess:
-                # The two estimates disagree, so the gradient mixes curvatures: clear the steep ones first.
-                for slot in range(SHORT_STEPS, RECENT_LOSSES):
-                    guess = min(guess, memory[slot])
-        memory[GUESS] = min(guess, 1e308)
+        memory[GUESS] = min(next_step(gradient, work, memory, step), 1e308)
         return step, loss
 
     return search
@@ -170,11 +212,11 @@ def _searching_loop(make_search: Callable[[Parts], Search], parts: Parts) -> Loo
             copy(gradient, work[1])
             copy(points[i], theta)
             norms[i] = norm(gradient)
-            if norms[i] < memory[LEAST_NORM] or abs(losses[i] - memory[LOSS]) > ROUNDING * abs(losses[i]):
+            memory[IDLE] += 1.0
+            if norms[i] < 0.99 * memory[LEAST_NORM]:
+                memory[IDLE], memory[LEAST_NORM] = 0.0, norms[i]
+            if abs(losses[i] - memory[LOSS]) > ROUNDING * abs(losses[i]):
                 memory[IDLE] = 0.0
-            else:
-                memory[IDLE] += 1.0
-            memory[LEAST_NORM] = min(memory[LEAST_NORM], norms[i])
             memory[LOSS] = losses[i]
             memory[UPDATES] += 1.0
         return len(steps)

@@ -45,10 +45,14 @@ class Stopper:
         met = points.gradient_norm <= share * self._reference_norm
         while self._rules.stationary and met.any():
             index = int(met.argmax())
-            if self._course.geometry.has_arrived(points.theta[index], self._course.start.theta):
+            theta, norm = points.theta[index], points.gradient_norm[index]
+            if self._course.geometry.has_arrived(theta, self._course.start.theta):
                 break
             # A steep start makes any slope look small: measure from here. Nothing is smaller than 0.
-            self._reference_norm = points.gradient_norm[index] or -1.0
+            self._reference_norm = norm or -1.0
+            if self._course.is_stationary(theta):
+                # Only the last digits are missing, and rounding leaves few: look again soon.
+                self._reference_norm /= 4 * share
             met = points.gradient_norm <= share * self._reference_norm
             met[: index + 1] = False
         return met

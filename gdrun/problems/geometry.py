@@ -126,6 +126,15 @@ class LocalGeometry(Geometry):
         """The spectrum of a quadratic, which is the same everywhere."""
         return self._spectrum(np.zeros(self.size)) if self.quadratic else None
 
+    @property
+    def is_bowl(self) -> bool:
+        """Whether every stationary point is proved to be a minimum."""
+        return self.proved_convex if self.sign > 0 else self.proved_concave
+
+    def is_hill_at(self, theta: Floats) -> bool:
+        spectrum = self._spectrum(theta)
+        return spectrum is not None and bool(spectrum.values[0] < 0 and spectrum.values[-1] <= 0)
+
     @cached_property
     def optimum(self) -> Optimum | None:
         if self._bowl is None or self._bowl.values[0] < 0:
@@ -182,12 +191,21 @@ class LocalGeometry(Geometry):
             return place
         return Place(self._kind(spectrum, self._spectrum(theta + 4 * move) or spectrum), place.remaining)
 
+    def has_arrived(self, theta: Floats, start: Floats) -> bool:
+        """Stricter than `place` in a bowl, where digits come quickly: a far start must not excuse them."""
+        place, spectrum = self.place(theta, start), self._spectrum(theta)
+        if place.endpoint != "minimum" or place.remaining <= 1e-6 or spectrum is None:
+            return place.is_stationary
+        gradient = self.objective.loss_and_gradient(theta)[1]
+        left = self.objective.loss_and_gradient(theta + spectrum.newton_step(gradient))[1]
+        # A Newton step leaves much of the slope where the bottom is flat, as that of x⁴ is.
+        return not np.linalg.norm(left) < 0.1 * np.linalg.norm(gradient)
+
     def _kind(self, spectrum: Spectrum, beyond: Spectrum) -> Endpoint:
         """Just `beyond` an inflection, such as that of x³, the curvature has the other sign."""
         signs = set(np.sign(spectrum.values)) | (set(np.sign(beyond.values)) - {0})
         if signs >= {-1, 1}:
             return "saddle"
-        is_bowl = self._bowl is not None or (self.proved_convex if self.sign > 0 else self.proved_concave)
-        if signs == {0} or (0 in signs and not is_bowl):
+        if signs == {0} or (0 in signs and not (self.is_bowl or self.quadratic)):
             return "flat"
         return "minimum" if 1 in signs else "maximum"

@@ -51,13 +51,16 @@ def minimize(basis: Basis, theta: Floats) -> tuple[Floats, bool] | None:
     curvatures, directions = basis.spectrum(theta)
     for _ in range(_MOST_STEPS):
         slopes = gradient @ directions
-        strict = bool((curvatures > _NO_CURVATURE).all())
-        if strict:
-            move = directions @ (slopes / curvatures)
-            if np.linalg.norm(move) <= 1e-9 * np.linalg.norm(theta) + no_slope:
-                return theta - move, True
-        if np.linalg.norm(slopes) <= no_slope:
-            return None if objective.loss.recipe.classifies else (theta, strict)
+        curved = curvatures > _NO_CURVATURE
+        move = directions[:, curved] @ (slopes[curved] / curvatures[curved])
+        is_near = np.linalg.norm(move) <= 1e-9 * np.linalg.norm(theta) + no_slope
+        if is_near and curved.all():
+            return theta - move, True
+        if np.linalg.norm(slopes[~curved] if is_near else slopes) <= no_slope:
+            if not objective.loss.recipe.classifies:
+                return theta - move * is_near, bool(curved.all())
+            # A penalty always leaves one minimum, however little the loss curves there.
+            return (theta, True) if objective.penalty.any() else None
         trial = theta - directions @ (slopes / (curvatures + damping))
         trial_loss, trial_gradient = objective.loss_and_gradient(trial)
         is_level = trial_loss <= loss * (1 + 1e-13)

@@ -13,6 +13,7 @@ from gdrun.descent.sampling import Batches
 from gdrun.descent.walkers import Course
 from gdrun.options import Chosen
 from gdrun.problems.linear import LinearGeometry, estimate_largest_curvature
+from gdrun.problems.losses import Loss
 from gdrun.problems.objectives import DataObjective, LinearObjective
 from gdrun.problems.problem import Space
 
@@ -31,40 +32,78 @@ class Response(NamedTuple):
     last: float
     # True when its direction shrinks by itself, as AdaGrad's does.
     fades: bool
+    # Its direction at a parameter of 1 with no gradient: AdamW's weight decay.
+    pull: float
 
 
 @lru_cache(maxsize=128)
 def response_of(rule: Chosen[Rule]) -> Response:
     if rule.recipe.is_plain:
-        return Response(False, 1.0, 1.0, False)
+        return Response(False, 1.0, 1.0, False, 0.0)
     gradient, zeros, sizes = np.array([1.0, 1e3]), np.zeros(2), {}
     state = (zeros,) * rule.recipe.states
     for t in range(1, 801):
-        direction, state = rule(gradient, state, zeros, float(t))
+        direction, state = rule.recipe.on_vectors(gradient, state, zeros, float(t), *rule.values)
         if t in (1, 400, 800):
             sizes[t] = np.abs(np.nan_to_num(direction + zeros))
     adaptive = bool(sizes[800][1] < 500 * sizes[800][0])
     first, middle, last = (float(size[1] if adaptive else size[0]) for size in sizes.values())
-    return Response(adaptive, first or last or 1.0, last or first or 1.0, last < 0.8 * middle)
+    at_rest = rule.recipe.on_vectors(zeros, (zeros,) * len(state), zeros + 1.0, 1.0, *rule.values)[0]
+    pull = float(np.nan_to_num(at_rest + zeros)[0])
+    return Response(adaptive, first or last or 1.0, last or first or 1.0, last < 0.8 * middle, pull)
 
 
 def choose(
     space: Space, course: Course, rule: Chosen[Rule], batches: Batches, cap: int, noise: float
 ) -> AutoStep:
-    response, noisy = response_of(rule), noise > 0 or not batches.full
+    response, noisy, cap = response_of(rule), noise > 0 or not batches.full, max(cap, 1)
     if response.adaptive:
-        distance = _distance(space, course)
-        if response.fades:
-            return AutoStep(_usable(distance / 2 / response.first), False)
-        share = min(0.1, max(10 / max(cap, 1), 0.3 / math.sqrt(max(cap, 1))))
-        return AutoStep(_usable(distance * share / min(response.first, response.last)), True)
-    curvature = _curvature(space, course, batches)
-    if noisy:
-        return AutoStep(_usable(1 / (curvature * response.last)), True)
+        step, needs_decay = _for_adaptive_rule(space, course, response, cap, noisy)
+    else:
+        step, needs_decay = _for_proportional_rule(space, course, response, cap, noisy, batches)
+    # A weight decay that took more than the whole parameter would flip it, and let it grow.
+    return AutoStep(_usable(min(step, 0.1 / response.pull) if response.pull > 0 else step), needs_decay)
+
+
+def _for_adaptive_rule(space: Space, course: Course, response: Response, cap: int, noisy: bool) -> AutoStep:
+    """Such a rule moves every coordinate by about the step, so the step is a share of the way to go."""
+    distance = _distance(space, course)
+    if isinstance(course.objective, LinearObjective):
+        # The steepest coordinate is thrown as far as the others: no further than the run can mend.
+        harmless = _harmless_move(course, course.objective)
+        distance = min(distance, harmless * max(2.0, math.sqrt(cap) / 3 if noisy else cap / 3))
+    if response.fades:
+        return AutoStep(distance / 2 / response.first, False)
+    share = min(0.1, max(10 / cap, 0.3 / math.sqrt(cap)))
+    return AutoStep(distance * share / min(response.first, response.last), True)
+
+
+def _for_proportional_rule(
+    space: Space, course: Course, response: Response, cap: int, noisy: bool, batches: Batches
+) -> AutoStep:
+    objective, curvature = course.objective, _curvature(space, course, batches)
+    step = 1 / (curvature * (response.last if noisy else max(1.0, response.first)))
+    if not isinstance(objective, LinearObjective) or objective.loss.recipe.quadratic:
+        return AutoStep(step, noisy)
+    # Far out on a straight slope, 1/L crawls. A longer step is safe there, as long as it shrinks.
+    stretch = _straightness(objective.loss, course.start.loss) * min(1.0, max(30 / cap, 1 / math.sqrt(cap)))
+    stride = 1 / (max(curvature / stretch, float(objective.penalty.max())) * response.last)
+    if stride > 2 * step:
+        return AutoStep(stride, True)
     # Momentum can circle for ever on a loss that is not quadratic, unless the step shrinks.
-    objective = course.objective
-    may_circle = isinstance(objective, LinearObjective) and not objective.loss.recipe.quadratic
-    return AutoStep(_usable(1 / (curvature * max(1.0, response.first))), may_circle and response.last > 1.5)
+    return AutoStep(step, noisy or response.last > 1.5)
+
+
+def _straightness(loss: Chosen[Loss], value: float) -> float:
+    """How many times less than its most a loss curves on the way down from `value`, for its bounded slope."""
+    steepest = float(loss(1e154, 0.0)[1])
+    return max(1.0, 2 * value * loss.recipe.most_curvature / steepest / steepest)
+
+
+def _harmless_move(course: Course, objective: LinearObjective) -> float:
+    """The move in the steepest direction that adds about the starting loss."""
+    loss = course.start.loss
+    return math.sqrt(2 * loss * _straightness(objective.loss, loss) / _linear_curvature(course, objective, 1))
 
 
 def _usable(step: float) -> float:
@@ -81,7 +120,7 @@ def _distance(space: Space, course: Course) -> float:
     if optimum and (distance := float(np.abs(space.frame.from_original(optimum.parameters) - theta).max())):
         return distance
     if isinstance(course.objective, LinearObjective):
-        return math.sqrt(2 * course.start.loss / _linear_curvature(course, course.objective, 1))
+        return _harmless_move(course, course.objective)
     return max(1.0, float(np.abs(theta).max()))
 
 

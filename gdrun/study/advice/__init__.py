@@ -11,8 +11,9 @@ __all__ = ["after_run", "before_run", "stop_rule_in_words"]
 
 
 def before_run(plan: Plan) -> list[str]:
-    found = [divergence.step_above_limit(plan), problem.unreachable_loss(plan), problem.conditioning(plan)]
-    return [line for line in (*found, problem.separable(plan), problem.collinear(plan)) if line]
+    found = [divergence.step_above_limit(plan), problem.unreachable_loss(plan)]
+    found += [problem.conditioning(plan, plan.course.start.theta), problem.separable(plan)]
+    return [line for line in (*found, problem.collinear(plan)) if line]
 
 
 def after_run(plan: Plan, trace: Trace, place: Place, repeats: Repeats | None) -> list[str]:
@@ -24,6 +25,7 @@ def after_run(plan: Plan, trace: Trace, place: Place, repeats: Repeats | None) -
         main = (
             problem.separable(plan)
             or problem.wrong_kind_of_point(plan, trace, place)
+            or problem.endless_slope(plan, trace, place)
             or (problem.unreachable_loss(plan) if status != "converged" else None)
             or shortfall.explain(plan, trace, place)
         )

@@ -1,6 +1,7 @@
 """Advice for a run that flew off."""
 
 from gdrun.descent.method import Trace
+from gdrun.study.advice import problem
 from gdrun.study.advice.phrases import may_search, typed, typed_step
 from gdrun.study.plan import Plan
 from gdrun.wording import number
@@ -16,7 +17,7 @@ def step_above_limit(plan: Plan) -> str | None:
     local = "" if plan.config.is_linear or plan.course.geometry.optimum else " at the start"
     return (
         f"The step {number(method.step)} is not below the limit {number(limit, 5)} (2/L, for the largest "
-        f"curvature L{local}), so each update overshoots by more than it gains. Try {safer_step(plan)}."
+        f"curvature L{local}), so an update can overshoot by more than it gains. Try {safer_step(plan)}."
     )
 
 
@@ -26,9 +27,9 @@ def safer_step(plan: Plan) -> str | None:
         return None
     if not plan.config.is_linear and plan.course.geometry.optimum is None and may_search(plan):
         return typed(step_size="backtracking")
-    automatic = plan.auto_step().size
-    is_known_safe = plan.config.is_linear and automatic < step
-    return typed_step(plan, automatic if is_known_safe else min(automatic, step / 10))
+    automatic, decays = plan.auto_step()
+    is_known_safe = (plan.config.is_linear or plan.course.geometry.optimum) and automatic < 0.6 * step
+    return typed_step(plan, automatic if is_known_safe else min(automatic, step / 10), decays)
 
 
 def explain(plan: Plan, trace: Trace) -> str:
@@ -36,21 +37,13 @@ def explain(plan: Plan, trace: Trace) -> str:
     first, last = (number(plan.problem.sign * value) for value in loss[[0, -1]])
     kept_improving = len(loss) > 2 and loss[-1] == loss.min() < loss[0] and norm[-1] >= norm[0]
     if plan.problem.kind == "function" and (isinstance(step, str) or kept_improving):
-        extreme, opposite = ("maximum", "minimum") if plan.config.maximize else ("minimum", "maximum")
-        return (
-            f"The function went from {first} to {last} and never levelled off, so it has no {extreme} "
-            f"that way. Check the formula and the start, or look for a {opposite}: "
-            f"{typed(maximize=not plan.config.maximize)}."
-        )
+        return f"The function went from {first} to {last} without levelling off. {problem.unbounded(plan)}"
     if above := step_above_limit(plan):
         return above
     if isinstance(step, str):
         return f"The model overflowed after the loss went from {first} to {last}. Choose another start."
-    what = (
-        f"took the loss from {first} to {last}"
-        if len(loss) > 1 and loss[-1] > loss[0]
-        else "left the finite numbers"
-    )
-    domain = "" if plan.config.is_linear or loss[-1] > loss[0] else " or the formula's domain"
+    what = f"it took the loss from {first} to {last}"
+    if loss[-1] <= loss[0]:
+        what = "the numbers overflowed" + ("" if plan.config.is_linear else " or left the formula's domain")
     cause = f"The step {number(step)} is too large for {plan.config.rule.name} here"
-    return f"{cause}: it {what}{domain}. Try {safer_step(plan)}."
+    return f"{cause}: {what}. Try {safer_step(plan)}."

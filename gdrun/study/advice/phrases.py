@@ -14,19 +14,21 @@ def typed(**settings: Any) -> str:
     return " ".join(f"-s {shlex.quote(pair)}" for pair in pairs)
 
 
-def typed_step(plan: Plan, step: float, **others: Any) -> str:
+def typed_step(plan: Plan, step: float, decays: bool) -> str:
     """A step belongs to its space and its schedule, which a number would otherwise switch off."""
+    settings: dict[str, Any] = {"step_size": float(f"{step:.3g}")}
     if plan.standardize:
-        others["standardize"] = True
-    if plan.config.schedule is None and plan.method.schedule.recipe.name != "constant":
-        others["schedule"] = plan.method.schedule.recipe.name
-    return typed(step_size=float(f"{step:.3g}"), **others)
+        settings["standardize"] = True
+    if decays and plan.config.schedule is None:
+        settings["schedule"] = "cosine"
+    return typed(**settings)
 
 
 def may_search(plan: Plan) -> bool:
     """Whether a line search could take the place of the step."""
-    method = plan.method
-    return method.rule.recipe.is_plain and not method.is_noisy and method.schedule.recipe.name == "constant"
+    config = plan.config
+    is_steady = config.rows_per_update == "full" and not config.gradient_noise
+    return plan.method.rule.recipe.is_plain and is_steady and plan.method.schedule.recipe.name == "constant"
 
 
 def stop_rule_in_words(plan: Plan, rule: str) -> str:

@@ -6,7 +6,7 @@ from gdrun import spelling
 from gdrun.arrays import Floats
 from gdrun.config.data import TableData
 from gdrun.descent.method import Trace
-from gdrun.problems.geometry import Place
+from gdrun.problems.geometry import LocalGeometry, Place
 from gdrun.problems.linear import LinearGeometry
 from gdrun.problems.problem import LinearProblem
 from gdrun.study.advice.phrases import may_search, typed
@@ -18,15 +18,36 @@ BAD_CONDITION = 1000
 
 def separable(plan: Plan) -> str | None:
     geometry = plan.course.geometry
-    if (
-        not isinstance(geometry, LinearGeometry)
-        or not geometry.solution.loss.recipe.classifies
-        or geometry.optimum
-    ):
+    if not isinstance(geometry, LinearGeometry) or not geometry.solution.loss.recipe.classifies:
+        return None
+    if geometry.optimum or plan.config.l2:
         return None
     return (
         "The classes can be separated, wholly or in part, so the loss has no minimum: the weights grow "
         f"for as long as the run lasts. A penalty gives a finite fit: {typed(l2=0.01)}."
+    )
+
+
+def unbounded(plan: Plan) -> str:
+    """For a function that falls for ever. Turning round can only help where it curves like a hill."""
+    wanted, opposite = ("maximum", "minimum") if plan.config.maximize else ("minimum", "maximum")
+    geometry = plan.course.geometry
+    turn = f", or look for a {opposite}: {typed(maximize=not plan.config.maximize)}"
+    is_hill = isinstance(geometry, LocalGeometry) and geometry.is_hill_at(plan.course.start.theta)
+    return f"It has no {wanted} that way. Check the formula and the start{turn if is_hill else ''}."
+
+
+def endless_slope(plan: Plan, trace: Trace, place: Place) -> str | None:
+    """For a function such as exp(x), which flattens for ever."""
+    norm = trace.watched.gradient_norm
+    if plan.problem.kind != "function" or place.is_stationary or plan.course.geometry.optimum:
+        return None
+    sizes = np.linalg.norm(trace.watched.theta[[0, -1]], axis=1)
+    if norm[-1] >= 1e-30 * norm[0] or sizes[1] <= sizes[0]:
+        return None
+    return (
+        f"The gradient norm fell from {number(norm[0], 3)} to {number(norm[-1], 3)}, "
+        f"but the function only grows flatter. {unbounded(plan)}"
     )
 
 
@@ -67,28 +88,46 @@ def unreachable_loss(plan: Plan) -> str | None:
     )
 
 
-def conditioning(plan: Plan, theta: Floats | None = None) -> str | None:
-    """For a condition number that makes a given step crawl."""
-    problem, point = plan.problem, plan.course.start.theta if theta is None else theta
-    condition = plan.course.geometry.curvature(point).condition
-    if condition is None or condition < BAD_CONDITION or plan.method.step == "barzilai_borwein":
-        return None
-    cause = (
+def bad_condition(plan: Plan, theta: Floats) -> float | None:
+    condition = plan.course.geometry.curvature(theta).condition
+    return condition if condition and condition >= BAD_CONDITION else None
+
+
+def _crawl(condition: float) -> str:
+    return (
         f"The condition number is {number(condition, 3)}: "
         "a step that is safe in the steepest direction crawls in the flattest."
     )
-    if isinstance(problem, LinearProblem) and not plan.standardize:
-        scaled = problem.space(True, True).geometry.curvature(point).condition
-        if scaled and scaled < condition / 10:
-            remedy = typed(standardize=True, step_size="auto")
-            return f"{cause} Standardized, it is {number(scaled, 3)}: {remedy}."
-    if may_search(plan):
-        return f"{cause} A step that follows the curvature copes: {typed(step_size='barzilai_borwein')}."
+
+
+def bad_units(plan: Plan, theta: Floats) -> str | None:
+    """For a condition number that standardizing would mend."""
+    condition = bad_condition(plan, theta)
+    if condition is None or not isinstance(plan.problem, LinearProblem) or plan.standardize:
+        return None
+    scaled = plan.problem.space(True, True).geometry.curvature(theta).condition
+    if not scaled or scaled > condition / 10:
+        return None
+    remedy = typed(standardize=True, step_size="auto")
+    return f"{_crawl(condition)} Standardizing brings it down to {number(scaled, 3)}: {remedy}."
+
+
+def conditioning(plan: Plan, theta: Floats) -> str | None:
+    """For a condition number that makes a given step crawl."""
+    if plan.method.step == "barzilai_borwein":
+        return None
+    if (units := bad_units(plan, theta)) or not may_search(plan):
+        return units
+    if condition := bad_condition(plan, theta):
+        remedy = typed(step_size="barzilai_borwein")
+        return f"{_crawl(condition)} A step that follows the curvature copes with that: {remedy}."
     return None
 
 
 def wrong_kind_of_point(plan: Plan, trace: Trace, place: Place) -> str | None:
     if place.endpoint not in ("saddle", "maximum", "flat"):
+        return None
+    if isinstance(plan.course.geometry, LocalGeometry) and plan.course.geometry.is_bowl:
         return None
     wanted, opposite = ("maximum", "minimum") if plan.config.maximize else ("minimum", "maximum")
     kind = {
@@ -104,8 +143,17 @@ def wrong_kind_of_point(plan: Plan, trace: Trace, place: Place) -> str | None:
     if place.endpoint != "flat" and not isinstance(plan.config.step_size, str) and not plan.method.stop.given:
         noise = max(0.01 * (trace.watched.gradient_norm[0] or 1.0), 10 * plan.method.noise)
         return f"{cause} Noise shakes it off: {typed(gradient_noise=float(f'{noise:.1g}'))}."
-    # Unequal nudges, since equal ones would keep a symmetry that led here.
-    nudged = end + 0.1 * np.maximum(np.abs(end), 1.0) * np.linspace(-1.0, -0.5, len(end))
-    start = {name: float(f"{value:.3g}") for name, value in zip(names, nudged, strict=True)}
+    start = dict(zip(names, _best_neighbour(plan, end).tolist(), strict=True))
     fits_on_a_line = len(start) <= 8 or plan.problem.kind == "model"
-    return f"{cause} Start beside it: {typed(start=start if fits_on_a_line else 'random')}."
+    return f"{cause} Start away from it: {typed(start=start if fits_on_a_line else 'random')}."
+
+
+def _best_neighbour(plan: Plan, end: Floats) -> Floats:
+    # Unequal nudges, since equal ones would keep a symmetry that led here.
+    nudge = np.maximum(np.abs(end), 1.0) * np.linspace(1.0, 0.5, len(end))
+    points = [end + 0.1 * nudge, end - 0.1 * nudge]
+    # A plateau usually lies far out, so the way off it is inwards.
+    points += [end * share for share in (0.3, 0.03, 0.003) if np.abs(end).max() > 1]
+    rounded = np.array([[float(f"{value:.3g}") for value in point] for point in points])
+    losses = np.array([plan.course.scorer.loss_and_gradient(point)[0] for point in rounded])
+    return np.asarray(rounded[np.where(np.isfinite(losses), losses, np.inf).argmin()])
