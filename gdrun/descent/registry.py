@@ -20,8 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # The names of the plain rule, and the batch size that each stands for.
 PLAIN_NAMES: dict[str, int | Literal["full"]] = {"bgd": "full", "gd": "full", "sgd": 1, "mbgd": 32}
 MOST_STATES = 100
-# What a user's rule is tried on: both signs and many sizes, so that it takes its branches. Read-only.
+# What a user's rule is tried on: both signs, many sizes and a late time, so that it takes its branches.
 _GRADIENTS = np.broadcast_to([[0.3, -2.0, 1e-3], [-0.7, -1e4, 5.0], [0.02, 0.01, -1e-6]], (3, 3))
+_TIMES = (1.0, 2.0, 1e6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,10 +119,10 @@ def _try_out(tried: Rule, update: Callable[..., Update]) -> Floats | Exception:
     # A rule that changes its inputs in place is only right on single numbers, so it must fail on these.
     earlier = np.broadcast_to(results, results.shape)
     try:
-        for t, gradient in enumerate(_GRADIENTS, 1):
+        for before, (gradient, t) in enumerate(zip(_GRADIENTS, _TIMES, strict=True)):
             with np.errstate(all="ignore"):
-                returned = update(gradient, tuple(earlier[t - 1, 1:]), _GRADIENTS[0], float(t), *options)
-            for row, part in zip(results[t], _flat(returned, tried.states), strict=True):
+                returned = update(gradient, tuple(earlier[before, 1:]), _GRADIENTS[0], t, *options)
+            for row, part in zip(results[before + 1], _flat(returned, tried.states), strict=True):
                 row[:] = part + 0.0
     except Exception as error:
         return error

@@ -51,6 +51,10 @@ def branching(gradient, state, parameter, t):
     return gradient / math.log(1 + t), ()
 
 
+def warming_up(gradient, state, parameter, t):
+    return gradient if t < 10 else math.tanh(gradient), ()
+
+
 def delayed(gradient, state, parameter, t):
     return state[1], (gradient, state[0], parameter)
 
@@ -82,7 +86,8 @@ def end_of(config, **settings):
 
 @ENGINES
 @pytest.mark.parametrize(
-    ("function", "states"), [(heavy_ball, 1), (branching, 0), (delayed, 3), (in_place, 0), (selecting, 0)]
+    ("function", "states"),
+    [(heavy_ball, 1), (branching, 0), (warming_up, 0), (delayed, 3), (in_place, 0), (selecting, 0)],
 )
 def test_a_rule_does_what_it_says(function, states, engine):
     assert gdrun.rule(states=states)(function) is function
