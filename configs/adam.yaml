@@ -7,7 +7,7 @@ data:
     x2: {linspace: [4, 13]}
   target: y = 2x1 + 3x2
 intercept: false
-optimizer: {name: adam, beta1: 0.8}
-step_size: 0.5
+optimizer: adam
+step_size: 2
 max_iterations: 100
 stop: {loss: 0.01}

@@ -15,9 +15,8 @@ from gdrun.descent.loops import Loop, Parts, norm_of
 Search = Callable[[Any, Floats, Floats, Floats, Floats], tuple[float, float]]
 
 # Slots of `memory`, which lasts from one iteration to the next.
-LOSS, GUESS, UPDATES, IDLE, LEAST_NORM, WORST_LOSS, EARLIER_WORST_LOSS, LEAP, ANCHOR_AGE, SHORT_STEPS = range(
-    10
-)
+LOSS, GUESS, UPDATES, IDLE, LEAST_NORM = range(5)
+WORST_LOSS, EARLIER_WORST_LOSS, LEAP, ANCHOR_AGE, SHORT_STEPS = range(5, 10)
 SHORT_STEPS_KEPT = 5
 # An earlier point and its gradient, one after the other.
 ANCHOR = SHORT_STEPS + SHORT_STEPS_KEPT

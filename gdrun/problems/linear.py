@@ -95,9 +95,9 @@ class LinearSolution:
                 return None
             theta, strict = found
         value = self.objective.loss_and_gradient(theta)[0]
-        # What is left of an exact fit is rounding.
-        value *= value > 1e-29 * (target @ target) or loss.classifies
-        return Optimum(float(value), self._shortest(theta), unique=strict and self.full_rank)
+        if not loss.classifies and value <= 1e-29 * (target @ target):
+            value = 0.0  # all that is left of an exact fit is rounding
+        return Optimum(value, self._shortest(theta), unique=strict and self.full_rank)
 
     def _shortest(self, theta: Floats) -> Floats:
         """In original units, the least-norm parameters that predict what `theta` does."""

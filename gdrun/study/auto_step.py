@@ -74,7 +74,7 @@ def _for_adaptive_rule(space: Space, course: Course, response: Response, cap: in
         distance = min(distance, harmless * max(2.0, math.sqrt(cap) / 3 if noisy else cap / 3))
     if response.fades:
         return AutoStep(distance / 2 / response.first, False)
-    share = min(0.1, max(10 / cap, 0.3 / math.sqrt(cap)))
+    share = min(0.1, 1.5 / math.sqrt(cap))
     return AutoStep(distance * share / min(response.first, response.last), True)
 
 

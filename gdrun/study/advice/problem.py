@@ -81,7 +81,8 @@ def unreachable_loss(plan: Plan) -> str | None:
     start = plan.course.start.loss
     if wanted is None or optimum is None or wanted >= optimum.loss - 1e-12 * abs(start):
         return None
-    gap = float(f"{max(start - optimum.loss, abs(optimum.loss)) * 1e-4:.1g}")
+    share = 1e-4 if plan.method.is_noisy else 1e-6
+    gap = float(f"{max(start - optimum.loss, abs(optimum.loss)) * share:.1g}")
     return (
         f"stop.loss is {number(sign * wanted)}, but the best possible loss is {number(sign * optimum.loss)}, "
         f"so it can never be met. Stop near the optimum instead: {typed(stop__loss=None, stop__gap=gap)}."

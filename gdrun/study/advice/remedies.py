@@ -18,7 +18,7 @@ def first_that_applies(plan: Plan, trace: Trace) -> str:
     """A cause comes before those that it would make pointless to mend."""
     causes = (
         _no_minimum, _weight_decay, spent_schedule, _units, _short_step, _long_step, _hovering, _valley,
-        _longer,
+        _kink, _longer,
     )  # fmt: skip
     return next(filter(None, (cause(plan, trace) for cause in causes)))
 
@@ -98,16 +98,23 @@ def _is_too_short(plan: Plan) -> bool:
 def _short_step(plan: Plan, trace: Trace) -> str | None:
     if not _is_too_short(plan):
         return None
-    searches = may_search(plan) and not plan.config.is_linear
-    remedy = typed(step_size="backtracking") if searches else typed_step(plan, *plan.auto_step())
-    return f"The step {number(float(plan.method.step))} is far smaller than it need be. Try {remedy}."
+    step, (automatic, decays) = float(plan.method.step), plan.auto_step()
+    if plan.config.is_linear or plan.course.geometry.optimum:
+        remedy = typed_step(plan, automatic, decays)
+    elif may_search(plan):
+        remedy = typed(step_size="backtracking")
+    else:
+        # The automatic step knows only the start, and the slope may steepen.
+        remedy = typed_step(plan, min(automatic, 30 * step), decays)
+    return f"The step {number(step)} is far smaller than it need be. Try {remedy}."
 
 
 def _long_step(plan: Plan, trace: Trace) -> str | None:
-    step, loss = plan.config.step_size, trace.watched.loss
-    if not isinstance(step, float) or not (loss[-1] >= loss[0] or _is_hovering(plan, trace)):
+    step, loss, norm = plan.config.step_size, trace.watched.loss, trace.watched.gradient_norm
+    if not isinstance(step, float):
         return None
-    if above := divergence.step_above_limit(plan):
+    is_stuck = norm[-1] >= 0.9 * norm[len(norm) // 2] or _is_hovering(plan, trace)
+    if is_stuck and (above := divergence.step_above_limit(plan)):
         return above
     if loss[-1] < loss[0] or step <= 2 * plan.auto_step().size:
         return None
@@ -139,6 +146,22 @@ def _hovering(plan: Plan, trace: Trace) -> str | None:
         f"The loss {what}, which the constant step {number(float(plan.method.step))} sets. "
         f"Let the step decay: {typed(**{'schedule': 'cosine'} | _settling(plan))}."
     )
+
+
+def at_a_kink() -> str:
+    return (
+        "That happens at a kink, such as that of abs or max. "
+        f"Shrinking steps can get past one: {typed(step_size='auto', optimizer='adam')}."
+    )
+
+
+def _kink(plan: Plan, trace: Trace) -> str | None:
+    steps = trace.watched.step[1:]
+    if plan.config.is_linear or not isinstance(plan.method.step, str) or len(steps) < 10:
+        return None
+    if steps[-10:].max() > 1e-8 * steps.max():
+        return None
+    return f"The line search's step has shrunk to {number(steps[-1], 3)}. {at_a_kink()}"
 
 
 def _longer(plan: Plan, trace: Trace) -> str:

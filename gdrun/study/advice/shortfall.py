@@ -23,6 +23,8 @@ def explain(plan: Plan, trace: Trace, place: Place) -> str | None:
         when = "was met" if trace.watched.iteration[-1] else "was already met at the start"
         remedy = remedies.carry_on(plan, trace)
         return f"The stop rule {when}, but {distance}. To go on to the optimum: {remedy}."
+    if place.endpoint == "minimum" and set(stop.given) == {"loss"} and not plan.course.geometry.optimum:
+        return _out_of_reach(plan, trace)
     # The default rule asks for more digits than anyone missed.
     if stop.given and not stop.stationary:
         rule = stop_rule_in_words(plan, next(iter(stop.given)))
@@ -33,6 +35,16 @@ def explain(plan: Plan, trace: Trace, place: Place) -> str | None:
     else:
         return None
     return f"{symptom}. {remedies.first_that_applies(plan, trace)}"
+
+
+def _out_of_reach(plan: Plan, trace: Trace) -> str:
+    kind = "maximum" if plan.config.maximize else "minimum"
+    loss, rule = number(plan.problem.sign * trace.watched.loss[-1]), stop_rule_in_words(plan, "loss")
+    return (
+        f"The run settled on a {kind} with loss {loss}, short of its stop rule ({rule}). "
+        "Another start may find a better one. "
+        f"To accept this one: {remedies.carry_on(plan, trace)}."
+    )
 
 
 def _distance(plan: Plan, trace: Trace, place: Place) -> str | None:
@@ -66,7 +78,4 @@ def _stalled(plan: Plan, trace: Trace) -> str:
         return f"{state} Rounding hides the rest of the way. A penalty makes the optimum plainer: {penalty}."
     if norm[-1] > 1e6 * norm[0]:
         return f"{state} The run is at the edge of the formula's domain, where the best point may well lie."
-    return (
-        f"{state} That happens at a kink, such as that of abs or max. "
-        f"Shrinking steps can get past one: {typed(step_size='auto', optimizer='adam')}."
-    )
+    return f"{state} {remedies.at_a_kink()}"
