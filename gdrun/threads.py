@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -35,14 +36,28 @@ def in_background(work: Callable[[Item], Answer], item: Item) -> "Future[Answer]
 
 
 def map_in_order(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+    """The caller works too, so that no short job waits for a thread to wake."""
     if len(items) == 1:
         return [work(items[0])]
-    futures = [in_background(work, item) for item in items]
+    waiting, answers = deque(enumerate(items)), {}
+
+    def work_through(_: None) -> None:
+        while True:
+            try:
+                position, item = waiting.popleft()
+            except IndexError:
+                return
+            answers[position] = work(item)
+
+    helpers = [in_background(work_through, None) for _ in range(min(cores(), len(items)) - 1)]
     try:
-        return [future.result() for future in futures]
+        work_through(None)
     finally:
-        for future in futures:
-            future.cancel()
+        waiting.clear()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [answers[position] for position in range(len(items))]
 
 
 @cache

@@ -114,9 +114,9 @@ class Config(Section):
     start: Annotated[Start | None, _START] = key(
         None, "The first point. By default 0, but a formula needs one."
     )
-    optimizer: Annotated[Named | None, values.recipe_from(RULES)] = key(
-        None, "The update rule, alone or as {name: adam, beta1: 0.9}. By default bgd."
-    )
+    optimizer: Annotated[
+        Named | None, values.recipe_from(RULES, " Your own rule needs --plugin FILE.py.")
+    ] = key(None, "The update rule, alone or as {name: adam, beta1: 0.9}. By default bgd.")
     batch_size: Annotated[int | Literal["full"] | None, count(1) | keyword("full")] = key(
         None, "Rows per update. By default all; 1 for sgd and 32 for mbgd."
     )

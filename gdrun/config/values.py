@@ -199,7 +199,7 @@ class Named:
         return {"name": self.name, **self.chosen.options} if self.chosen.values else self.name
 
 
-def recipe_from(recipes: Mapping[str, Recipe]) -> Kind:
+def recipe_from(recipes: Mapping[str, Recipe], hint: str = "") -> Kind:
     """A name, or a mapping of `name` and options. Looked up late, since plugins add to the recipes."""
 
     def read(value: Any) -> Named:
@@ -208,7 +208,8 @@ def recipe_from(recipes: Mapping[str, Recipe]) -> Kind:
         name = spelling.match(typed, recipes) if isinstance(typed, str) else None
         if name is None:
             cause = "needs a name." if typed is None else f"there is no {show(typed)}."
-            raise ValueError(f"{cause} {spelling.suggest(typed if isinstance(typed, str) else '', recipes)}")
+            choices = spelling.suggest(typed if isinstance(typed, str) else "", recipes)
+            raise ValueError(f"{cause} {choices}{hint}")
         return Named(name, Chosen(recipes[name], _read_options(name, recipes[name], given)))
 
     options = {key: {"type": "number"} for recipe in recipes.values() for key in recipe.options}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from gdrun.arrays import Floats, Matrix
@@ -51,6 +52,6 @@ class Dataset:
     classes: tuple[Label, Label] | None = None
     reading: Reading = field(default_factory=Reading)
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
         return feature_names(self.columns)

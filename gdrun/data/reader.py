@@ -59,7 +59,10 @@ def write_table(dataset: Dataset, path: Path) -> None:
         if dataset.classes
         else pl.Series(dataset.y)
     )
-    pl.DataFrame([*series, y.alias(dataset.target)]).write_parquet(path)
+    try:
+        pl.DataFrame([*series, y.alias(dataset.target)]).write_parquet(path)
+    except pl.exceptions.ComputeError as error:  # what polars makes of a full disk
+        raise OSError(f"Cannot write {path.name}: {error}") from error
 
 
 def _file_table(path: Path, layout: Layout, names: Collection[str]) -> Table:

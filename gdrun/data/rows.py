@@ -15,8 +15,9 @@ from gdrun.threads import map_in_order
 Answer = TypeVar("Answer")
 Blocks = Iterator[tuple[Matrix, Floats]]
 
-_BLOCK_CELLS = 2**16  # fits in a core's own cache
-_STRIPE_CELLS = 2**18  # worth handing to a thread
+# A block, and a dozen arrays with a number for each of its rows, fit in a core's own cache.
+_BLOCK_CELLS, _BLOCK_ROWS = 2**17, 2**15
+_STRIPE_CELLS = 2**19  # worth handing to a thread
 _MOST_STRIPES = 16
 
 
@@ -62,7 +63,7 @@ class Rows:
 
     def map_stripes(self, work: Callable[[Blocks], Answer], least_rows: int = 1) -> list[Answer]:
         """Call `work` on the blocks of each stripe, on all cores. Few stripes are used for tall blocks."""
-        height = max(least_rows, _BLOCK_CELLS // self.width)
+        height = max(least_rows, min(_BLOCK_CELLS // self.width, _BLOCK_ROWS))
         merged = max(1, len(self.stripes) // max(2, len(self) // (8 * least_rows)))
         edges = [first for first, _ in self.stripes[::merged]] + [len(self)]
 

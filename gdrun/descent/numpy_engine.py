@@ -22,18 +22,14 @@ def vector_parts(rule: Rule) -> Parts:
     def update(
         options: tuple[float, ...], theta: Floats, gradient: Floats, state: Floats, step: float, t: float
     ) -> None:
-        direction, new_state = direction_of(gradient, tuple(state), theta, t, *options)
+        slots = state.reshape(len(theta), -1).T if len(state) else state
+        direction, new_state = direction_of(gradient, tuple(slots), theta, t, *options)
         move = step * direction
         if new_state:
-            # Copied first, since a rule may hand back one of its inputs.
-            state[:] = np.broadcast_arrays(theta, *new_state)[1:] if _has_scalar(new_state) else new_state
+            slots[:] = new_state
         theta -= move
 
     return Parts(_evaluate, _batch_gradient, update, np.dot, _combine, np.copyto)
-
-
-def _has_scalar(values: tuple[Floats, ...]) -> bool:
-    return any(type(value) is not np.ndarray for value in values)
 
 
 def _evaluate(objective: Objective, theta: Floats, gradient: Floats) -> float:

@@ -19,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The names of the plain rule, and the batch size that each stands for.
 PLAIN_NAMES: dict[str, int | Literal["full"]] = {"bgd": "full", "gd": "full", "sgd": 1, "mbgd": 32}
-MOST_STATES = 100
+MOST_STATES = 10
 # What a user's rule is tried on: both signs, many sizes and a late time, so that it takes its branches.
 _GRADIENTS = np.broadcast_to([[0.3, -2.0, 1e-3], [-0.7, -1e4, 5.0], [0.02, 0.01, -1e-6]], (3, 3))
 _TIMES = (1.0, 2.0, 1e6)

@@ -22,9 +22,9 @@ _MOST_ROWS_DRAWN = 2**18
 class Stream(IntEnum):
     """Each use of chance has its own stream, so that adding one never changes another."""
 
-    ORDER = 0
     START = 1
     NOISE = 2
+    ORDER = 3
 
 
 def generator(seed: int, stream: Stream, part: int = 0) -> "np.random.Generator":

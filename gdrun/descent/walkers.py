@@ -60,7 +60,8 @@ class Walker(ABC):
         self.thetas = np.tile(course.start.theta, (len(methods), 1))
         self._size = len(course.start.theta)
         self._gradient = course.start.gradient.copy()
-        self._states = np.zeros((len(methods), method.rule.recipe.states, self._size))
+        # Each coordinate's states lie side by side.
+        self._states = np.zeros((len(methods), self._size * method.rule.recipe.states))
         self._steps = np.array([np.nan if isinstance(each.step, str) else each.step for each in methods])
         self._chance = generator(seed, Stream.NOISE) if method.noise else None
 

@@ -76,12 +76,10 @@ def _by_gram(rows: Rows, frame: Frame) -> Floats | None:
 
 def _second_moments(rows: Rows, frame: Frame) -> tuple[Floats, Floats, float]:
     """The means of zzᵀ, zy and y², for rows z of the design."""
-    # Centring costs as much as the product, and only means that are large beside the deviation need it.
-    centred = bool(np.any(np.abs(frame.shift * frame.gain) > 2))
-    summed = Frame(frame.intercept, frame.shift * centred, np.ones(rows.width))
+    summed = frame.for_sums
 
     def sums(x: Matrix, y: Floats) -> Floats:
-        x = x - summed.shift if centred else x.astype(np.float64, copy=False)
+        x = summed.features(x)
         ends = np.stack([np.ones(len(y)), y])
         products = np.empty((rows.width + 2, rows.width + 2))
         products[1:-1, 1:-1] = x.T @ x

@@ -44,14 +44,31 @@ class Frame:
         return self.intercept + len(self.gain)
 
     @cached_property
+    def _is_unscaled(self) -> bool:
+        return bool((self.gain == 1).all())
+
+    @cached_property
     def is_original(self) -> bool:
-        return bool(not self.shift.any() and (self.gain == 1).all())
+        return self._is_unscaled and not self.shift.any()
+
+    @cached_property
+    def for_sums(self) -> "Frame":
+        """A cheaper frame to sum over rows in. It centres only where large means would cancel."""
+        centres = bool(np.any(np.abs(self.shift * self.gain) > 2))
+        return Frame(self.intercept, self.shift * centres, np.ones(len(self.gain)))
+
+    def features(self, x: Matrix) -> Floats:
+        """Rows in these coordinates; the caller's own array where nothing changes."""
+        if self.is_original:
+            return x.astype(np.float64, copy=False)
+        features: Floats = x - self.shift
+        return features if self._is_unscaled else np.multiply(features, self.gain, out=features)
 
     def design(self, x: Matrix) -> Floats:
-        """Rows in these coordinates, with a column of ones for the intercept."""
+        """The features, after a column of ones for the intercept."""
         design = np.empty((len(x), self.size))
         design[:, : self.intercept] = 1.0
-        design[:, self.intercept :] = x if self.is_original else (x - self.shift) * self.gain
+        design[:, self.intercept :] = self.features(x)
         return design
 
     def penalty(self, l2: float) -> Floats:

@@ -49,18 +49,24 @@ def mse(score: Values, target: Values) -> Terms:
     return residual * residual, 2.0 * residual, 2.0
 
 
+def decay(x: Values) -> Values:
+    return np.exp(-np.abs(x))
+
+
+def log_of_one_plus(x: Values) -> Values:
+    """For x from 0 to 1."""
+    return np.log1p(x)
+
+
 @loss(most_curvature=0.25, classifies=True)
 def logistic(score: Values, target: Values) -> Terms:
     """The mean of −log(probability of the true class), for two classes."""
     sign = 1.0 - 2.0 * target
     error = sign * score
-    odds = np.exp(-np.abs(error))
-    total = 1.0 + odds
-    inverse = 1.0 / total
-    # log1p(odds), in a form that the compiler can drop where only the slope is used.
-    softness = np.log(total) + (odds - (total - 1.0)) * inverse
+    odds = decay(error)
+    inverse = 1.0 / (1.0 + odds)
     slope = sign * np.maximum(odds, 1.0 * (error >= 0.0)) * inverse
-    return np.maximum(error, 0.0) + softness, slope, odds * inverse * inverse
+    return np.maximum(error, 0.0) + log_of_one_plus(odds), slope, odds * inverse * inverse
 
 
 @loss(most_curvature=1.0)

@@ -1,10 +1,11 @@
 """Newton's method for linear models whose loss is not least squares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gdrun.arrays import Floats
+from gdrun.data.rows import Rows
 from gdrun.problems.objectives import LinearObjective
 
 _MOST_STEPS = 400
@@ -46,6 +47,12 @@ class Basis:
 def minimize(basis: Basis, theta: Floats) -> tuple[Floats, bool] | None:
     """A minimum, and whether it is strict. None when the loss only levels off, as for separable classes."""
     objective, damping = basis.objective, 1e-3
+    sample = 500 * len(theta) + 5000
+    if len(objective.rows) > 8 * sample:
+        # The many steps from afar are as good on a sample.
+        few = replace(objective, rows=Rows(*objective.rows.spread(sample)))
+        if (near := minimize(Basis(basis.vectors, few), theta)) and near[1]:
+            theta, damping = near[0], 1e-9
     loss, gradient = objective.loss_and_gradient(theta)
     no_slope = _NO_SLOPE * basis.slope_scale
     curvatures, directions = basis.spectrum(theta)

@@ -62,7 +62,10 @@ class DataObjective(Objective):
         if self.is_small:
             x, y = self._all_rows
             return self.finish(self._sums(theta, x, y) / len(y), theta, gradient)
-        return self.finish(self.rows.mean(lambda x, y: self._sums(theta, x, y)), theta, gradient)
+        return self.finish(self._means(theta), theta, gradient)
+
+    def _means(self, theta: Floats) -> Floats:
+        return self.rows.mean(lambda x, y: self._sums(theta, x, y))
 
     def batch_gradient(self, indices: Integers, theta: Floats, gradient: Floats) -> None:
         """Write the gradient over the rows of `rows.x` at `indices`."""
@@ -105,6 +108,29 @@ class LinearObjective(DataObjective):
     def scores(self, theta: Floats, x: Matrix) -> tuple[Floats, Floats]:
         design = self._design if self.is_small and x is self._all_rows[0] else self.frame.design(x)
         return design @ theta, design
+
+    def largest_row_curvature(self, theta: Floats) -> float:
+        return self._largest_row_curvature
+
+    @cached_property
+    def _largest_row_curvature(self) -> float:
+        """The same everywhere, so the runs of a sweep share it."""
+        return super().largest_row_curvature(np.zeros(len(self.penalty)))
+
+    def _means(self, theta: Floats) -> Floats:
+        """Without building a design: the parameters and the sums change frame, not the rows."""
+        frame, summed = self.frame, self.frame.for_sums
+        weights = theta[frame.intercept :] * frame.gain
+        constant = theta[0] - weights @ (frame.shift - summed.shift) if frame.intercept else 0.0
+
+        def sums(x: Matrix, y: Floats) -> Floats:
+            x = summed.features(x)
+            value, slope, _ = self.loss(x @ weights + constant, y)
+            return np.concatenate([[value.sum(), slope.sum()][: 1 + frame.intercept], slope @ x])
+
+        means = self.rows.mean(sums)
+        means[1:] = summed.convert(means[None, 1:], frame)[0]
+        return means
 
     @cached_property
     def _design(self) -> Floats:

@@ -35,15 +35,15 @@ class Costs:
         program = self.problem.program
         return program.size if program else 0
 
-    def _rows(self, count: float, engine: EngineName, width: int | None = None) -> float:
-        """One loss and gradient over `count` rows."""
-        is_curved = isinstance(self.problem, DataProblem) and not self.problem.loss.recipe.quadratic
-        row = 3 + 0.3 * (width or self._size) + 10 * is_curved + 2 * self._operations
+    def _rows(self, count: float, engine: EngineName, drawn: bool = False) -> float:
+        """One loss and gradient over `count` rows. Drawn rows are slow to fetch, and get one core."""
+        if not isinstance(self.problem, DataProblem):
+            return (2 * self._operations if engine == "compiled" else 2000 + 100 * self._operations) * _NANO
+        is_curved = not self.problem.loss.recipe.quadratic
+        row = (1.5 + 0.16 * self._size + is_curved + self._operations) * (3.5 if drawn else 1)
         if engine == "compiled":
             return count * row * _NANO
-        if isinstance(self.problem, DataProblem):
-            return (count * row * 2 + 8000 + 8000 * is_curved + 1000 * self._operations) * _NANO
-        return (2000 + 100 * self._operations) * _NANO
+        return (count * row * 2.5 + 8000 + 8000 * is_curved + 1000 * self._operations) * _NANO
 
     def evaluation(self, engine: EngineName, analysed: bool) -> float:
         problem = self.problem
@@ -57,8 +57,7 @@ class Costs:
         )
         if self.batches.full:
             return self.updates * (self.evaluation(engine, analysed) + update)
-        # Rows in a drawn order are slower to fetch than rows in a stream.
-        return self.updates * (1.5 * self._rows(self.batches.size, engine) + update)
+        return self.updates * (self._rows(self.batches.size, engine, drawn=True) + update)
 
     @property
     def analysis(self) -> float:
@@ -66,10 +65,11 @@ class Costs:
         if not isinstance(problem, DataProblem):
             return 0.0
         rank = min(samples, size) if problem.loss.recipe.quadratic and not problem.l2 else size
-        one_pass = (samples * size * (0.4 + 0.012 * rank) + 0.5 * size * rank**2) * _NANO
+        one_pass = (samples * size * (0.4 + 0.012 * rank) + 0.8 * size * rank**2) * _NANO
         if isinstance(problem, LinearProblem) and problem.loss.recipe.quadratic:
             return one_pass
-        return 8 * (one_pass + 2 * self._rows(samples, "numpy"))
+        # Newton's steps, of which those on many rows start from a sample's optimum.
+        return (6 if samples > 500_000 else 12) * (one_pass + 2 * self._rows(samples, "numpy"))
 
     @property
     def is_worth_analysing(self) -> bool:
@@ -81,7 +81,7 @@ class Costs:
         if self.batches.full or self._cells <= _ALWAYS_FULLY_RECORDED_CELLS:
             return None
         is_large = self._cells > LARGE_CELLS
-        allowance = max(self.descent("compiled", analysed) / 2, 0.0 if is_large else 0.05)
+        allowance = max(self.descent("compiled", analysed) / 3, 0.0 if is_large else 0.05)
         most = max(4, int(allowance / self.evaluation("compiled", analysed)))
         return min(most, 1000) if is_large else most
 

@@ -118,7 +118,7 @@ def history_of(plan: Plan, points: Points) -> History:
     # The way to the space descended and back may round.
     parameters[points.iteration == 0] = plan.start
     steps = points.step
-    if len(steps) > 1 and np.isnan(steps[0]):
+    if len(steps) and np.isnan(steps[0]):
         steps = np.concatenate([[0.0], steps[1:]])
     return History(
         names=plan.problem.names,

@@ -8,6 +8,7 @@ import numpy as np
 from gdrun.arrays import Floats
 from gdrun.config.arguments import plain
 from gdrun.data.inline import cells_of, encode_rows
+from gdrun.descent.engines import Meter
 from gdrun.descent.method import Outcome, Trace
 from gdrun.problems.geometry import ON_A_SLOPE
 from gdrun.problems.problem import DataProblem
@@ -106,7 +107,12 @@ def _repeats(plan: Plan, seeds: Sequence[Trace]) -> Repeats | None:
         None if seed.outcome.status == "diverged" else plan.problem.sign * float(seed.watched.loss[-1])
         for seed in seeds
     ]
-    return {"count": len(seeds), "diverged": losses.count(None), "losses": losses}
+    repeats: Repeats = {"count": len(seeds), "diverged": losses.count(None), "losses": losses}
+    if validator := plan.space.validator:
+        ends = Meter(plan.method.engine, validator)(np.array([seed.watched.theta[-1] for seed in seeds]))[0]
+        pairs = zip(losses, ends, strict=True)
+        repeats["validation_losses"] = [None if loss is None else finite(end) for loss, end in pairs]
+    return repeats
 
 
 def _metrics(plan: Plan, history: History) -> dict[str, float | None] | None:

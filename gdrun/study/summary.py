@@ -86,6 +86,7 @@ class Repeats(TypedDict):
     diverged: int
     # One final loss per seed; None for a seed that diverged.
     losses: list[float | None]
+    validation_losses: NotRequired[list[float | None]]
 
 
 class RunSummary(TypedDict):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import median_low
 from typing import Any
 
 from gdrun.config.export import export
@@ -76,6 +77,8 @@ class Sweep:
 def _rank(run: RunSummary) -> tuple[float, float, int]:
     held_out = run["data"] and run["data"]["validation_samples"]
     loss = run["validation_loss"] if held_out else run["loss"]
+    if over_seeds := run["repeats"] and run["repeats"].get("validation_losses"):
+        loss = median_low(math.inf if each is None else each for each in over_seeds)
     if run["status"] == "diverged" or loss is None:
         return math.inf, run["epochs"], run["index"]
     return badness(run, loss), run["epochs"], run["index"]

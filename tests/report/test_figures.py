@@ -14,7 +14,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 import gdrun
-from gdrun.report.figures import FIGURE_NAMES, animate, draw, lettering, show, style
+from gdrun.report.figures import FIGURES, animate, draw, lettering, show, style
 from gdrun.report.figures.gallery import painters
 from gdrun.report.page import render_page
 
@@ -77,7 +77,7 @@ def test_a_problem_gets_the_figures_that_apply(config, stems):
     drawn = draw(gdrun.run(config).record)
     assert drawn.failures == []
     assert list(drawn.files) == [f"{stem}.png" for stem in stems.split()]
-    assert set(stems.split()) <= set(FIGURE_NAMES)
+    assert set(stems.split()) <= set(FIGURES)
     assert all(Image.open(io.BytesIO(content)).width > 1000 for content in drawn.files.values())
 
 

@@ -246,3 +246,17 @@ def test_only_a_sweep_can_be_resumed(folder):
         with pytest.raises(gdrun.InputError, match=message):
             gdrun.sweep("bowl", STEPS, resume=name)
     assert gdrun.load("run").summary["name"] == "bowl"
+
+
+def test_with_repeats_the_median_validation_loss_ranks():
+    data = {"samples": 60, "features": 3, "noise": 1, "validation": 0.3}
+    config, steps = {"data": data, "optimizer": "sgd", "max_epochs": 1}, [0.1, 0.12, 0.14, 0.16, 0.18]
+    alone = [
+        [gdrun.run(config, step_size=step, seed=seed).summary["validation_loss"] for seed in range(5)]
+        for step in steps
+    ]
+
+    summary = gdrun.sweep(config, {"step_size": steps}, repeats=5).summary
+
+    assert [run["repeats"]["validation_losses"] for run in summary["runs"]] == alone
+    assert summary["best"] == min(range(5), key=lambda index: sorted(alone[index])[2])

@@ -43,7 +43,7 @@ def _compiled(make_loop: Callable[[Parts], Loop], kind: Kind, rule: Rule) -> Loo
 
 @lru_cache(maxsize=256)
 def _compiled_sums(kind: Kind) -> Loop:
-    return compile_cached(row_sums(kind), kind.cell_type)
+    return compile_cached(row_sums(kind, drawn=False), kind.cell_type)
 
 
 def _evaluate_on_all_cores(
@@ -52,10 +52,9 @@ def _evaluate_on_all_cores(
     add_rows, rows = _compiled_sums(kind), objective.rows
 
     def on_stripe(span: tuple[int, int]) -> Floats:
-        # The spare numbers keep two cores from writing to one cache line.
-        sums, scratch = np.zeros((2, len(theta) + 33))[:, 16:-16]
-        sums[0] = add_rows(table._replace(scratch=scratch), rows.indices, *span, 1.0, theta, sums[1:])
-        return np.asarray(sums)
+        sums, own = np.zeros(1 + len(theta)), table._replace(scratch=np.empty_like(table.scratch))
+        sums[0] = add_rows(own, rows.indices, *span, 1.0, theta, sums[1:])
+        return sums
 
     return objective.finish(
         np.sum(map_in_order(on_stripe, rows.stripes), axis=0) / len(rows), theta, gradient

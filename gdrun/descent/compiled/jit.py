@@ -10,16 +10,20 @@ import numba
 import numpy as np
 from numba.core import types
 from numba.core.compiler import Compiler
-from numba.extending import overload, register_jitable
+from numba.extending import overload
 
+from gdrun.descent.compiled.series import STAND_INS
 from gdrun.functions import fingerprint, reach
 
-# Formulas are evaluated as written, and rules and losses may rely on the order of their sums. Without
-# numba's runtime nothing can be allocated, and no reference is counted in the inner loop.
-_AS_WRITTEN = {"fastmath": False, "error_model": "numpy", "_nrt": False}
-# The other fast-math flags would break the checks for NaN.
-_REORDERED = _AS_WRITTEN | {"fastmath": {"reassoc", "contract"}}
-_MAY_REORDER = ("gdrun.descent.compiled.parts", "gdrun.descent.compiled.rows")
+# Without numba's runtime nothing can be allocated, and no reference is counted in the inner loop.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+# All other code, such as formulas and rules, is evaluated as written. Further fast-math flags would break
+# the checks for NaN.
+_LIBERTIES = {
+    "gdrun.descent.compiled.parts": {"reassoc", "contract"},
+    "gdrun.descent.compiled.rows": {"reassoc", "contract"},
+    "gdrun.descent.compiled.series": {"contract"},
+}
 
 _registered: set[FunctionType] = set()
 _lock = threading.Lock()
@@ -34,19 +38,26 @@ def _entry(*arguments: Any) -> Any:
 def compile_cached(function: Callable[..., Any], variant: str) -> Callable[..., Any]:
     """`variant` tells apart the argument types that one function may be called with."""
     with _lock:
-        for callee in reach(function):
+        for callee in reach([function, STAND_INS]):
             if isinstance(callee, FunctionType) and callee not in _registered:
-                options = _REORDERED if callee.__module__ in _MAY_REORDER else _AS_WRITTEN
-                register_jitable(forceinline=True, **options)(callee)
+                _register(callee, STAND_INS.get(callee, callee))
                 _registered.add(callee)
     entry = FunctionType(_entry.__code__, {"__name__": __name__, "_callee": function})
     # numba sees no edits to callees, and two processes that add to one index can mix up its entries.
     # A name for each variant gives it an index of its own.
-    entry.__qualname__ = f"{function.__name__}_{variant}_{fingerprint(function)}"
-    compiled: Callable[..., Any] = numba.njit(nogil=True, pipeline_class=_NoOverlap, **_AS_WRITTEN)(entry)
+    entry.__qualname__ = f"{function.__name__}_{variant}_{fingerprint([function, STAND_INS])}"
+    compiled: Callable[..., Any] = numba.njit(nogil=True, pipeline_class=_NoOverlap, **_OPTIONS)(entry)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
         compiled.enable_caching()  # type: ignore[attr-defined]
     return compiled
+
+
+def _register(callee: FunctionType, body: Any) -> None:
+    """Loading from the cache imports each callee's module. A user's may be gone, so a twin claims ours."""
+    twin = FunctionType(body.__code__, body.__globals__, None, body.__defaults__, body.__closure__)
+    twin.__module__, twin.__kwdefaults__ = __name__, body.__kwdefaults__
+    options = _OPTIONS | {"fastmath": _LIBERTIES.get(body.__module__, False), "forceinline": True}
+    overload(callee, jit_options=options, strict=False)(lambda *args, **kwargs: twin)
 
 
 class _NoOverlap(Compiler):  # type: ignore[misc]

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from gdrun.arrays import Floats, Integers
 from gdrun.descent.compiled.rows import Kind, Table, fetch_ahead, linear_row, row_sums
 from gdrun.descent.loops import Parts
-from gdrun.descent.registry import Rule
+from gdrun.descent.registry import Rule, State
 
 # A decaying state that sinks below this would stay denormal for ever, which is slow on many processors.
 SMALLEST_STATE = 1e-300
@@ -44,25 +43,35 @@ def scalar_parts(kind: Kind, rule: Rule) -> Parts:
 
 def _mover(rule: Rule) -> Callable[..., None]:
     """Applies the rule to coordinate j."""
-    direction_of, states = rule.positional, rule.states
+    direction_of, (read, write) = rule.positional, _state_access(rule.states, rule.states)
 
     def move(options: Any, theta: Floats, j: int, slope: float, state: Floats, step: float, t: float) -> None:
-        theta[j] -= step * direction_of(slope, (), theta[j], t, *options)[0]
-
-    def move_with_state(
-        options: Any, theta: Floats, j: int, slope: float, state: Floats, step: float, t: float
-    ) -> None:
-        direction, new = direction_of(slope, to_fixed_tuple(state[:, j], states), theta[j], t, *options)
+        direction, new = direction_of(slope, read(state, j), theta[j], t, *options)
         theta[j] -= step * direction
-        for slot in range(states):
-            state[slot, j] = 0.0 if abs(new[slot]) < SMALLEST_STATE else new[slot]
+        write(state, j, new)
 
-    return move_with_state if states else move
+    return move
+
+
+def _state_access(count: int, stride: int) -> tuple[Callable[..., State], Callable[..., None]]:
+    """Reads and writes a coordinate's first `count` states, with no loop that could stop vectorizing."""
+    if count == 0:
+        return lambda state, j: (), lambda state, j, new: None
+    (read_earlier, write_earlier), slot = _state_access(count - 1, stride), count - 1
+
+    def read(state: Floats, j: int) -> State:
+        return read_earlier(state, j) + (state[j * stride + slot],)  # noqa: RUF005 (numba has no * in tuples)
+
+    def write(state: Floats, j: int, new: State) -> None:
+        write_earlier(state, j, new)
+        state[j * stride + slot] = 0.0 if abs(new[slot]) < SMALLEST_STATE else new[slot]
+
+    return read, write
 
 
 def _on_row(kind: Kind, move: Callable[..., None]) -> Callable[..., None]:
-    feature, loss_and_slope = linear_row(kind)
-    first, penalized = kind.intercept, kind.penalized
+    feature, score = linear_row(kind)
+    loss, first, penalized = kind.loss, kind.intercept, kind.penalized
 
     def update_on_row(
         table: Table, indices: Integers, position: int, options: Any,
@@ -72,7 +81,7 @@ def _on_row(kind: Kind, move: Callable[..., None]) -> Callable[..., None]:
         row = np.uint64(indices[position])
         for lane in range(len(steps)):
             theta, state, step = thetas[lane], states[lane], steps[lane] * factor
-            slope = loss_and_slope(table, row, theta)[1]
+            slope = loss(score(table, row, theta), table.y[row], *table.loss_options)[1]
             if first:
                 move(options, theta, 0, slope, state, step, t)
             for j in range(table.x.shape[1]):
@@ -85,7 +94,7 @@ def _on_row(kind: Kind, move: Callable[..., None]) -> Callable[..., None]:
 
 
 def _on_table(kind: Kind) -> tuple[Callable[..., float], Callable[..., None]]:
-    add_rows = row_sums(kind)
+    add_rows, add_drawn_rows = row_sums(kind, drawn=False), row_sums(kind, drawn=True)
 
     def penalize(table: Table, theta: Floats, gradient: Floats) -> float:
         cost = 0.0
@@ -102,7 +111,7 @@ def _on_table(kind: Kind) -> tuple[Callable[..., float], Callable[..., None]]:
         table: Table, indices: Integers, first: int, last: int, theta: Floats, gradient: Floats
     ) -> None:
         penalize(table, theta, gradient)
-        add_rows(table, indices, first, last, 1.0 / (last - first), theta, gradient)
+        add_drawn_rows(table, indices, first, last, 1.0 / (last - first), theta, gradient)
 
     return evaluate, batch_gradient
 

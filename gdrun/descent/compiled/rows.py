@@ -12,6 +12,7 @@ from gdrun.problems.objectives import FormulaObjective, LinearObjective, ModelOb
 ROWS_AHEAD = 12
 # Longer rows are streamed by the processor itself once their start is asked for.
 CELLS_AHEAD = 128
+ROWS_AT_ONCE, CELLS_AT_ONCE = 32, 512
 
 
 class Kind(NamedTuple):
@@ -35,7 +36,7 @@ class Table(NamedTuple):
     penalty: Floats
     shift: Floats
     gain: Floats
-    # Room for the derivatives of a formula's score.
+    # Room for a few rows' slopes and targets, or for the derivatives of a formula's score.
     scratch: Floats
 
 
@@ -58,7 +59,8 @@ def describe(objective: Objective) -> tuple[Kind, Any]:
     x, y = rows.x.view(), rows.y.view()
     # numba compiles anew for read-only arrays, so all are passed as such.
     x.flags.writeable = y.flags.writeable = False
-    table = Table(x, y, rows.indices, loss.values, objective.penalty, shift, gain, np.empty(size))
+    scratch = np.empty(max(kind.size, 2 * ROWS_AT_ONCE))
+    table = Table(x, y, rows.indices, loss.values, objective.penalty, shift, gain, scratch)
     return kind._replace(cell_type=x.dtype.name), table
 
 
@@ -69,55 +71,78 @@ def fetch_ahead(table: Table, indices: Integers, position: int) -> None:
     prefetch(table.y, row)
 
 
-def linear_row(kind: Kind) -> tuple[Callable[..., float], Callable[..., tuple[float, float]]]:
-    """Two functions: one gives a feature of a row, the other the row's loss and slope."""
-    loss, first, scaled = kind.loss, kind.intercept, kind.scaled
+def linear_row(kind: Kind) -> tuple[Callable[..., float], Callable[..., float]]:
+    """Two functions: one gives a feature of a row, the other the row's score."""
+    first, scaled = kind.intercept, kind.scaled
 
     def feature(table: Table, row: int, j: int) -> float:
         return float((table.x[row, j] - table.shift[j]) * table.gain[j] if scaled else table.x[row, j])
 
-    def loss_and_slope(table: Table, row: int, theta: Floats) -> tuple[float, float]:
-        score = 0.0
+    def score(table: Table, row: int, theta: Floats) -> float:
+        total = 0.0
         for j in range(table.x.shape[1]):
-            score += feature(table, row, j) * theta[first + j]
-        value, slope, _ = loss(score + theta[0] if first else score, table.y[row], *table.loss_options)
-        return value, slope
+            total += feature(table, row, j) * theta[first + j]
+        return float(total + theta[0]) if first else total
 
-    return feature, loss_and_slope
-
-
-def _row_adder(kind: Kind) -> Callable[..., float]:
-    loss, formula, size, first = kind.loss, kind.formula, kind.size, kind.intercept
-    feature, loss_and_slope = linear_row(kind)
-
-    def add_linear_row(table: Table, row: int, weight: float, theta: Floats, gradient: Floats) -> float:
-        value, slope = loss_and_slope(table, row, theta)
-        if first:
-            gradient[0] += weight * slope
-        for j in range(table.x.shape[1]):
-            gradient[first + j] += weight * slope * feature(table, row, j)
-        return value
-
-    def add_model_row(table: Table, row: int, weight: float, theta: Floats, gradient: Floats) -> float:
-        value, slope, _ = loss(formula(theta, table.x[row], table.scratch), table.y[row], *table.loss_options)
-        for j in range(size):
-            gradient[j] += weight * slope * table.scratch[j]
-        return float(value)
-
-    return add_model_row if formula else add_linear_row
+    return feature, score
 
 
-def row_sums(kind: Kind) -> Callable[..., float]:
-    add_row = _row_adder(kind)
+def row_sums(kind: Kind, drawn: bool) -> Callable[..., float]:
+    """(table, indices, first, last, weight, theta, gradient) adds `weight` times each row's gradient, in one
+    pass, and returns the sum of their losses. `drawn` rows lie anywhere, and are asked for ahead."""
+    return (_model_sums if kind.formula else _linear_sums)(kind, drawn)
+
+
+def _linear_sums(kind: Kind, drawn: bool) -> Callable[..., float]:
+    loss, offset, (feature, score) = kind.loss, kind.intercept, linear_row(kind)
 
     def add_rows(
         table: Table, indices: Integers, first: int, last: int, weight: float, theta: Floats, gradient: Floats
     ) -> float:
-        """Add `weight` times each row's gradient, in one pass, and return the sum of their losses."""
+        # A few rows at a time stay in the nearest cache, and let their losses be worked out side by side.
+        height, total = max(2, min(ROWS_AT_ONCE, CELLS_AT_ONCE // table.x.shape[1])), 0.0
+        # In file order the processor foresees short rows and long ones, but not those in between.
+        asks_ahead = drawn or 32 < table.x.shape[1] <= CELLS_AHEAD
+        slopes, targets = table.scratch[:ROWS_AT_ONCE], table.scratch[ROWS_AT_ONCE:]
+        for start in range(first, last, height):
+            rows = indices[start : min(start + height, last)]
+            for i in range(len(rows)):
+                if asks_ahead:
+                    fetch_ahead(table, indices, start + i)
+                slopes[i], targets[i] = score(table, np.uint64(rows[i]), theta), table.y[np.uint64(rows[i])]
+            for i in range(len(rows)):
+                value, slope, _ = loss(slopes[i], targets[i], *table.loss_options)
+                total, slopes[i] = total + value, weight * slope
+                if offset:
+                    gradient[0] += weight * slope
+            # Two rows at once halve the writes. An odd one out is paired with itself, at no weight.
+            for i in range(0, len(rows), 2):
+                other = min(i + 1, len(rows) - 1)
+                a, b, slope_b = np.uint64(rows[i]), np.uint64(rows[other]), slopes[other] * (other > i)
+                for j in range(table.x.shape[1]):
+                    gradient[offset + j] += slopes[i] * feature(table, a, j) + slope_b * feature(table, b, j)
+        return total
+
+    return add_rows
+
+
+def _model_sums(kind: Kind, drawn: bool) -> Callable[..., float]:
+    loss, formula, size = kind.loss, kind.formula, kind.size
+
+    def add_rows(
+        table: Table, indices: Integers, first: int, last: int, weight: float, theta: Floats, gradient: Floats
+    ) -> float:
         total = 0.0
         for position in range(first, last):
-            fetch_ahead(table, indices, position)
-            total += add_row(table, np.uint64(indices[position]), weight, theta, gradient)
+            if drawn:
+                fetch_ahead(table, indices, position)
+            row = np.uint64(indices[position])
+            value, slope, _ = loss(
+                formula(theta, table.x[row], table.scratch), table.y[row], *table.loss_options
+            )
+            total += value
+            for j in range(size):
+                gradient[j] += weight * slope * table.scratch[j]
         return total
 
     return add_rows

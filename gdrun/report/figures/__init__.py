@@ -18,7 +18,6 @@ FIGURES = {
     "fit": "The data and the fit",
     "data": "The data",
 }
-FIGURE_NAMES = tuple(FIGURES)
 
 
 @dataclass(frozen=True)
