@@ -32,7 +32,7 @@ def visit(browser):
 
     def open_page(folder, width=1200):
         page, address = context.new_page(), (folder / "report.html").as_uri()
-        page.on("pageerror", troubles.append)
+        page.on("pageerror", lambda event: troubles.append(event))
         page.on("console", lambda message: troubles.append(message.text))
         page.on("request", lambda request: request.url == address or troubles.append(request.url))
         page.set_viewport_size({"width": width, "height": 800})
