@@ -21,13 +21,10 @@ On = Annotated[
 Tune = Annotated[bool, Option("--tune", help="First find each contender's best step size.")]
 
 
+@o.with_shared
 def compare(
-    contenders: Contenders, on: On = None, tune: Tune = False,
-    set_: o.Set = None, out: o.Out = None, overwrite: o.Overwrite = False,
-    json: o.Json = False, quiet: o.Quiet = False, no_plots: o.NoPlots = False, rows: o.Rows = None,
-    baseline: o.Baseline = None, baseline_tolerance: o.Tolerance = 0.01, junit: o.Junit = None,
-    markdown: o.Markdown = None, jobs: o.Jobs = None, cluster: o.Cluster = None, plugin: o.Plugin = None,
-) -> int:  # fmt: skip
+    shared: o.Shared, contenders: Contenders, on: On = None, tune: Tune = False, cluster: o.Cluster = None
+) -> int:
     """Compare methods on one problem, side by side.
 
     \b
@@ -36,12 +33,6 @@ def compare(
       gdrun compare line
       gdrun compare bgd momentum:beta=0.8 adam --on rosenbrock --tune
     """
-    from gdrun.cli.delivery import Delivery
+    from gdrun.cli.delivery import deliver
 
-    gate = {"baseline": baseline, "baseline_tolerance": baseline_tolerance}
-    work = partial(
-        gdrun.compare, contenders, on=on, tune=tune, overrides=set_ or (), jobs=jobs, cluster=cluster
-    )
-    return Delivery(out, overwrite, json, quiet, no_plots, rows, junit, markdown, plugin).deliver(
-        work, **gate
-    )
+    return deliver(partial(gdrun.compare, contenders, on=on, tune=tune, cluster=cluster), shared)

@@ -3,13 +3,13 @@
 import shlex
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gdrun.api import Destination
 from gdrun.api.results import Stored
 from gdrun.cli.guard import Exit, Signalled, warn
+from gdrun.cli.options import Shared
 from gdrun.cli.progress import watching
 from gdrun.errors import InputError
 from gdrun.report.pictures import PAGE
@@ -18,80 +18,83 @@ from gdrun.report.terminal.screen import Screen, write
 from gdrun.study.expectations import is_unexpected_divergence
 from gdrun.study.plugins import load_plugins
 from gdrun.study.store.folder import write_whole
+from gdrun.study.store.names import NUMBER_FILES
 from gdrun.study.store.saving import as_json
 
 
-@dataclass(frozen=True)
-class Delivery:
-    out: Path | None
-    overwrite: bool
-    json: bool
-    quiet: bool
-    no_plots: bool
-    rows: str | None
-    junit: Path | None
-    markdown: Path | None
-    plugins: list[Path] | None
+def deliver(work: Callable[..., Stored[Any]], options: Shared) -> int:
+    rows, destination = _row_count(options.rows), Destination(options.out, overwrite=options.overwrite)
+    _check_reports(options.junit, options.markdown)
+    load_plugins(options.plugin or [])
+    with watching() as watch:
+        result = work(
+            overrides=options.set_ or (),
+            jobs=options.jobs,
+            baseline=options.baseline,
+            baseline_tolerance=options.baseline_tolerance,
+            destination=destination,
+            watch=watch,
+        )
+    runs = result.summary.get("runs", [result.summary])
+    for warning in dict.fromkeys(warning for run in runs for warning in run["warnings"]):
+        warn(warning)
+    signalled, has_page = watch.exit_code, False
+    try:
+        has_page = not signalled and not options.no_plots and _draw(result)
+    except Signalled as interruption:
+        signalled = interruption.exit_code
+    _write_reports(result, options.junit, options.markdown)
+    if options.json:
+        write(sys.stdout, as_json(result.summary))
+    else:
+        print_record(Screen(), result.record, rows, options.quiet)
+        Screen().facts(_whereabouts(result, has_page))
+    if signalled or not result.passed:
+        return signalled or Exit.FAILED_CHECK
+    return Exit.DIVERGED if runs and all(map(is_unexpected_divergence, runs)) else Exit.OK
 
-    def deliver(self, work: Callable[..., Stored[Any]], **gate: Any) -> int:
-        rows, destination = self._row_count(), Destination(self.out, overwrite=self.overwrite)
-        self._check_reports()
-        load_plugins(self.plugins or [])
-        with watching() as watch:
-            result = work(destination=destination, watch=watch, **gate)
-        runs = result.summary.get("runs", [result.summary])
-        for warning in dict.fromkeys(warning for run in runs for warning in run["warnings"]):
-            warn(warning)
-        signalled, has_page = watch.exit_code, False
-        try:
-            has_page = not signalled and not self.no_plots and _draw(result)
-        except Signalled as interruption:
-            signalled = interruption.exit_code
-        self._write_reports(result)
-        if self.json:
-            write(sys.stdout, as_json(result.summary))
-        else:
-            print_record(Screen(), result.record, rows, self.quiet)
-            Screen().facts(_whereabouts(result, has_page))
-        if signalled or not result.passed:
-            return signalled or Exit.FAILED_CHECK
-        return Exit.DIVERGED if runs and all(map(is_unexpected_divergence, runs)) else Exit.OK
 
-    def _row_count(self) -> int | None:
-        if self.rows is None or self.rows.lower() == "all":
-            return (self.rows and sys.maxsize) or None
-        if not (self.rows.isdecimal() and len(self.rows) < 19 and int(self.rows) > 0):
-            raise InputError(f"--rows takes a count from 1 up, or all, not {self.rows!r}.")
-        return int(self.rows)
+def _row_count(rows: str | None) -> int | None:
+    if rows is None:
+        return None
+    if rows.lower() == "all":
+        return sys.maxsize
+    if not (rows.isdecimal() and len(rows) < 19 and int(rows) > 0):
+        raise InputError(f"--rows takes a count from 1 up, or all, not {rows!r}.")
+    return int(rows)
 
-    def _check_reports(self) -> None:
-        for option, path in (("--junit", self.junit), ("--markdown", self.markdown)):
-            if path and path.is_dir():
-                raise InputError(f"{option} {path} is a folder. Name a file.")
-            if path and (obstacle := next(filter(Path.is_file, path.parents), None)):
-                raise InputError(
-                    f"{option} {path} cannot be written: {obstacle} is not a folder. Name another."
-                )
-        if self.junit and self.junit.is_file():
-            with self.junit.open("rb") as file:
-                start = file.read(1000)
-            if start and b"<testsuite" not in start:
-                raise InputError(
-                    f"--junit {self.junit} would replace a file that is no JUnit report. Name another."
-                )
 
-    def _write_reports(self, result: Stored[Any]) -> None:
-        if not (self.junit or self.markdown):
-            return
-        from gdrun.report import ci
+def _check_reports(junit: Path | None, markdown: Path | None) -> None:
+    for option, path in (("--junit", junit), ("--markdown", markdown)):
+        if path and path.is_dir():
+            raise InputError(f"{option} {path} is a folder. Name a file.")
+        if path and (obstacle := next(filter(Path.is_file, path.parents), None)):
+            raise InputError(f"{option} {path} cannot be written: {obstacle} is not a folder. Name another.")
+        if path and path.name in NUMBER_FILES:
+            raise InputError(f"{option} {path} has the name of one of a result's own files. Name another.")
+    if junit and junit.is_file():
+        with junit.open("rb") as file:
+            start = file.read(1000)
+        if start and b"<testsuite" not in start:
+            raise InputError(f"--junit {junit} would replace a file that is no JUnit report. Name another.")
 
-        for path in filter(None, (self.junit, self.markdown)):
-            path.parent.mkdir(parents=True, exist_ok=True)
-        if self.junit:
-            write_whole(self.junit, ci.junit(result.record))
-        if self.markdown:
-            with self.markdown.open("a", encoding="utf-8") as file:
-                file.write("\n" * (file.seekable() and file.tell() > 0) + ci.markdown(result.record))
+
+def _write_reports(result: Stored[Any], junit: Path | None, markdown: Path | None) -> None:
+    if not (junit or markdown):
+        return
+    from gdrun.report import ci
+
+    for path in filter(None, (junit, markdown)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    if junit:
+        # Renaming a finished file into place would destroy a link, a pipe or a device.
+        is_special = junit.is_symlink() or (junit.exists() and not junit.is_file())
+        store = Path.write_bytes if is_special else write_whole
+        store(junit, ci.junit(result.record))
+    if markdown:
+        with markdown.open("a", encoding="utf-8") as file:
+            is_continued = file.seekable() and file.tell() > 0
+            file.write("\n" * is_continued + ci.markdown(result.record))
 
 
 def _draw(result: Stored[Any]) -> bool:

@@ -32,7 +32,8 @@ def new(file: File, source: From = None) -> None:
     from gdrun.data.options import DATA_SUFFIXES
     from gdrun.report.terminal.screen import Screen
 
-    file = file if file.suffix else file.with_name(f"{file.name}.yaml") if file.name else file
+    if file.name and not file.suffix:
+        file = file.with_name(f"{file.name}.yaml")
     if file.suffix.lower() in DATA_SUFFIXES:
         raise InputError(f"{file} is a name for data. To fit it: gdrun new {file.stem}.yaml --from {file}")
     text = starting_text(source, file.absolute().parent)

@@ -1,7 +1,11 @@
 """The arguments and options that commands share."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -39,3 +43,37 @@ Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Send the runs to
 Plugin = Annotated[
     list[Path] | None, Option(metavar="FILE.py", help="Load your own update rules from a file. May repeat.")
 ]
+# A stored result needs no code, but a script may pass --plugin to every command.
+IgnoredPlugin = Annotated[list[Path] | None, Option(hidden=True)]
+
+
+@dataclass(frozen=True)
+class Shared:
+    """The options that `run`, `compare` and `sweep` all take."""
+
+    set_: Set = None
+    out: Out = None
+    overwrite: Overwrite = False
+    json: Json = False
+    quiet: Quiet = False
+    no_plots: NoPlots = False
+    rows: Rows = None
+    baseline: Baseline = None
+    baseline_tolerance: Tolerance = 0.01
+    junit: Junit = None
+    markdown: Markdown = None
+    jobs: Jobs = None
+    plugin: Plugin = None
+
+
+def with_shared(command: Callable[..., int]) -> Callable[..., int]:
+    """Typer has no groups of options, so show it each field of `Shared` in place of the first parameter."""
+    own = list(signature(command).parameters.values())[1:]
+    shared = signature(Shared).parameters
+
+    @wraps(command)
+    def gathering(**given: Any) -> int:
+        return command(Shared(**{name: given.pop(name) for name in shared}), **given)
+
+    gathering.__signature__ = Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    return gathering

@@ -21,7 +21,7 @@ def plot(
     format: Annotated[Format, Option(case_sensitive=False, help="The figures' file format.")] = Format.png,
     animate: Annotated[bool, Option("--animate", help="Also make path.gif: the runs racing.")] = False,
     show: Annotated[bool, Option("--show", help="Open the figures in windows.")] = False,
-    plugin: o.Plugin = None,
+    plugin: o.IgnoredPlugin = None,
 ) -> int:
     """Draw a stored result again, into its folder.
 

@@ -18,7 +18,7 @@ Set = Annotated[
 ]
 
 
-def predict(result: o.StoredResult, file: File, set_: Set = None, plugin: o.Plugin = None) -> None:
+def predict(result: o.StoredResult, file: File, set_: Set = None, plugin: o.IgnoredPlugin = None) -> None:
     """Apply a stored fit to new rows, and print CSV.
 
     \b

@@ -17,13 +17,10 @@ Resume = Annotated[
 ]
 
 
+@o.with_shared
 def sweep(
-    config: o.Config, over: Over = None, resume: Resume = None,
-    set_: o.Set = None, out: o.Out = None, overwrite: o.Overwrite = False,
-    json: o.Json = False, quiet: o.Quiet = False, no_plots: o.NoPlots = False, rows: o.Rows = None,
-    baseline: o.Baseline = None, baseline_tolerance: o.Tolerance = 0.01, junit: o.Junit = None,
-    markdown: o.Markdown = None, jobs: o.Jobs = None, cluster: o.Cluster = None, plugin: o.Plugin = None,
-) -> int:  # fmt: skip
+    shared: o.Shared, config: o.Config, over: Over = None, resume: Resume = None, cluster: o.Cluster = None
+) -> int:
     """Run a grid of settings, and find the best.
 
     \b
@@ -32,16 +29,12 @@ def sweep(
       gdrun sweep momentum --over step_size=0.001,0.01 --over optimizer.beta=lin:0:0.9:4
       gdrun sweep valleys
     """
-    from gdrun.cli.delivery import Delivery
+    from gdrun.cli.delivery import deliver
     from gdrun.config.arguments import parse_over
 
-    if resume and out and out.resolve() != resume.resolve():
+    if resume and shared.out and shared.out.resolve() != resume.resolve():
         raise gdrun.InputError(
-            f"--resume finishes the sweep in {resume}, so it cannot go to {out}. Drop --out."
+            f"--resume finishes the sweep in {resume}, so it cannot go to {shared.out}. Drop --out."
         )
-    gate = {"baseline": baseline, "baseline_tolerance": baseline_tolerance}
     grid = parse_over(over or ())
-    work = partial(gdrun.sweep, config, grid, resume=resume, overrides=set_ or (), jobs=jobs, cluster=cluster)
-    return Delivery(out, overwrite, json, quiet, no_plots, rows, junit, markdown, plugin).deliver(
-        work, **gate
-    )
+    return deliver(partial(gdrun.sweep, config, grid, resume=resume, cluster=cluster), shared)

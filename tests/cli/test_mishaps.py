@@ -1,5 +1,6 @@
 """Signals, a kill, a full disk and a cap on memory, against the real process."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -75,3 +76,19 @@ def test_data_above_a_cap_on_memory_is_refused_with_its_size(cli, folder):
     done = cli("run", "bgd", "-s", "data.samples=1e8", exit=2, preexec_fn=capped(resource.RLIMIT_AS, 2**31))
     assert "GB of memory" in done.stderr
     assert list(folder.iterdir()) == []
+
+
+def test_junit_is_written_through_a_link_and_into_a_pipe(cli, folder):
+    (folder / "link.xml").symlink_to("real.xml")
+    cli("run", "bgd", "--no-plots", "--junit", "link.xml")
+    assert (folder / "link.xml").is_symlink() and b"<testsuite" in (folder / "real.xml").read_bytes()
+    os.mkfifo("pipe")
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        cli("run", "bgd", "--no-plots", "--junit", "pipe")
+        assert (folder / "pipe").is_fifo() and b"<testsuite" in pipe.read()
+
+
+@pytest.mark.parametrize("option", ["--junit", "--markdown"])
+def test_a_report_cannot_land_on_the_numbers(cli, folder, option):
+    assert "own files" in cli("run", "bgd", *QUICK, option, "out/summary.json", exit=2).stderr
+    assert not (folder / "out").exists()
