@@ -12,17 +12,17 @@ from gdrun.api.results import Comparison, Result, Stored, Sweep
 from gdrun.config import sources
 from gdrun.config.arguments import set_layer
 from gdrun.config.data import FileData
-from gdrun.config.layers import Layer
+from gdrun.config.layers import Draft, Layer
 from gdrun.config.schema import Config
 from gdrun.config.sources import Source
-from gdrun.config.validation import validate, validate_each
+from gdrun.config.validation import locating, validate, validate_each
 from gdrun.errors import ClusterError, InputError
 from gdrun.study import comparing, contenders, sweeping
 from gdrun.study.baseline import Baseline
 from gdrun.study.executors import Resources, plan_for
 from gdrun.study.grid import Grid, rehearse
 from gdrun.study.journal import Journal
-from gdrun.study.plan import make_plan
+from gdrun.study.plan import Plan, make_plan
 from gdrun.study.records import ComparisonRecord, RunRecord
 from gdrun.study.running import Callback, execute, record_of
 from gdrun.study.store import loading, names, saving
@@ -39,10 +39,18 @@ AnyResult = TypeVar("AnyResult", bound=Stored[Any])
 
 @repeatable_arithmetic()
 def run(
-    config: Source, /, *, callback: Callback | None = None, jobs: int | None = None,
-    overrides: Sequence[str] = (), baseline: PathLike | None = None, baseline_tolerance: float = 0.01,
-    destination: Destination | None = None, watch: Watch | None = None, **settings: Any,
-) -> Result:  # fmt: skip
+    config: Source,
+    /,
+    *,
+    callback: Callback | None = None,
+    jobs: int | None = None,
+    overrides: Sequence[str] = (),
+    baseline: PathLike | None = None,
+    baseline_tolerance: float = 0.01,
+    destination: Destination | None = None,
+    watch: Watch | None = None,
+    **settings: Any,
+) -> Result:
     """Run one experiment. `config` is a path, a name or a dict, and keyword `settings` override its keys.
 
     `callback` gets each recorded row as a dict. `overrides` are settings as `--set` takes them. With a
@@ -54,7 +62,7 @@ def run(
     draft = sources.read(config).with_layers(_layers(overrides, settings))
     checked, workshop, threads = validate(draft), Workshop(), Resources(jobs).jobs or cores()
     errand.check_destination([checked])
-    plan = plan_for(checked, workshop)
+    plan = _plan(draft, checked, workshop)
     errand.watch.begin("descending", 1)
     finished = execute(plan, workshop, errand.watch, threads, callback)
     finished.summary["source"] = draft.source
@@ -63,11 +71,20 @@ def run(
 
 @repeatable_arithmetic()
 def compare(
-    methods: Source | Sequence[Any], /, *, on: Source | None = None, tune: bool = False,
-    jobs: int | None = None, cluster: str | None = None, overrides: Sequence[str] = (),
-    baseline: PathLike | None = None, baseline_tolerance: float = 0.01,
-    destination: Destination | None = None, watch: Watch | None = None, **settings: Any,
-) -> Comparison:  # fmt: skip
+    methods: Source | Sequence[Any],
+    /,
+    *,
+    on: Source | None = None,
+    tune: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    overrides: Sequence[str] = (),
+    baseline: PathLike | None = None,
+    baseline_tolerance: float = 0.01,
+    destination: Destination | None = None,
+    watch: Watch | None = None,
+    **settings: Any,
+) -> Comparison:
     """Compare several configs, the `compare:` list of one, or several optimizers `on` one config's problem.
 
     An optimizer is written `"adam:step_size=0.1"` or `{"optimizer": "adam", "step_size": 0.1}`.
@@ -80,7 +97,7 @@ def compare(
     configs, workshop = contenders.configs_of(drafts), Workshop()
     errand.check_destination(configs, names.subfolders(config.name for config in configs))
     contenders.require_one_problem(configs, workshop, on_one_config=on is not None or len(listed) == 1)
-    plans = [plan_for(config, workshop) for config in configs]
+    plans = [_plan(draft, config, workshop) for draft, config in zip(drafts, configs, strict=True)]
     race = comparing.Race(name, plans, workshop, errand.watch)
 
     def conclude() -> Comparison:
@@ -104,11 +121,20 @@ def compare(
 
 @repeatable_arithmetic()
 def sweep(
-    config: Source, /, over: Mapping[str, Any] | None = None, *, resume: PathLike | None = None,
-    jobs: int | None = None, cluster: str | None = None, overrides: Sequence[str] = (),
-    baseline: PathLike | None = None, baseline_tolerance: float = 0.01,
-    destination: Destination | None = None, watch: Watch | None = None, **settings: Any,
-) -> Sweep:  # fmt: skip
+    config: Source,
+    /,
+    over: Mapping[str, Any] | None = None,
+    *,
+    resume: PathLike | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    overrides: Sequence[str] = (),
+    baseline: PathLike | None = None,
+    baseline_tolerance: float = 0.01,
+    destination: Destination | None = None,
+    watch: Watch | None = None,
+    **settings: Any,
+) -> Sweep:
     """Run a grid of settings. `over` maps keys to lists, or to text such as `"log:1e-4:1:20"`.
 
     With a `destination` each run is stored as it ends, and `resume` finishes such a sweep in its folder.
@@ -144,10 +170,11 @@ def check(config: Source, /, *, overrides: Sequence[str] = (), **settings: Any) 
     list(validate_each(contenders.listed_contenders(draft)))
     if checked.sweep:
         grid = Grid.of(draft, None)
-        list(map(id, grid.configs(range(len(grid)))))
-    return summarize_check(
-        make_plan(checked, workshop.problem(checked), workshop, always_analyse=True), draft.source
-    )
+        for _ in grid.configs(range(len(grid))):
+            pass  # each is validated as it is made, and there may be too many to keep
+    with locating(draft):
+        plan = make_plan(checked, workshop.problem(checked), workshop, always_analyse=True)
+    return summarize_check(plan, draft.source)
 
 
 def load(folder: PathLike) -> Result | Comparison | Sweep:
@@ -157,6 +184,11 @@ def load(folder: PathLike) -> Result | Comparison | Sweep:
     if isinstance(record, RunRecord):
         return Result(record, path)
     return Comparison(record, path) if isinstance(record, ComparisonRecord) else Sweep(record, path)
+
+
+def _plan(draft: Draft, config: Config, workshop: Workshop) -> Plan:
+    with locating(draft):
+        return plan_for(config, workshop)
 
 
 def _layers(overrides: Sequence[str], settings: Mapping[str, Any]) -> list[Layer]:

@@ -43,7 +43,7 @@ class Stored(Generic[Kind]):
     ) -> Path:
         """Write the result folder: `folder`, or else the next free `outputs/NAME-001`."""
         destination = Destination(folder, overwrite=overwrite)
-        destination.check(saving.subfolders_of(self.record))
+        destination.check(saving.subfolders_of(self.record), saving.data_files_of(self.record))
         self.folder = saving.save(self.record, destination)
         for failure in self.plot().failures if plots else ():
             warnings.warn(failure, stacklevel=2)

@@ -76,9 +76,10 @@ def _from_lists(rows: list[Any], labels: bool) -> Matrix:
 
 def _read_encoding(value: Any) -> str:
     try:
-        return str(value) if codecs.lookup(str(value)) else ""
+        codecs.lookup(str(value))
     except (LookupError, ValueError):
         raise Unfit from None
+    return str(value)
 
 
 _PAIR = {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
@@ -180,11 +181,8 @@ def _form_of(given: Any) -> str | None:
         return "FrameData" if hasattr(keys.get("x"), "columns") else "InlineData"
     if "samples" not in keys and not isinstance(keys.get("features"), Mapping | int):
         return "FileData"
-    return (
-        "FormulaData"
-        if isinstance(keys.get("features", 0 if "target" not in keys else {}), Mapping)
-        else "RandomData"
-    )
+    has_formula = isinstance(keys["features"], Mapping) if "features" in keys else "target" in keys
+    return "FormulaData" if has_formula else "RandomData"
 
 
 Data = Annotated[

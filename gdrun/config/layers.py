@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ _RECIPES = ("optimizer", "loss", "schedule")
 # Their entries have no entries of their own, so a further dot is part of the name.
 _FLAT = ("start", "sweep")
 _CAPS = {"max_iterations": "max_epochs", "max_epochs": "max_iterations"}
+# By the id of each mapping that a layer has copied: the copy, and the original.
+_Copies = dict[int, tuple[dict[str, Any], Mapping[str, Any]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +45,12 @@ class Layer:
     def line_of(self, path: KeyPath) -> int | None:
         if self.document is None:
             return None
-        dotted = next(
-            (key for key, _ in self.entries if "." in key and split(key) == path[: key.count(".") + 1]), None
-        )
-        return self.document.line_of((*self.within, *([dotted] if dotted else path)))
+        # The key may be written within a dotted key, on its own, or as the start of a dotted key.
+        dotted = [key for key, _ in self.entries if "." in key]
+        above = ((key,) for key in dotted if split(key) == path[: key.count(".") + 1])
+        below = ((key,) for key in dotted if split(key)[: len(path)] == path)
+        lines = (self.document.line_of((*self.within, *each)) for each in chain(above, [path], below))
+        return next(filter(None, lines), None)
 
 
 def split(key: str) -> tuple[str, ...]:
@@ -62,7 +67,7 @@ class Draft:
     """Merged settings that are not yet validated."""
 
     settings: dict[str, Any] = field(default_factory=dict)
-    # Each path that was set, in order, and the layer that set it.
+    # Each path that was set, in order and in lower case, and the layer that set it.
     origins: tuple[tuple[KeyPath, Layer], ...] = ()
     # The file that it came from, as the user should see it.
     source: str | None = None
@@ -73,8 +78,7 @@ class Draft:
         """The last layer to touch `path`, if any did."""
         path = tuple(str(key).lower() for key in path)
         for written, layer in reversed(self.origins):
-            shared = min(len(written), len(path))
-            if path and tuple(str(key).lower() for key in written[:shared]) == path[:shared]:
+            if path and written[: len(path)] == path[: len(written)]:
                 return layer
         return None
 
@@ -92,11 +96,12 @@ class Draft:
                 settings.pop(_CAPS[path[0]], None)
             elif path in (("optimizer",), ("optimizer", "name")):
                 self._drop_optimizer(settings, _name_of(value))
+        copies: _Copies = {}
         for path, value in entries:
-            _set(settings, path, value, layer.folder)
+            _set(settings, path, value, layer.folder, copies)
         if self.stem and settings.get("name") in (None, ""):
             settings["name"] = self.stem
-        origins = (*self.origins, *((path, layer) for path, _ in entries))
+        origins = (*self.origins, *((tuple(map(str.lower, path)), layer) for path, _ in entries))
         return replace(self, settings=settings, origins=origins)
 
     def _drop_optimizer(self, settings: dict[str, Any], successor: str) -> None:
@@ -123,10 +128,10 @@ def _with_lower_keys(value: Any) -> Any:
     return lowered if len(lowered) == len(value) else value
 
 
-def _anchored(path: tuple[str, ...], value: Any, folder: Path) -> Any:
+def anchored(path: tuple[str, ...], value: Any, folder: Path) -> Any:
     """The value, with a data file in it made absolute."""
     if path == ("data",) and isinstance(value, Mapping) and "file" in value:
-        return {**value, "file": _anchored(("data", "file"), value["file"], folder)}
+        return {**value, "file": anchored(("data", "file"), value["file"], folder)}
     if path == ("data", "file") and isinstance(value, str | Path):
         with suppress(ValueError, OSError, RuntimeError):  # reading the file will say what is wrong
             return str(
@@ -135,17 +140,17 @@ def _anchored(path: tuple[str, ...], value: Any, folder: Path) -> Any:
     return value
 
 
-def _set(settings: dict[str, Any], path: tuple[str, ...], value: Any, folder: Path) -> None:
+def _set(settings: dict[str, Any], path: tuple[str, ...], value: Any, folder: Path, copies: _Copies) -> None:
     key = path[0]
     if len(path) == 1:
-        settings[key] = _anchored(path, _with_lower_keys(value) if key in _SECTIONS else value, folder)
+        settings[key] = anchored(path, _with_lower_keys(value) if key in _SECTIONS else value, folder)
         return
     whole = settings.get(key)
     if key in _RECIPES and isinstance(whole, str):
         whole = {"name": whole}
     elif key == "start" and whole and not isinstance(whole, Mapping):
         whole = _start_by_name(whole, settings.get("function"))
-    settings[key] = _assign(whole, path[1:], _anchored(path, value, folder), any_case=key == "expect")
+    settings[key] = _assign(whole, path[1:], anchored(path, value, folder), copies, any_case=key == "expect")
 
 
 def _start_by_name(start: Any, function: Any) -> dict[str, Any]:
@@ -160,11 +165,17 @@ def _start_by_name(start: Any, function: Any) -> dict[str, Any]:
     return dict(zip(names, numbers, strict=True))
 
 
-def _assign(mapping: Any, path: tuple[str, ...], value: Any, any_case: bool) -> dict[str, Any] | None:
-    """A copy with one entry changed, or removed by None. Mappings are shared, so none is written to."""
-    changed = dict(mapping) if isinstance(mapping, Mapping) else {}
-    key = (any_case and spelling.match(path[0], changed)) or path[0]
-    entry = value if len(path) == 1 else _assign(changed.get(key), path[1:], value, any_case)
+def _assign(
+    mapping: Any, path: tuple[str, ...], value: Any, copies: _Copies, any_case: bool
+) -> dict[str, Any] | None:
+    """The mapping with one entry changed, or removed by None. A layer copies it first, and only once."""
+    if id(mapping) not in copies:
+        given = mapping if isinstance(mapping, Mapping) else {}
+        mapping = dict(given)
+        copies[id(mapping)] = mapping, given
+    changed, original = copies[id(mapping)]
+    key = (any_case and spelling.match(path[0], original)) or path[0]
+    entry = value if len(path) == 1 else _assign(changed.get(key), path[1:], value, copies, any_case)
     # None for a key that is not there stays, so that a misspelt key is still refused.
     if entry is None and key in changed:
         del changed[key]

@@ -40,7 +40,7 @@ def starting_text(source: str | None, folder: Path) -> str:
         return heading + _GENERATED + _METHOD
     path = sources.find(source)[0]
     if path.suffix.lower() in DATA_SUFFIXES:
-        return heading + _FILE.format(file=_seen_from(folder, path)) + _METHOD
+        return heading + _FILE.format(file=yaml_text.dump_value(_relative(folder, path))) + _METHOD
     settings = sources.read(path).settings
     data = settings.get("data")
     if (
@@ -60,7 +60,3 @@ def _relative(folder: Path, path: Path) -> str:
     return Path(
         os.path.relpath(path.resolve(), folder.resolve()) if same_drive else path.absolute()
     ).as_posix()
-
-
-def _seen_from(folder: Path, path: Path) -> str:
-    return yaml_text.dump_value(_relative(folder, path))

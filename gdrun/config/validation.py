@@ -1,7 +1,9 @@
 """Turns a draft into a `Config`, or reports everything that is wrong with it at once."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -22,6 +24,8 @@ from gdrun.errors import InputError
 
 _MOST_FAULTS = 20
 _FORMS = {form.__name__: form for form in FORMS}
+# How the refusal of a key begins when it takes the data or the problem to find the fault.
+_LATE_FAULT = re.compile(r"(start|predict|model|engine|expect\.parameters|stop\.gap):? (.*)", re.DOTALL)
 # What other tools call a key.
 _OTHER_NAMES = {
     "step_size": ("lr", "learning_rate", "alpha", "eta", "eta0", "step", "rate"),
@@ -42,7 +46,7 @@ _OTHER_NAMES = {
 
 
 def validate(draft: Draft) -> Config:
-    faults, details = list(_repeated_keys(draft)), []
+    faults, details = list(islice(_repeated_keys(draft), _MOST_FAULTS)), []
     try:
         config, broken = Config.model_validate(draft.settings), set()
     except ValidationError as error:
@@ -72,6 +76,23 @@ def validate_each(drafts: Iterable[Draft]) -> Iterator[Config]:
             raise _all_of(filter(None, messages)) from None
         given, checked = draft.settings.get("data"), config.data
         yield config
+
+
+@contextmanager
+def locating(draft: Draft) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        error.args = (locate(error, draft),)
+        raise
+
+
+def locate(error: InputError, draft: Draft) -> str:
+    """The message of an error that was found after validation, led by where its key was written."""
+    found = _LATE_FAULT.fullmatch(str(error))
+    if found is None or draft.layer_of(split(found[1])) is None:
+        return str(error)
+    return _located(draft, Fault(split(found[1]), found[2]))[1]
 
 
 def _complaint(draft: Draft) -> str:
@@ -116,7 +137,7 @@ def _located(draft: Draft, fault: Fault) -> tuple[int, str]:
     message = f"{key}: {fault.message}" if key else fault.message
     if layer and layer.document and (line := layer.line_of(fault.path)):
         return line, f"{layer.document.label}, line {line}: {message}{layer.document.suspect_at_key(line)}"
-    place = layer.label if layer else draft.source
+    place = layer.label if layer and not layer.document else draft.source
     return 10**9, f"{place}: {message}" if place else message
 
 

@@ -5,7 +5,7 @@ import os
 import re
 import reprlib
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from gdrun.errors import InputError
 from gdrun.options import Chosen, Range, Recipe
 
 LARGEST_COUNT = 10**15
+_MOST_UNKNOWN_OPTIONS = 5
 _NUMBERS = (int, float, np.integer, np.floating)
 
 
@@ -218,16 +219,19 @@ def recipe_from(recipes: Mapping[str, Recipe], hint: str = "") -> Kind:
     return Kind(f"one of {', '.join(recipes)}", {"anyOf": [name_schema, mapping]}, read)
 
 
+def _unknown_option(name: str, typed: str, options: Collection[str]) -> str:
+    others = spelling.suggest(str(typed), options) if options else "It has none."
+    step = " The step is set by step_size." if typed in ("lr", "learning_rate", "step_size") else ""
+    return f"{name} has no option {typed}. {others}{step}"
+
+
 def _read_options(name: str, recipe: Recipe, given: dict[str, Any]) -> tuple[float, ...]:
     values = {key: option.default for key, option in recipe.options.items()}
-    faults = []
+    keys = {typed: spelling.match(str(typed), values) for typed in given}
+    unknown = [typed for typed, key in keys.items() if key is None]
+    faults = [_unknown_option(name, typed, values) for typed in unknown[:_MOST_UNKNOWN_OPTIONS]]
     for typed, value in given.items():
-        key = spelling.match(str(typed), values)
-        if key is None:
-            others = spelling.suggest(str(typed), values) if values else "It has none."
-            step = " The step is set by step_size." if typed in ("lr", "learning_rate", "step_size") else ""
-            faults.append(f"{name} has no option {typed}. {others}{step}")
-        elif value is not None:
+        if (key := keys[typed]) and value is not None:
             try:
                 values[key] = _labelled(key, number(recipe.options[key].range), value)
             except ValueError as error:

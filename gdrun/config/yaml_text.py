@@ -217,4 +217,6 @@ def dump_value(value: Any) -> str:
     text = yaml.dump(
         [value], Dumper=_Dumper, default_flow_style=True, sort_keys=False, allow_unicode=True, width=2**30
     )
-    return re.sub(r"(?<=\d)\.0(?=e[-+]\d+$)" if isinstance(value, float) else "^$", "", text.strip()[1:-1])
+    text = text.strip()[1:-1]
+    # PyYAML writes 1.0e-05, as version 1.1 needs.
+    return text.replace(".0e", "e") if isinstance(value, float) else text

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from gdrun.config.arguments import grid_of
+from gdrun.config.arguments import grid_of, plain
 from gdrun.config.export import export
-from gdrun.config.layers import Draft, Layer
+from gdrun.config.layers import Draft, Layer, anchored, split
 from gdrun.config.schema import Config, Stop
-from gdrun.config.validation import validate_each
+from gdrun.config.validation import locate, validate_each
 from gdrun.config.yaml_text import dump_value
 from gdrun.descent.registry import Rule
 from gdrun.errors import InputError
@@ -25,6 +25,13 @@ from gdrun.version import __version__
 
 # Keys that change no run of a sweep. The data is known by its rows, wherever their file now lies.
 _NOT_SETTINGS = dict.fromkeys(["description", "compare", "sweep", "data"])
+# A point that sets the first key can drop the second, or make it foreign.
+_LINKED = {
+    "optimizer": "batch_size",
+    "max_epochs": "max_iterations",
+    "max_iterations": "max_epochs",
+    "model": "intercept",
+}
 
 
 @dataclass(frozen=True)
@@ -64,9 +71,24 @@ class Grid:
             point[key] = values[position]
         return dict(reversed(point.items()))
 
+    def draft(self, index: int) -> Draft:
+        return self.base.with_layer(replace(self.origin, entries=tuple(self.point(index).items())))
+
     def configs(self, indices: Sequence[int]) -> Iterator[Config]:
-        layers = (replace(self.origin, entries=tuple(self.point(index).items())) for index in indices)
-        return validate_each(map(self.base.with_layer, layers))
+        return validate_each(map(self.draft, indices))
+
+    def as_settings(self) -> dict[str, Any]:
+        """A config that gives this sweep again: the first point's, with what the points change put back."""
+        swept = {split(key)[0] for key in self.axes} - {"data"}
+        changed = swept | {_LINKED[key] for key in swept if key in _LINKED}
+        first = export(next(self.configs([0])))
+        settings = {key: value for key, value in first.items() if key not in (*changed, "compare", "sweep")}
+        settings |= {key: plain(value) for key, value in self.base.settings.items() if key in changed}
+        axes = {
+            key: [anchored(split(key), value, self.origin.folder) for value in values]
+            for key, values in self.axes.items()
+        }
+        return settings | {"sweep": axes}
 
     def file_points(self) -> range:
         """Points that between them name every data file of the sweep."""
@@ -94,7 +116,7 @@ def rehearse(grid: Grid, workshop: Workshop, watch: Watch) -> dict[str, str]:
                 _compile(plan, workshop)
                 compiled.add(rule)
         except InputError as error:
-            raise InputError(f"At {grid.label(index)}: {error}") from None
+            raise InputError(f"At {grid.label(index)}: {locate(error, grid.draft(index))}") from None
         data = digest_of(data, _rows_of(plan))
         settings = digest_of(settings, export(config.model_copy(update=_NOT_SETTINGS)))
         code |= {rule.function, config.function if callable(config.function) else None}

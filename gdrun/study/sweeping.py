@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from statistics import median_low
 from typing import Any
 
-from gdrun.config.export import export
 from gdrun.config.schema import Config
 from gdrun.study import describing
 from gdrun.study.comparing import mixed_spaces, named_checks
@@ -60,8 +59,7 @@ class Sweep:
             "versions": dict(describing.VERSIONS),
             "output": None,
         }
-        settings = {key: value for key, value in export(first).items() if key not in ("compare", *grid.axes)}
-        return SweepRecord(summary, settings | {"sweep": grid.axes}, in_full)
+        return SweepRecord(summary, grid.as_settings(), in_full)
 
     def _in_full(self, run: RunSummary) -> RunRecord | None:
         """The run with its trace, which is made again if an earlier sitting made it."""

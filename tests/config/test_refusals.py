@@ -144,3 +144,25 @@ def test_the_editor_schema_accepts_the_bundled_configs_and_no_misspelling():
         validator.validate(yaml_text.load(path.read_text(encoding="utf-8"), name).value)
     for wrong in ({"lr": 1}, {"step_size": -1}, {"stop": {"los": 1}}, {"data": {"samples": 3}}):
         assert not validator.is_valid(wrong)
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("start: [1, 2, 3]", "start"),
+        ("start.q: 1", "start"),
+        ("predict: [[1, 2]]", "predict"),
+        ("expect: {parameters: {q: {max: 1}}}", "expect.parameters"),
+    ],
+)
+def test_a_fault_that_only_the_data_shows_has_its_line(write, text, key):
+    config = write(f"{text}\ncompare: [bgd, sgd]\nsweep: {{seed: [1, 2]}}")
+    for command in (gdrun.check, gdrun.run, gdrun.compare, gdrun.sweep):
+        with pytest.raises(gdrun.InputError, match=rf"c\.yaml, line 2: {key}: "):
+            command(config)
+
+
+@pytest.mark.parametrize("key", ["k{}", "k{}.a", "stop.k{}", "optimizer.k{}", "expect.parameters.k{}.max"])
+def test_very_many_wrong_keys_get_a_short_refusal(write, refusal, key):
+    message = refusal(write("optimizer: adam\n" + "".join(f"{key.format(n)}: 1\n" for n in range(5000))))
+    assert message.startswith("c.yaml, line ") and "k0" in message and len(message) < 10_000

@@ -240,3 +240,12 @@ def test_a_loaded_result_can_be_saved_again_with_its_data(folder):
     gdrun.load("first").save("second", plots=False)
     shutil.rmtree("first")
     assert contents(stored("second/config.yaml", "third"))["trace.csv"] == first["trace.csv"]
+
+
+def test_saving_a_replay_over_its_folder_keeps_the_only_copy_of_the_data(folder):
+    frame = pl.DataFrame({"a": [1.0, 2.0, 4.0], "b": [2.0, 3.0, 7.0]})
+    gdrun.run({"data": {"x": frame, "target": "b"}}).save("out", plots=False)
+    before = contents(folder / "out")
+    with pytest.raises(gdrun.InputError, match=r"would replace .*data\.parquet"):
+        gdrun.run("out/config.yaml").save("out", overwrite=True, plots=False)
+    assert contents(folder / "out") == before

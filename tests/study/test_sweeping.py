@@ -260,3 +260,23 @@ def test_with_repeats_the_median_validation_loss_ranks():
 
     assert [run["repeats"]["validation_losses"] for run in summary["runs"]] == alone
     assert summary["best"] == min(range(5), key=lambda index: sorted(alone[index])[2])
+
+
+@pytest.mark.parametrize(
+    ("settings", "over"),
+    [
+        ({"optimizer": "mbgd", "batch_size": 2, "max_epochs": 3}, {"optimizer": ["sgd", "adam"]}),
+        ({"max_iterations": 7}, {"max_epochs": [2, None]}),
+        ({"optimizer": {"name": "adam", "beta1": 0.5}}, {"optimizer.beta2": [0.9, None]}),
+        ({"start": {"x": 1}}, {"model": ["linear"], "start.x": [2, 3]}),
+        ({}, {"data.file": ["a.csv", "b.csv"]}),
+        ({"data": {"x": np.arange(20_000.0), "y": np.arange(20_000.0) % 7}}, {"max_epochs": [1, 2]}),
+    ],
+)
+def test_the_stored_config_repeats_points_that_change_other_keys(folder, settings, over):
+    (folder / "a.csv").write_text("x,y\n1,2\n2,5\n4,7\n7,9\n")
+    (folder / "b.csv").write_text("x,y\n1,3\n2,4\n4,9\n7,8\n")
+    first = gdrun.sweep({"data": {"file": "a.csv"}, "max_iterations": 5} | settings, over)
+    again = gdrun.sweep(first.save("out", plots=False) / "config.yaml")
+    for old, new in zip(first.summary["runs"], again.summary["runs"], strict=True):
+        assert (new["method"], new["loss"]) == (old["method"], old["loss"])

@@ -66,7 +66,8 @@ class Destination:
         elif not self._claimed:
             self._created = not self.folder.exists()
             self.folder.mkdir(parents=True, exist_ok=True)
-        if (not self._claimed and not own_files(self.folder)) or not (self._claimed or self._overwrite):
+        is_ours = self._claimed or (self._overwrite and own_files(self.folder))
+        if not is_ours:
             try:
                 with (self.folder / MANIFEST).open("x", encoding="utf-8") as manifest:
                     manifest.write(f"{_HEADING}\n")
@@ -161,7 +162,10 @@ def _swap(staging: Path, folder: Path) -> None:
         (folder / JOURNAL).unlink(missing_ok=True)
     _list(folder, new)
     for leftover in folder.glob(f"{_UNFINISHED}*"):
-        shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        if leftover.is_dir():
+            shutil.rmtree(leftover)
+        else:
+            leftover.unlink()
 
 
 def add_files(folder: Path, files: Mapping[str, bytes]) -> list[str]:

@@ -26,6 +26,13 @@ def subfolders_of(record: Record) -> list[str]:
     return [names.BEST] if isinstance(record, SweepRecord) else []
 
 
+def data_files_of(record: Record) -> list[Path]:
+    """The files that the result's configs point to, and that saving it does not write again."""
+    parts = record.runs if isinstance(record, ComparisonRecord) else (record,)
+    files = (Path(part.config.get("data", {}).get("file", "")) for part in parts)
+    return [file for file in files if file.is_absolute()]
+
+
 def save(record: Record, destination: Destination) -> Path:
     def write(staging: Path, folder: Path) -> None:
         if isinstance(record, RunRecord):
@@ -96,9 +103,13 @@ def _write_comparison(record: ComparisonRecord, staging: Path, folder: Path) -> 
 
 
 def _write_sweep(record: SweepRecord, staging: Path, folder: Path) -> None:
+    config = record.config
     if record.best:
         _write_run(record.best, staging / names.BEST, folder / names.BEST, staging)
-    _write_text(staging / names.CONFIG, "# The settings and the grid of this sweep.\n" + dump(record.config))
+        if record.best.write_data:
+            config = config | {"data": record.best.config["data"] | {"file": names.DATA}}
+    heading = "# The settings and the grid of this sweep. `gdrun sweep` on this file repeats it.\n"
+    _write_text(staging / names.CONFIG, heading + dump(config))
     _write_rows(staging / names.RUNS, list(map(_sweep_row, record.summary["runs"])))
     _write_summary(record, staging, folder)
 
