@@ -1,5 +1,6 @@
 """Puts a result's figures and its page into its folder. What cannot be drawn is reported, never raised."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,20 +28,24 @@ def _draw(record: Record, format: figures.Format) -> figures.Drawn:
 
 
 def write(record: Record, folder: Path, format: figures.Format, animate: bool) -> Written:
+    racers = record.best if isinstance(record, SweepRecord) else record
+    if animate and racers is None:
+        raise InputError("This sweep has no best run, so there is no path to animate.")
     drawn = _draw(record, format)
     files, failures = drawn.files, drawn.failures
+
+    def attempt(name: str, make: Callable[[], bytes]) -> None:
+        try:
+            files[name] = make()
+        except Exception as error:
+            failures.append(f"{name} could not be made: {type(error).__name__}: {error}")
+
     if format == "png":
         from gdrun.report.page import render_page
 
-        try:
-            files[PAGE] = render_page(record, files).encode(errors="replace")
-        except Exception as error:
-            failures.append(f"{PAGE} could not be made: {type(error).__name__}: {error}")
-    if animate:
-        racers = record.best if isinstance(record, SweepRecord) else record
-        if racers is None:
-            raise InputError("This sweep has no best run, so there is no path to animate.")
-        files["path.gif"] = figures.animate(racers)
+        attempt(PAGE, lambda: render_page(record, files, failures).encode(errors="replace"))
+    if animate and racers:
+        attempt("path.gif", lambda: figures.animate(racers))
     foreign = add_files(folder, files)
     failures += [
         f"{folder / name} is not gdrun's, so it was kept and that figure is not stored." for name in foreign

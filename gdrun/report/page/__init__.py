@@ -13,19 +13,27 @@ from gdrun.report import wording
 from gdrun.report.figures import FIGURES
 from gdrun.report.figures.subject import Subject
 from gdrun.report.page.facts import facts_of, groups_of, loss_table, tables_of
-from gdrun.report.page.player import Player, build_player
+from gdrun.report.page.player import build_player
 from gdrun.study.records import ComparisonRecord, Record, RunRecord, SweepRecord
 
 
-def render_page(record: Record, pngs: Mapping[str, bytes]) -> str:
-    """`report.html`. `pngs` maps file names to figures; a sweep's best run has its own under `best/`."""
+def render_page(record: Record, pngs: Mapping[str, bytes], failures: list[str] | None = None) -> str:
+    """`report.html`. `pngs` maps file names to figures; a sweep's best run has its own under `best/`.
+
+    A player that cannot be built is left out, and `failures` gains a sentence that says why.
+    """
     shown = record.best if isinstance(record, SweepRecord) else record
-    subject = shown and Subject(shown)
+    subject, player = shown and Subject(shown), None
+    try:
+        player = subject and build_player(subject)
+    except Exception as error:
+        if failures is not None:
+            failures.append(f"The page's player could not be made: {type(error).__name__}: {error}")
     return _render(
         "page.html",
         record,
         pngs,
-        player=subject and _player(subject),
+        player=player,
         stand_ins=subject.stand_ins if subject else {},
         trace=loss_table(shown) if isinstance(shown, RunRecord) else None,
         configs=_configs(record),
@@ -68,14 +76,6 @@ def _render(template: str, record: Record, pngs: Mapping[str, bytes], **more: An
             **more,
         )
     )
-
-
-def _player(subject: Subject) -> Player | None:
-    """Like any figure, the player is left out if it cannot be drawn, so that the numbers are not lost."""
-    try:
-        return build_player(subject)
-    except Exception:
-        return None
 
 
 def _figures(pngs: Mapping[str, bytes]) -> list[dict[str, str]]:
