@@ -35,6 +35,11 @@ class StopRules:
         names = ("loss", "gap", "gradient_norm", "relative_gradient", "loss_change")
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
+    @property
+    def own_grid(self) -> Grid | None:
+        """`every`, if there is a rule to test on it."""
+        return self.every if self.every and self.given else None
+
 
 @dataclass(frozen=True)
 class Method:

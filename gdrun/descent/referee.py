@@ -38,7 +38,7 @@ class Marks(NamedTuple):
     def of(cls, method: Method, after: int, last: int, keep_last: bool) -> "Marks":
         watched = method.watched.between(after, last)
         recorded = watched if method.recorded is method.watched else method.recorded.between(after, last)
-        every = method.stop.every if method.stop.given else None
+        every = method.stop.own_grid
         due = every.between(after, last) if every else None
         if method.batches.full:
             return cls(last, watched, recorded, due, None, watched)
@@ -77,13 +77,18 @@ class Referee:
         if tested.size:
             self._last = tested.pick(np.array([-1]))
         if self.outcome is None and not ends_finite:
-            self.outcome = NOT_FINITE
-            self.overflow = int(self.method.watched.between(marks.last, self.method.cap)[0])
+            self.outcome, self.overflow = NOT_FINITE, self._next_test(marks.last)
         self._keep(_until(points, self.reached) if self.outcome else points, marks)
         if self.outcome is None and stuck:
             self.outcome = Outcome("converged" if self._has_arrived() else "stalled", "no_better_point")
         elif self.outcome is None and marks.last == self.method.cap:
             self.outcome = CAPPED
+
+    def _next_test(self, after: int) -> int:
+        """Where a longer block would have found the overflow, so that the end of this one changes nothing."""
+        watched = int(self.method.watched.between(after, self.method.cap)[0])
+        every = self.method.stop.own_grid
+        return int(every.between(after, watched).min(initial=watched)) if every else watched
 
     def _until_first_hit(self, tested: Points, due: Integers | None) -> Points:
         if hit := self._divergence.first_hit(tested):

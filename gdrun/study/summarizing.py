@@ -8,6 +8,7 @@ import numpy as np
 from gdrun.arrays import Floats
 from gdrun.config.arguments import plain
 from gdrun.data.inline import cells_of, encode_rows
+from gdrun.descent.divergence import BLOW_UP
 from gdrun.descent.engines import Meter
 from gdrun.descent.method import Outcome, Trace
 from gdrun.problems.geometry import ON_A_SLOPE
@@ -88,7 +89,7 @@ def _reason(plan: Plan, outcome: Outcome) -> str:
     return {
         "cap": f"the cap of {cap} was reached",
         "not_finite": "the next value was not finite",
-        "blow_up": f"the loss worsened by over {number(1e12)} times the problem's scale",
+        "blow_up": f"the loss worsened by over {number(BLOW_UP)} times the problem's scale",
         "running_away": "the loss is worse than at the start and still running away",
         "signal": "a signal asked it to stop",
         "no_better_point": "the line search "
