@@ -1,28 +1,39 @@
-"""Looks inside plain Python functions: what they call, and whether two of them compute the same."""
+"""Looks inside plain Python functions: what they use, and whether two of them compute the same."""
 
-import pickle
 from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 import xxhash
 
 
-def reach(thing: Any, seen: set[FunctionType] | None = None) -> Iterator[Any]:
+def reach(thing: Any, seen: dict[int, tuple[int, Any]] | None = None) -> Iterator[Any]:
     """The plain functions and the constants that `thing` is made of. Of all else, just the name."""
-    seen = set() if seen is None else seen
+    seen = {} if seen is None else seen
+    if id(thing) in seen:
+        yield seen[id(thing)][0]  # which of the earlier ones it is
+        return
+    if isinstance(thing, list | dict | FunctionType):
+        # Holding it keeps its id from being used again.
+        seen[id(thing)] = len(seen), thing
     if isinstance(thing, int | float | str | np.ndarray | np.generic):
         yield thing
     elif isinstance(thing, tuple | list | dict):
-        for part in thing.values() if isinstance(thing, dict) else thing:
+        for part in list(thing.values()) if isinstance(thing, dict) else thing:
             yield from reach(part, seen)
-    elif not isinstance(thing, FunctionType) or _is_library(thing.__module__):
-        yield getattr(thing, "__name__", None)
-    elif thing not in seen:
-        seen.add(thing)
+    elif _is_plain(thing):
         yield thing
         yield from reach(_used_by(thing), seen)
+    else:
+        yield getattr(thing, "__name__", None)
+        # Such as a helper under `numba.njit`.
+        if _is_plain(wrapped := getattr(thing, "__wrapped__", None)):
+            yield from reach(wrapped, seen)
+
+
+def _is_plain(thing: Any) -> bool:
+    return isinstance(thing, FunctionType) and not _is_library(thing.__module__)
 
 
 def _is_library(module: str | None) -> bool:
@@ -43,12 +54,28 @@ def _names_in(code: CodeType) -> list[str]:
     return [*code.co_names, *inner]
 
 
+def snapshot(thing: Any, copies: dict[FunctionType, FunctionType]) -> Any:
+    """A copy of a plain function and of those that it names, which keeps the values that they see now."""
+    if not _is_plain(thing):
+        return thing
+    if thing not in copies:
+        scope, cells = dict(thing.__globals__), tuple(CellType() for _ in thing.__closure__ or ())
+        copies[thing] = FunctionType(thing.__code__, scope, thing.__name__, thing.__defaults__, cells)
+        copies[thing].__kwdefaults__ = thing.__kwdefaults__
+        scope |= {name: snapshot(scope[name], copies) for name in _names_in(thing.__code__) if name in scope}
+        for cell, original in zip(cells, thing.__closure__ or (), strict=True):
+            cell.cell_contents = snapshot(original.cell_contents, copies)
+    return copies[thing]
+
+
 def fingerprint(function: Any) -> str:
     digest = xxhash.xxh3_128()
     for part in reach(function):
-        digest.update(
-            _describe(part.__code__).encode() if isinstance(part, FunctionType) else pickle.dumps(part)
-        )
+        # The repr of an array is rounded and cut short.
+        if isinstance(part, np.ndarray | np.generic) and not part.dtype.hasobject:
+            part = part.dtype.str, part.shape, xxhash.xxh3_128_hexdigest(part.tobytes())
+        text = _describe(part.__code__) if isinstance(part, FunctionType) else part
+        digest.update(f"{text!a},".encode())
     return digest.hexdigest()
 
 

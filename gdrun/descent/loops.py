@@ -57,13 +57,8 @@ def measuring_loop(parts: Parts) -> Loop:
 
 
 def full_batch_loop(parts: Parts) -> Loop:
-    evaluate, update, combine, copy, norm = (
-        parts.evaluate,
-        parts.update,
-        parts.combine,
-        parts.copy,
-        norm_of(parts),
-    )
+    evaluate, update, norm = parts.evaluate, parts.update, norm_of(parts)
+    combine, copy = parts.combine, parts.copy
 
     def descend_on_all_rows(
         data: Any, options: tuple[float, ...], theta: Floats, gradient: Floats, state: Floats,
@@ -115,20 +110,9 @@ def _sampled_loop(parts: Parts, on_row: Any) -> Loop:
                 on_row(data, indices, position, options, thetas, states, steps, factor, t)
             else:
                 on_batch(
-                    data,
-                    indices,
-                    position,
-                    end,
-                    options,
-                    thetas,
-                    gradient,
-                    states,
-                    steps,
-                    factor,
-                    t,
-                    noise,
-                    i,
-                )
+                    data, indices, position, end, options, thetas,
+                    gradient, states, steps, factor, t, noise, i,
+                )  # fmt: skip
             position = end
             if end == boundary:
                 boundary += period

@@ -35,7 +35,7 @@ class Rule(Recipe):
 
     @property
     def is_plain(self) -> bool:
-        return self.is_bundled and self.states == 0
+        return self.is_bundled and self.name == "plain"
 
     @cached_property
     def on_vectors(self) -> Callable[..., Update]:

@@ -11,6 +11,7 @@ from gdrun.data.rows import Rows
 from gdrun.descent.registry import Rule
 from gdrun.descent.sampling import Batches
 from gdrun.descent.walkers import Course
+from gdrun.functions import fingerprint
 from gdrun.options import Chosen
 from gdrun.problems.linear import LinearGeometry, estimate_largest_curvature
 from gdrun.problems.losses import Loss
@@ -36,10 +37,15 @@ class Response(NamedTuple):
     pull: float
 
 
-@lru_cache(maxsize=128)
 def response_of(rule: Chosen[Rule]) -> Response:
     if rule.recipe.is_plain:
         return Response(False, 1.0, 1.0, False, 0.0)
+    return _measured(rule, None if rule.recipe.is_bundled else fingerprint(rule.recipe.function))
+
+
+@lru_cache(maxsize=128)
+def _measured(rule: Chosen[Rule], version: str | None) -> Response:
+    """`version` changes with the globals that a user's rule reads."""
     gradient, zeros, sizes = np.array([1.0, 1e3]), np.zeros(2), {}
     state = (zeros,) * rule.recipe.states
     for t in range(1, 801):

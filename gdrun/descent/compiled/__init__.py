@@ -1,6 +1,7 @@
 """The engine for long runs: numba compiles the loops around parts that work one number at a time."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from gdrun.descent.compiled.rows import Kind, Table, describe, row_sums
 from gdrun.descent.loops import Loop, Parts, sampled_loop, single_row_loop
 from gdrun.descent.registry import Rule
 from gdrun.errors import InputError
+from gdrun.functions import fingerprint, snapshot
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.threads import map_in_order
 
@@ -32,8 +34,16 @@ def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule
             evaluate=partial(_evaluate_on_all_cores, objective, kind)
         )
         return partial(make_loop(parts), data)
-    loop = partial(_compiled(make_loop, kind, rule), data)
-    return loop if rule.is_bundled else partial(_explain_failure, rule, loop)
+    if rule.is_bundled:
+        return partial(_compiled(make_loop, kind, rule), data)
+    loop = _compiled(make_loop, kind, _as_it_stands(rule, fingerprint(rule.function)))
+    return partial(_explain_failure, rule, loop, data)
+
+
+@lru_cache(maxsize=64)
+def _as_it_stands(rule: Rule, version: str) -> Rule:
+    """numba reads a function's globals once, so a rule whose globals have changed must be a new function."""
+    return replace(rule, function=snapshot(rule.function, {}))
 
 
 @lru_cache(maxsize=256)

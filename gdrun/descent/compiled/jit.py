@@ -1,5 +1,6 @@
 """Compiles a plain function, with every plain function that it reaches, and caches the result on disk."""
 
+import pickle
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import types
+from numba.core.caching import FunctionCache
 from numba.core.compiler import Compiler
 from numba.extending import overload
 
@@ -48,7 +50,7 @@ def compile_cached(function: Callable[..., Any], variant: str) -> Callable[..., 
     entry.__qualname__ = f"{function.__name__}_{variant}_{fingerprint([function, STAND_INS])}"
     compiled: Callable[..., Any] = numba.njit(nogil=True, pipeline_class=_NoOverlap, **_OPTIONS)(entry)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
-        compiled.enable_caching()  # type: ignore[attr-defined]
+        compiled._cache = _OptionalCache(entry)  # type: ignore[attr-defined]
     return compiled
 
 
@@ -58,6 +60,21 @@ def _register(callee: FunctionType, body: Any) -> None:
     twin.__module__, twin.__kwdefaults__ = __name__, body.__kwdefaults__
     options = _OPTIONS | {"fastmath": _LIBERTIES.get(body.__module__, False), "forceinline": True}
     overload(callee, jit_options=options, strict=False)(lambda *args, **kwargs: twin)
+
+
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """What `cache=True` installs, except that a full disk or a damaged file only costs a compilation."""
+
+    _FAULTS = OSError, EOFError, pickle.UnpicklingError
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(*self._FAULTS):
+            return super().load_overload(*arguments)
+        return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(*self._FAULTS):
+            super().save_overload(*arguments)
 
 
 class _NoOverlap(Compiler):  # type: ignore[misc]
