@@ -22,10 +22,9 @@ def from_arrays(x: Matrix, y: Matrix, classes: bool) -> Dataset:
     if classes:
         is_second, labels = _two_classes(y)
         return Dataset(x, is_second, columns, classes=labels)
-    if y.dtype.kind == "U":
-        word = next(cell for cell in y.tolist() if not _is_number(cell))
+    if y.dtype.kind == "U" and (words := [cell for cell in y.tolist() if not _is_number(cell)]):
         raise InputError(
-            f"data.y holds the text {word!r}. Give numbers, or for two classes -s loss=logistic."
+            f"data.y holds the text {words[0]!r}. Give numbers, or for two classes -s loss=logistic."
         )
     return Dataset(x, np.ascontiguousarray(y, dtype=np.float64), columns)
 

@@ -73,7 +73,8 @@ def make_plan(config: Config, problem: Problem, workshop: Workshop, always_analy
     course = _course(problem, space, start, engine, workshop)
     watched = grids.automatic(cap, costs.most_tests(analysed))
     recorded = _grid(config.record_every, batches) or watched
-    size = recorded.count(cap) * (len(start) + 8) * 8 * (3 + config.repeats)
+    kept = recorded.count(cap) + (0 if recorded is watched else watched.count(cap))
+    size = kept * (len(start) + 8) * 8 * (3 + config.repeats)
     require_memory(size, "The trace", "Raise record_every, or lower the cap or the repeats.")
     schedule = config.schedule.chosen if config.schedule else CONSTANT
     method = Method(

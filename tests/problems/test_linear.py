@@ -151,3 +151,8 @@ def test_metrics_are_of_the_residuals_alone(settings):
     summary = gdrun.run({"data": {"x": x, "y": y}}, max_iterations=3, **settings).summary
     square = np.mean((design(x) @ values(summary) - y) ** 2)
     assert summary["metrics"] == approx({"rmse": np.sqrt(square), "r2": 1 - square / y.var()})
+
+
+def test_a_target_of_numbers_written_as_text_is_read_as_numbers():
+    summary = gdrun.run({"data": {"x": [1, 2, 4], "y": np.array(["3", "5", "9.0"])}}).summary
+    assert list(summary["parameters"].values()) == pytest.approx([1, 2])
