@@ -99,13 +99,14 @@ class BlockParser:
         tidied = io.StringIO()
         writer = csv.writer(tidied, delimiter=delimiter, lineterminator="\n")
         lines = []
+        last_line = first_line + text.rstrip().count("\n")
         for line, cells in records(text, delimiter, first_line, self._source):
-            if self._is_row(cells, line):
+            if self._is_row(cells, line, has_rows_below=line < last_line):
                 writer.writerow((cells + [""] * self._width)[: self._width])
                 lines.append(line)
         return tidied.getvalue(), np.array(lines, np.int32)
 
-    def _is_row(self, cells: list[str], line: int) -> bool:
+    def _is_row(self, cells: list[str], line: int, has_rows_below: bool) -> bool:
         if len(cells) == self._width == self._allowed:
             return True
         filled = _filled_width(cells)
@@ -115,11 +116,12 @@ class BlockParser:
         if filled == 0 or re.match(r"#(\s|$)|```|\x1a", cells[0]):
             return self._width == 1 and filled == 0
         start, skip = ("below it", line) if len(cells) < self._needed else ("there", line - 1)
+        lower = f" If the table starts {start}, add {setting('skip_rows', skip)}." * has_rows_below
         raise InputError(
             f"{self._source}, line {line}: a ragged row, {self._separator.join(cells)[:60]!r}. The table is "
-            f"{self._needed} cells wide, and this line {len(cells)}. Mend or remove it. If the table starts "
-            f"{start}, add {setting('skip_rows', skip)}; if the cells are split wrongly, name the "
-            f"separator, as in {setting('separator', ';' if self._separator != ';' else 'tab')}."
+            f"{self._needed} cells wide, and this line {len(cells)}. Mend or remove it, or put '# ' before a "
+            f"note.{lower} If the cells are split wrongly, name the separator, as in "
+            f"{setting('separator', ';' if self._separator != ';' else 'tab')}."
         )
 
 

@@ -79,13 +79,17 @@ def _stands_apart(extreme: float, values: Floats) -> bool:
 
 
 def _lone_points(fields: Sequence[Field]) -> Iterator[str]:
-    """In a table with decimal commas, 1.250 was read as a fraction but may be a thousand and more."""
-    if any(field.parsed.decimal == "," for field in fields):
-        for field in fields:
-            values = field.numbers()
-            could_be_grouped = field.parsed.decimal == "." and max(map(abs, field.extent)) < 1000
-            if could_be_grouped and np.any(values % 1 > 0) and not np.any(np.round(values, 3) - values > 0):
+    """Among decimal commas or before a €, 1.250 was read as a fraction but may be a thousand and more."""
+    has_commas = any(field.parsed.decimal == "," for field in fields)
+    for field in fields:
+        if field.parsed.decimal == "." and (has_commas or field.parsed.unit in ("€", "EUR")):
+            thousandths = field.numbers() * 1000
+            # Cents are no sign of thousands, and neither is a fourth decimal.
+            has_three = np.any(np.round(thousandths) % (1000 if has_commas else 10) > 0)
+            has_four = np.any(np.abs(thousandths - np.round(thousandths)) > 1e-6)
+            if max(map(abs, field.extent)) < 1000 and has_three and not has_four:
                 yield (
-                    f"Other columns have decimal commas, but the points in {field.name} were read as decimal "
-                    f"marks. If they separate thousands, add {setting('decimal', ',')}."
+                    f"{'Other columns have decimal commas, but the' if has_commas else 'The'} points in "
+                    f"{field.name} were read as decimal marks. "
+                    f"If they separate thousands, add {setting('decimal', ',')}."
                 )

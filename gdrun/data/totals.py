@@ -1,35 +1,54 @@
 """Finds rows that sum up the others, which would wreck a fit."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from gdrun.arrays import Flags, Floats
 from gdrun.data.fields import Field
+from gdrun.data.options import setting
 from gdrun.errors import InputError
 from gdrun.spelling import fold
+
+Statistics = tuple[Callable[[Floats], Any], ...]
 
 _TOTAL = (
     r"(?:grand |sub-? ?)?total[se]?|sum|summe|gesamt(?:summe)?|insgesamt|totaal|somme|suma|summa|razem|toplam"
     r"|итого|всего|[合总總小共] *[计計]|총계|합계"
 )
 _AVERAGE = r"mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|平均值?|均值"
-_FOOT_ROWS = 3
+# Words that are everyday labels too, and what a row that carries one holds if it is a summary.
+_STATISTICS: dict[str, Statistics] = {
+    rf"{_TOTAL}|{_AVERAGE}|all|overall": (np.sum, np.mean),
+    r"median|médiane|mediana|中位数": (np.median,),
+    r"min(?:imum)?|lowest|最小值?": (np.min,),
+    r"max(?:imum)?|highest|最大值?": (np.max,),
+    r"sd|std?\.? ?dev|std|standard deviation|stabw|标准差": (np.std, partial(np.std, ddof=1)),
+    r"var(?:iance)?|varianz|方差": (np.var, partial(np.var, ddof=1)),
+    r"count|n|anzahl|计数": (len,),
+}
+_FOOT_ROWS = 8
 
 
 def rows_without_totals(fields: Collection[Field]) -> Flags:
-    """Refuse a total row, unless `data.missing` names its label: then it is not among the rows returned."""
+    """Refuse total rows, unless `data.missing` names their labels: then they are not among those returned."""
     table = next(iter(fields)).table
     keep = np.ones(table.height, bool)
     for field in fields:
-        for row, label in _labelled_totals(field, fields):
-            if fold(label) not in {fold(str(mark)) for mark in field.missing}:
-                raise InputError(
-                    f"{table.origin.place(row)} is a total row ({label!r}), not a sample. "
-                    f"Remove it, or drop it with {field.mark_as_missing(label)}."
-                )
-            keep[row] = False
+        totals, named = _labelled_totals(field, fields), {fold(str(mark)) for mark in field.missing}
+        if refused := {label: row for row, label in totals if fold(label) not in named}:
+            label, row = next(iter(refused.items()))
+            fix = setting("missing", [*field.missing, *refused])
+            more = f", and the {len(refused) - 1} like it," * (len(refused) > 1)
+            raise InputError(
+                f"{table.origin.place(row)} is a total row ({label!r}), not a sample. "
+                f"Remove it, or drop it{more} with {fix}."
+            )
+        keep[[row for row, _ in totals]] = False
     # Programs write typed files and frames; totals without a label are made in spreadsheets.
     if table.origin.lines is not None and keep[-1] and _ends_in_sums(fields):
         raise InputError(
@@ -45,24 +64,25 @@ def _labelled_totals(field: Field, fields: Collection[Field]) -> list[tuple[int,
     cells = field.cells.cast(pl.String)
     rows = set(cells.str.contains(rf"(?i)^\s*(?:{_TOTAL})\s*[:：.]?\s*$").arg_true())
     # "Total" on many rows may be a label like "partial", unless the first of them adds up.
-    if len(rows) > 2 and not _sums_up(min(rows), min(rows), fields):
+    if len(rows) > 2 and not _agrees(min(rows), min(rows), (np.sum, np.mean), fields):
         return []
-    # At the foot, words that are everyday labels elsewhere count too, if the numbers agree with them.
-    foot = cells.tail(_FOOT_ROWS)
-    for at in foot.str.contains(rf"(?i)\b(?:{_TOTAL}|{_AVERAGE}|all|overall)\b").arg_true():
-        row = len(cells) - len(foot) + at
-        if (cells == cells[row]).sum() == 1 and _sums_up(row, min(rows | {row}), fields):
-            rows.add(row)
+    # At the foot, other words count too: where the numbers agree, or right under a summary.
+    for row in range(max(len(cells) - _FOOT_ROWS, 0), len(cells)):
+        for words, statistics in _STATISTICS.items():
+            if re.search(rf"(?i)\b(?:{words})\b", cells[row] or "") and (cells == cells[row]).sum() == 1:
+                is_bare = row - 1 in rows and re.fullmatch(rf"(?i)\W*(?:{words})\W*", cells[row])
+                if is_bare or _agrees(row, min(rows | {row}), statistics, fields):
+                    rows.add(row)
     return [(row, cells[row].strip()) for row in sorted(rows)]
 
 
-def _sums_up(row: int, end: int, fields: Collection[Field]) -> bool:
-    """Whether most numbers on `row` are about the sum or the mean of those above `end`."""
+def _agrees(row: int, end: int, statistics: Statistics, fields: Collection[Field]) -> bool:
+    """Whether most numbers on `row` are about one of these statistics of those above `end`."""
     agree = []
     for field in fields:
         if field.kind == "numbers" and np.isfinite(value := field.numbers()[row]):
             above = _finite(field, end)
-            agree.append(len(above) > 1 and _near(value, above, (1, len(above)), 0.02))
+            agree.append(len(above) > 1 and _near(value, above, statistics, 0.02))
     return 2 * sum(agree) > len(agree)
 
 
@@ -74,7 +94,7 @@ def _ends_in_sums(fields: Collection[Field]) -> bool:
     shares, misses = [], 0
     for field in filled:
         above = _finite(field, height - 1)
-        if np.count_nonzero(above) > 2 and _near(last[field], above, (1,), 1e-4):
+        if np.count_nonzero(above) > 2 and _near(last[field], above, (np.sum,), 1e-4):
             shares.append(round(float(above[0]) / float(last[field]), 9))
         elif 2 * (misses := misses + 1) > len(filled):
             return False
@@ -90,6 +110,6 @@ def _finite(field: Field, end: int) -> Floats:
     return values if is_finite.all() else values[is_finite]
 
 
-def _near(value: float, values: Floats, divisors: tuple[int, ...], tolerance: float) -> bool:
+def _near(value: float, values: Floats, statistics: Statistics, tolerance: float) -> bool:
     with np.errstate(all="ignore"):
-        return bool(np.any(np.abs(values.sum() / np.array(divisors) - value) <= tolerance * abs(value)))
+        return any(abs(statistic(values) - value) <= tolerance * abs(value) for statistic in statistics)

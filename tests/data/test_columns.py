@@ -221,3 +221,38 @@ def test_a_clean_table_warns_only_of_a_guessed_target(read):
 def test_an_advised_option_survives_the_shell_and_yaml(value):
     flag, assignment = shlex.split(setting("key", value))
     assert (flag, yaml.safe_load(assignment.removeprefix("data.key="))) == ("-s", value)
+
+
+GRADES = "name,hours,score\nAda,2,51\nBo,4,62\nCy,5,60\nDi,9,75\nEd,10,82\n"
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        "\nAverage,6,66\nMedian,5,62\nStd dev,3.39,12.39\n",
+        "Min,2,51\nMax,10,82\nCount,5,5\n",
+        "Variance,11.5,153.5\n",
+    ],
+)
+def test_every_summary_row_at_the_foot_is_named_at_once(read, refusal, foot):
+    labels = [line.split(",")[0] for line in foot.strip().splitlines()]
+    assert f"[{', '.join(labels)}]" in refusal(GRADES + foot)
+    assert read(GRADES + foot, missing=labels).y.tolist() == [51, 62, 60, 75, 82]
+
+
+def test_a_student_called_max_is_a_sample(read):
+    assert len(read(GRADES + "Max,7,70\n").y) == 6
+
+
+def test_points_in_euro_prices_are_questioned_unless_they_mark_cents(read):
+    def warnings(prices):
+        rows = "".join(f"{area};{price} €\n" for area, price in zip((50, 75, 120), prices, strict=True))
+        return " ".join(read("area;price\n" + rows, target="price").reading.warnings)
+
+    assert "data.decimal" in warnings(["159.562", "201.000", "359.900"])
+    assert not warnings(["159.56", "201.00", "359.90"])
+
+
+def test_a_footnote_is_not_taken_for_the_start_of_the_table(read, refusal):
+    assert "skip_rows" not in refusal(GRADES + "\nSource: a survey\n")
+    assert len(read(GRADES + "\n# Source: a survey\n").y) == 5

@@ -27,6 +27,8 @@ def safer_step(plan: Plan) -> str | None:
         return None
     if not plan.config.is_linear and plan.course.geometry.optimum is None and may_search(plan):
         return typed(step_size="backtracking")
+    if problem.bad_units(plan, plan.course.start.theta):
+        return f"standardizing, as a safe step would crawl here: {typed(standardize=True, step_size='auto')}"
     automatic, decays = plan.auto_step()
     is_known_safe = (plan.config.is_linear or plan.course.geometry.optimum) and automatic < 0.6 * step
     return typed_step(plan, automatic if is_known_safe else min(automatic, step / 10), decays)

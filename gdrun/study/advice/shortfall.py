@@ -78,4 +78,6 @@ def _stalled(plan: Plan, trace: Trace) -> str:
         return f"{state} Rounding hides the rest of the way. A penalty makes the optimum plainer: {penalty}."
     if norm[-1] > 1e6 * norm[0]:
         return f"{state} The run is at the edge of the formula's domain, where the best point may well lie."
+    if callable(plan.config.function):
+        state += " Check that the gradient which your function returns is right, and its sign."
     return f"{state} {remedies.at_a_kink()}"
