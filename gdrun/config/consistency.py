@@ -92,6 +92,19 @@ def _function_start(config: Config) -> Iterator[Fault]:
                 ("start",), f"has no value for the function's {spelling.listing(missing)}. Add it.{products}"
             )
         yield from _unused(function, start)
+    elif not (isinstance(start, tuple) and len(start) == len(function.variables)):
+        yield from _run_together(function.variables)
+
+
+def _run_together(names: tuple[str, ...]) -> Iterator[Fault]:
+    """Beside x and y, xy is more likely their product than a third variable."""
+    for name in names:
+        for first in (first for first in names if name.startswith(first) and name[len(first) :] in names):
+            yield Fault(
+                ("function",),
+                f"for a product, write {name} as {first}*{name[len(first) :]}. "
+                "If it is a variable of its own, name it in start.",
+            )
 
 
 def _model_start(config: Config) -> Iterator[Fault]:

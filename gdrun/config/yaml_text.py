@@ -69,7 +69,7 @@ class Document:
         for line in (line for line in lines if 0 < line <= len(self.text_lines)):
             text = self.text_lines[line - 1].split(" #")[0].rstrip(" \t")
             causes = [cause for sign, cause in _LOOKALIKES.items() if sign in text]
-            if re.search(r"(^|[{,]) *[A-Za-z_]\w+:[^\s:]", text):
+            if re.search(r"(^|[{,]) *[A-Za-z_]\w*:[^\s:\\/]", text):
                 causes.append("no space after a colon: add one")
             if re.match(r" *\w+ *=", text):
                 causes.append("= after a key: write a colon and a space")

@@ -130,7 +130,7 @@ def _unequal_budgets(runs: Sequence[RunSummary]) -> list[str]:
     fair = number(min(max(run["epochs"] for run in runs), 100.0), 4)
     return [
         f"The budgets differ (in epochs: {listed}), since one full-batch iteration costs a whole epoch. "
-        f"Judge by epochs, or give all the same: -s max_epochs={fair}."
+        f"Judge by epochs, or give all the same: -s max_epochs={fair} (a contender's own cap wins over it)."
     ]
 
 

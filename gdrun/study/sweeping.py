@@ -51,7 +51,10 @@ class Sweep:
             "best": best,
             "reason": reason,
             "runs": runs,
-            "advice": [*mixed_spaces(runs), *(_edge(grid, runs[best]) if best is not None else ())],
+            "advice": [
+                *mixed_spaces(runs),
+                *(_on_the_best(grid, runs, runs[best]) if best is not None else ()),
+            ],
             "checks": named_checks(runs[best]) if best is not None else _without_best(first, runs, reason),
             "interrupted": len(runs) < len(grid) or (best is not None and in_full is None),
             "fingerprint": self._journal.fingerprint,
@@ -118,13 +121,25 @@ def _best(runs: Sequence[RunSummary]) -> tuple[int | None, str]:
     return best, f"it has the best {'final' if runs[best]['validation_loss'] is None else 'validation'} loss"
 
 
+def _on_the_best(grid: Grid, runs: Sequence[RunSummary], best: RunSummary) -> list[str]:
+    """Among runs that all stop at one rule, the final loss says little."""
+    if best["status"] != "converged":
+        return _edge(grid, best)
+    quickest = min((run for run in runs if run["status"] == "converged"), key=lambda run: run["epochs"])
+    same_end = (
+        quickest["reason"] == best["reason"] and quickest["problem"]["digest"] == best["problem"]["digest"]
+    )
+    if not same_end or best["optimum"] is None or quickest["epochs"] > 0.8 * best["epochs"]:
+        return []
+    return [
+        f"Best means the best loss. The quickest to meet the stop rule is {quickest['name']}: "
+        f"{quickest['epochs']:g} epochs against {best['epochs']:g}."
+    ]
+
+
 def _edge(grid: Grid, best: RunSummary) -> list[str]:
     steps, step = grid.axes.get("step_size", []), best["settings"].get("step_size")
-    if (
-        len(steps) < 3
-        or not all(isinstance(each, int | float) for each in steps)
-        or best["status"] == "converged"
-    ):
+    if len(steps) < 3 or not all(isinstance(each, int | float) for each in steps):
         return []
     if step not in (min(steps), max(steps)):
         return []

@@ -166,3 +166,10 @@ def test_a_fault_that_only_the_data_shows_has_its_line(write, text, key):
 def test_very_many_wrong_keys_get_a_short_refusal(write, refusal, key):
     message = refusal(write("optimizer: adam\n" + "".join(f"{key.format(n)}: 1\n" for n in range(5000))))
     assert message.startswith("c.yaml, line ") and "k0" in message and len(message) < 10_000
+
+
+@pytest.mark.parametrize("start", [1, [1, 2], "random"])
+def test_two_names_run_together_are_not_taken_for_a_third(start):
+    with pytest.raises(gdrun.InputError, match=r"x\*y"):
+        gdrun.check({"function": "x^2 + xy + y^2", "start": start})
+    assert gdrun.check({"function": "x^2 + xy^2 + y^2", "start": [1, 2, 3]})["optimum"]["unique"]

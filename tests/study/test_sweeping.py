@@ -280,3 +280,9 @@ def test_the_stored_config_repeats_points_that_change_other_keys(folder, setting
     again = gdrun.sweep(first.save("out", plots=False) / "config.yaml")
     for old, new in zip(first.summary["runs"], again.summary["runs"], strict=True):
         assert (new["method"], new["loss"]) == (old["method"], old["loss"])
+
+
+def test_the_quickest_run_is_named_when_the_best_only_overshot_the_stop_rule():
+    summary = gdrun.sweep("bgd", {"step_size": [0.017, 0.018]}).summary
+    assert summary["best"] == 1
+    assert "quickest to meet the stop rule is step_size=0.017" in summary["advice"][0]

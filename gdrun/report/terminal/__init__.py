@@ -64,10 +64,13 @@ def _numbers(summary: RunSummary) -> list[tuple[str, str]]:
     loss = number(summary["loss"], 7)
     if summary["optimum"]:
         loss += f", {number(summary['gap'], 3)} from the optimum's {number(summary['optimum']['loss'], 7)}"
-    scores = {"validation loss": summary["validation_loss"], **(summary["metrics"] or {})}
-    facts = [(summary["problem"]["loss"], loss)]
-    if known := [f"{name} {number(value, 5)}" for name, value in scores.items() if value is not None]:
-        facts.append(("fit", ", ".join(known)))
+    facts, metrics = [(summary["problem"]["loss"], loss)], (summary["metrics"] or {}).items()
+    if known := [f"{name} {number(value, 5)}" for name, value in metrics if value is not None]:
+        facts.append(
+            ("fit", ", ".join(known) + " on the training rows" * (summary["validation_loss"] is not None))
+        )
+    if summary["validation_loss"] is not None:
+        facts.append(("held out", f"validation loss {number(summary['validation_loss'], 7)}"))
     if repeats := summary["repeats"]:
         spread = f"loss quartiles {tables.quartiles(summary)}; {repeats['diverged']} diverged"
         facts.append(("repeats", f"this is the median of {repeats['count']} seeds; {spread}"))
@@ -120,6 +123,9 @@ def _print_comparison(screen: Screen, summary: ComparisonSummary, quiet: bool) -
     for run in runs:
         screen.say(wording.outcome(run), STATUS_STYLES[run["status"]], run["name"], "bold", indent)
     _print_ending(screen, summary["checks"], [*wording.advice_of(runs), *summary["advice"]])
+    # On the comparison itself, a -s would reach every contender.
+    if advised := next((run for run in runs if run["advice"] and run["output"]), None):
+        screen.facts([("to try", f"advice on one contender: gdrun run {advised['output']} -s …")])
 
 
 def _point(parameters: Mapping[str, float]) -> str:
