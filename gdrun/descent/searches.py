@@ -27,10 +27,13 @@ SUFFICIENT_DECREASE = 1e-4
 ROUNDING = 1e-13
 
 
-def new_memory(theta: Floats, loss: float, gradient_norm: float) -> Floats:
-    memory = np.zeros(ANCHOR + 2 * len(theta))
+def new_memory(theta: Floats, loss: float, gradient_norm: float, is_convex: bool) -> Floats:
+    memory, size = np.zeros(ANCHOR + 2 * len(theta)), float(np.linalg.norm(theta))
     # A first step of 1 must not vanish in rounding where the gradient is tiny beside the parameters.
-    guess = max(1.0, 1e-8 * float(np.linalg.norm(theta)) / gradient_norm) if gradient_norm else 1.0
+    guess = max(1.0, 1e-8 * size / gradient_norm) if gradient_norm else 1.0
+    if not is_convex and gradient_norm:
+        # Nor may it leap over the nearest valley.
+        guess = min(guess, max(size, 1.0) / 2 / gradient_norm)
     memory[[LOSS, GUESS, LEAST_NORM]] = loss, min(guess, 1e300), gradient_norm
     memory[SHORT_STEPS:ANCHOR], memory[ANCHOR:], memory[WORST_LOSS] = math.inf, math.nan, loss
     return memory
@@ -183,7 +186,7 @@ def exact(parts: Parts) -> Search:
                 break
             secant = step - slope * (step - last_step) / (slope - last_slope) if slope != last_slope else 0.0
             last_step, last_slope = step, slope
-            if low < secant < high and attempt % 4 != 3:
+            if low < secant < high and (attempt % 4 != 3 or high == math.inf):
                 step = secant
             else:
                 step = 4 * low if high == math.inf else (low + high) / 2

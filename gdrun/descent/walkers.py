@@ -4,6 +4,7 @@ Sampled descents that differ only in their step size walk side by side, each in 
 fetched once for all. A lane's numbers never depend on its neighbours. Other descents have one lane.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from gdrun.descent.method import Method, Points
 from gdrun.descent.sampling import Order, Stream, generator, orders
 from gdrun.descent.searches import SEARCHING_LOOPS, new_memory
 from gdrun.problems.geometry import Geometry
-from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.problems.objectives import DataObjective, LinearObjective, Objective
 
 # Keeps a block's buffers in the processor's cache.
 _BLOCK_NUMBERS = 2**17
@@ -126,7 +127,8 @@ class SearchingWalker(_EveryPointWalker):
         super().__init__(course, methods, seed)
         self._loop = prepare(self.method.engine, SEARCHING_LOOPS[str(self.method.step)], course.scorer)
         self._work = np.empty((3, self._size))
-        self._memory = new_memory(self.thetas[0], course.start.loss, float(np.linalg.norm(self._gradient)))
+        norm, is_linear = math.hypot(*self._gradient), isinstance(course.objective, LinearObjective)
+        self._memory = new_memory(self.thetas[0], course.start.loss, norm, is_convex=is_linear)
 
     def advance(self, count: int, marks: Integers) -> list[Points]:
         points, losses, norms, steps = self._fresh(count)

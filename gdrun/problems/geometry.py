@@ -189,7 +189,13 @@ class LocalGeometry(Geometry):
         place = place_by_move(move, theta, start)
         if not place.is_stationary:
             return place
-        return Place(self._kind(spectrum, self._spectrum(theta + 4 * move) or spectrum), place.remaining)
+        kind = self._kind(spectrum, self._spectrum(theta + 4 * move) or spectrum)
+        if kind == "minimum" and place.remaining > 1e-6:
+            # Far out on a tail such as that of exp(−x²) Newton's step is short, but the slope never turns.
+            further = self.objective.loss_and_gradient(theta + 30 * move)[1]
+            if further @ move <= 0:
+                return ON_A_SLOPE
+        return Place(kind, place.remaining)
 
     def has_arrived(self, theta: Floats, start: Floats) -> bool:
         """Stricter than `place` in a bowl, where digits come quickly: a far start must not excuse them."""

@@ -79,7 +79,7 @@ def test_advice_on_the_problem_leads_to_a_clean_run(phrase, config):
     assert (after["status"], after["advice"]) == ("converged", [])
 
 
-@pytest.mark.parametrize("function", ["x + y", "x^2 - y^2", "x^3", "exp(x)"])
+@pytest.mark.parametrize("function", ["x + y", "x^2 - y^2", "-x^3", "exp(x)"])
 def test_nothing_is_offered_where_no_setting_would_give_an_optimum(function):
     (advice,) = gdrun.run({"function": function, "start": 1, "max_iterations": 200}).summary["advice"]
     assert "no minimum" in advice

@@ -85,3 +85,17 @@ def test_sampled_descent_with_a_wild_step_diverges_with_finite_numbers():
     result = gdrun.run({"data": NOISY}, optimizer="sgd", step_size=3)
     assert result.summary["status"] == "diverged"
     assert all(np.isfinite(column).all() for column in result.trace.values())
+
+
+@pytest.mark.parametrize("start", [0, 2, 3, 10])
+@pytest.mark.parametrize("search", ["auto", "exact", "barzilai_borwein"])
+def test_a_line_search_does_not_leap_over_the_nearest_valley(start, search):
+    summary = gdrun.run({"function": "x^3 - 3x", "start": start, "step_size": search}).summary
+    assert summary["status"] == "converged"
+    assert summary["parameters"]["x"] == pytest.approx(1)
+
+
+def test_a_tail_is_no_minimum():
+    summary = gdrun.run({"function": "exp(-x^2)", "start": 1}).summary
+    assert summary["analysis"]["endpoint"] != "minimum"
+    assert summary["advice"]

@@ -159,7 +159,9 @@ def _kink(plan: Plan, trace: Trace) -> str | None:
     steps = trace.watched.step[1:]
     if plan.config.is_linear or not isinstance(plan.method.step, str) or len(steps) < 10:
         return None
-    if steps[-10:].max() > 1e-8 * steps.max():
+    # On a smooth function a search settles near 1/L, so a step far below that is held back by something else.
+    curvature = plan.course.geometry.curvature(trace.watched.theta[-1]).largest or 0.0
+    if steps[-10:].max() * max(curvature, 1 / steps.max()) > 1e-3:
         return None
     return f"The line search's step has shrunk to {number(steps[-1], 3)}. {at_a_kink()}"
 
