@@ -132,7 +132,9 @@ class LocalGeometry(Geometry):
         return self.proved_convex if self.sign > 0 else self.proved_concave
 
     def is_hill_at(self, theta: Floats) -> bool:
-        spectrum = self._spectrum(theta)
+        """Whether it curves down at `theta`, and is proved to curve up nowhere."""
+        is_proved = self.quadratic or (self.proved_concave if self.sign > 0 else self.proved_convex)
+        spectrum = self._spectrum(theta) if is_proved else None
         return spectrum is not None and bool(spectrum.values[0] < 0 and spectrum.values[-1] <= 0)
 
     @cached_property
