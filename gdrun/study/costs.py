@@ -69,7 +69,7 @@ class Costs:
         if isinstance(problem, LinearProblem) and problem.loss.recipe.quadratic:
             return one_pass
         # Newton's steps, of which those on many rows start from a sample's optimum.
-        return (6 if samples > 500_000 else 12) * (one_pass + 2 * self._rows(samples, "numpy"))
+        return (6 if samples > 500_000 else 16) * (one_pass + 2 * self._rows(samples, "numpy"))
 
     @property
     def is_worth_analysing(self) -> bool:

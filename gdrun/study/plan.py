@@ -27,7 +27,7 @@ from gdrun.study.workshop import Workshop
 
 DEFAULT_ITERATIONS, DEFAULT_EPOCHS, DEFAULT_RELATIVE_GRADIENT = 20_000, 100, 1e-10
 # What a run under the default rule is taken to need, where only its cost is at stake.
-_USUAL_ITERATIONS = {"search": 200, "step": 2000}
+_USUAL_ITERATIONS = {"search": 300, "step": 2000}
 
 
 @dataclass(frozen=True, eq=False)
