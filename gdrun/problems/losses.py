@@ -74,7 +74,8 @@ def huber(score: Values, target: Values, *, delta: Positive = 1.0) -> Terms:
     """r²/2 up to |r| = δ and δ(|r| − δ/2) beyond, so that outliers pull less."""
     residual = score - target
     clipped = np.minimum(np.maximum(residual, -delta), delta)
-    return clipped * (residual - 0.5 * clipped), clipped, 1.0 * (clipped == residual)
+    # A row on the very corner curves one way only, so it cannot make an optimum unique.
+    return clipped * (residual - 0.5 * clipped), clipped, 1.0 * (np.abs(residual) < delta * (1.0 - 1e-6))
 
 
 def probability(score: Values) -> Values:

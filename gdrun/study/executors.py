@@ -15,6 +15,8 @@ from gdrun.study.workshop import Workshop
 from gdrun.threads import cores
 
 _MOST_LANES = 16
+# The runs of a group end together, and an interruption loses them all.
+_MOST_GROUP_SECONDS = 10
 
 
 class Executor(Protocol):
@@ -74,7 +76,8 @@ class LocalExecutor:
                 yield group
                 group = _Group(position, [])
             group.plans.append(plan)
-            if len(group.plans) >= most or not may_walk_beside(plan, plan):
+            is_full = len(group.plans) >= min(most, _MOST_GROUP_SECONDS / (plan.cost + 1e-9))
+            if is_full or not may_walk_beside(plan, plan):
                 yield group
                 group = _Group(position + 1, [])
         if group.plans:

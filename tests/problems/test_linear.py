@@ -156,3 +156,13 @@ def test_metrics_are_of_the_residuals_alone(settings):
 def test_a_target_of_numbers_written_as_text_is_read_as_numbers():
     summary = gdrun.run({"data": {"x": [1, 2, 4], "y": np.array(["3", "5", "9.0"])}}).summary
     assert list(summary["parameters"].values()) == pytest.approx([1, 2])
+
+
+@pytest.mark.parametrize("gap", [3, 50, 4000])
+def test_a_huber_optimum_between_two_far_rows_is_not_unique(gap):
+    # The second weight sees two rows that are more than 2δ apart, and any value between them is as good.
+    x = [[1, 0], [1, 0], [1, 0], [0, 1], [0, 1]]
+    config = {"data": {"x": x, "y": [1, 1.2, 1.4, 7000, 7000 + gap]}, "intercept": False, "loss": "huber"}
+    optimum = gdrun.check(config)["optimum"]
+    assert not optimum["unique"]
+    assert 7001 - 1e-3 <= optimum["parameters"]["x2"] <= 7000 + gap - 1 + 1e-3
