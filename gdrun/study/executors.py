@@ -76,7 +76,9 @@ class LocalExecutor:
                 yield group
                 group = _Group(position, [])
             group.plans.append(plan)
-            is_full = len(group.plans) >= min(most, _MOST_GROUP_SECONDS / (plan.cost + 1e-9))
+            # A smaller first group puts the jobs out of step, so one sums up while another descends.
+            lanes = min(most if group.first else most / 2, _MOST_GROUP_SECONDS / (plan.cost + 1e-9))
+            is_full = len(group.plans) >= lanes
             if is_full or not may_walk_beside(plan, plan):
                 yield group
                 group = _Group(position + 1, [])

@@ -108,8 +108,14 @@ def rehearse(grid: Grid, workshop: Workshop, watch: Watch) -> dict[str, str]:
     data, settings = "", digest_of(grid.axes)
     code: set[Any] = set()
     compiled: set[Rule] = set()
+    planned = None
     for index, config in enumerate(grid.configs(range(len(grid)))):
-        rule = config.rule.chosen.recipe
+        watch.advance(1)
+        # One valid number for a step is as good as another, so such neighbours need no plan of their own.
+        point = grid.point(index) | ({"step_size": 0} if isinstance(config.step_size, float) else {})
+        if repr(point) == planned:
+            continue
+        rule, planned = config.rule.chosen.recipe, repr(point)
         try:
             plan = plan_for(config, workshop)
             if plan.method.engine == "compiled" and not rule.is_bundled and rule not in compiled:
@@ -120,7 +126,6 @@ def rehearse(grid: Grid, workshop: Workshop, watch: Watch) -> dict[str, str]:
         data = digest_of(data, _rows_of(plan))
         settings = digest_of(settings, export(config.model_copy(update=_NOT_SETTINGS)))
         code |= {rule.function, config.function if callable(config.function) else None}
-        watch.advance(1)
     plugins = digest_of(sorted(map(fingerprint, code)))
     return {"data": data, "settings": settings, "plugins": plugins, "version": __version__}
 
