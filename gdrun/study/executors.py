@@ -9,7 +9,13 @@ from gdrun.config.schema import Config
 from gdrun.errors import InputError
 from gdrun.study.parallel import as_finished
 from gdrun.study.plan import Plan, make_plan
-from gdrun.study.running import Finished, execute_together, is_worth_a_thread, may_walk_beside
+from gdrun.study.running import (
+    Finished,
+    execute_together,
+    is_worth_a_thread,
+    may_share_a_loop,
+    may_walk_beside,
+)
 from gdrun.study.watch import Watch
 from gdrun.study.workshop import Workshop
 from gdrun.threads import cores
@@ -78,8 +84,7 @@ class LocalExecutor:
             group.plans.append(plan)
             # A smaller first group puts the jobs out of step, so one sums up while another descends.
             lanes = min(most if group.first else most / 2, _MOST_GROUP_SECONDS / (plan.cost + 1e-9))
-            is_full = len(group.plans) >= lanes
-            if is_full or not may_walk_beside(plan, plan):
+            if len(group.plans) >= lanes or not may_share_a_loop(plan):
                 yield group
                 group = _Group(position + 1, [])
         if group.plans:

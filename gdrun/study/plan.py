@@ -180,7 +180,7 @@ def _start(config: Config, names: tuple[str, ...]) -> Floats:
 
 def _course(problem: Problem, space: Space, start: Floats, engine: EngineName, workshop: Workshop) -> Course:
     theta, scorer = space.frame.from_original(start), space.scorer
-    is_large = isinstance(scorer, DataObjective) and len(scorer.rows.stripes) > 1
+    is_large = isinstance(scorer, DataObjective) and scorer.rows.is_worth_sharing
     meter = Meter(engine if is_large else "numpy", scorer)
     loss, gradient = float(meter(theta[None])[0][0]), meter.last_gradient
     if not (math.isfinite(loss) and np.isfinite(gradient).all()):

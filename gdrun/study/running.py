@@ -75,8 +75,11 @@ def execute_together(
 
 
 def _reseeded(plan: Plan, offset: int, workshop: Workshop) -> Plan:
-    config = plan.config.model_copy(update={"seed": plan.config.seed + offset}) if offset else None
-    return make_plan(config, plan.problem, workshop) if config else plan
+    if offset == 0:
+        return plan
+    return make_plan(
+        plan.config.model_copy(update={"seed": plan.config.seed + offset}), plan.problem, workshop
+    )
 
 
 def _finish(seeds: Sequence[_Seed]) -> Finished:
@@ -94,12 +97,15 @@ def is_worth_a_thread(plan: Plan) -> bool:
     return plan.method.engine == "compiled" and plan.cost > 1e-3
 
 
+def may_share_a_loop(plan: Plan) -> bool:
+    return not plan.method.batches.full and is_worth_a_thread(plan)
+
+
 def may_walk_beside(plan: Plan, other: Plan) -> bool:
     """Whether two sampled descents differ in nothing but their step size."""
     configs = [(each.config.seed, each.config.repeats, each.config.start) for each in (plan, other)]
     return (
-        not plan.method.batches.full
-        and is_worth_a_thread(plan)
+        may_share_a_loop(plan)
         and plan.space is other.space
         and configs[0] == configs[1]
         and replace(plan.method, step=0.0) == replace(other.method, step=0.0)

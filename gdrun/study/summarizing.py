@@ -9,6 +9,7 @@ from gdrun.arrays import Floats
 from gdrun.config.arguments import plain
 from gdrun.data.inline import cells_of, encode_rows
 from gdrun.descent.divergence import BLOW_UP
+from gdrun.descent.driver import INTERRUPTED
 from gdrun.descent.engines import Meter
 from gdrun.descent.method import Outcome, Trace
 from gdrun.problems.geometry import ON_A_SLOPE
@@ -25,7 +26,7 @@ from gdrun.wording import counted, number
 def summarize(plan: Plan, trace: Trace, history: History, seeds: Sequence[Trace]) -> RunSummary:
     """`trace` is the median of `seeds`."""
     config, start, end = plan.config, plan.course.start.theta, trace.watched.theta[-1]
-    outcome = trace.outcome if len(seeds) == config.repeats else Outcome("interrupted", "signal")
+    outcome = trace.outcome if len(seeds) == config.repeats else INTERRUPTED
     diverged = outcome.status == "diverged"
     place = ON_A_SLOPE if diverged else plan.course.geometry.place(end, start)
     repeats = _repeats(plan, seeds)

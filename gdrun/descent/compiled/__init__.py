@@ -27,9 +27,9 @@ def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule
     if (
         make_loop not in (sampled_loop, single_row_loop)
         and isinstance(objective, DataObjective)
-        and len(objective.rows.stripes) > 1
+        and objective.rows.is_worth_sharing
     ):
-        # A pass over this many rows dwarfs Python's loop around it, and is worth sharing among cores.
+        # A pass over this many rows dwarfs Python's loop around it.
         parts = numpy_engine.vector_parts(rule)._replace(
             evaluate=partial(_evaluate_on_all_cores, objective, kind)
         )
