@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
 
 Thing = TypeVar("Thing")
 
@@ -15,13 +16,22 @@ class BoundedCache(Generic[Thing]):
         self._size = size
         self._things: dict[Hashable, Thing] = {}
         self._lock = threading.Lock()
+        self._turns: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
 
     def get(self, key: Hashable, make: Callable[[], Thing]) -> Thing:
+        """Threads that want the same thing wait for one to make it. Others go on."""
         with self._lock:
-            if key in self._things:
-                self._things[key] = self._things.pop(key)
-                return self._things[key]
-            thing = self._things[key] = make()
+            turn = self._turns.setdefault(key, threading.Lock())
+        with turn:
+            with self._lock:
+                if key in self._things:
+                    self._things[key] = self._things.pop(key)
+                    return self._things[key]
+            return self._keep(key, make())
+
+    def _keep(self, key: Hashable, thing: Thing) -> Thing:
+        with self._lock:
+            self._things[key] = thing
             self._room -= self._size(thing)
             while self._room < 0 and len(self._things) > 1:
                 self._room += self._size(self._things.pop(next(iter(self._things))))

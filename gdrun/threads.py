@@ -22,6 +22,23 @@ def cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
+_claims: set[object] = set()
+
+
+@contextmanager
+def claiming_a_core() -> Iterator[None]:
+    """Marks work that runs beside the main thread's."""
+    _claims.add(claim := object())
+    try:
+        yield
+    finally:
+        _claims.remove(claim)
+
+
+def spare_cores() -> int:
+    return max(0, cores() - 1 - len(_claims))
+
+
 @cache
 def _pool(process: int) -> "ThreadPoolExecutor":
     """One pool per process: a forked child inherits a pool but not its threads."""

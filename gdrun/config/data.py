@@ -20,6 +20,7 @@ parse_once = lru_cache(maxsize=64)(parse)
 FORMULA = values.of_type(
     "a formula", {"type": "string"}, str, int, float, convert=lambda text: parse_once(str(text))
 )
+_MOST_BYTES_COPIED = 2**24
 
 
 def _read_distribution(value: Any) -> Distribution:
@@ -50,9 +51,10 @@ def _read_array(value: Any, labels: bool) -> Matrix:
         array = array[:, 0]
     if array.size == 0 or array.dtype.kind not in "biufU" or not 1 <= array.ndim <= 2 - labels:
         raise Unfit
-    # The engines read these types in place. They need each row in one piece.
-    native = array.dtype.isnative and array.dtype.char not in "?eg"
-    return np.ascontiguousarray(array, dtype=None if native else np.float64)
+    if not array.dtype.isnative or array.dtype.char in "?eg":
+        return np.ascontiguousarray(array, dtype=np.float64)
+    # The engines read all other types in place, and C order quickest.
+    return np.ascontiguousarray(array) if array.nbytes <= _MOST_BYTES_COPIED else array
 
 
 def _from_lists(rows: list[Any], labels: bool) -> Matrix:

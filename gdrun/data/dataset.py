@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from gdrun.arrays import Floats, Matrix
@@ -19,11 +19,18 @@ class Column:
 
 
 def feature_names(columns: Iterable[Column]) -> tuple[str, ...]:
-    return tuple(
-        name
-        for column in columns
-        for name in ([f"{column.name}={label}" for label in column.labels[1:]] or [column.name])
-    )
+    names = []
+    for column in columns:
+        if len(column.labels) > 1:
+            names += [f"{column.name}={label}" for label in column.labels[1:]]
+        else:
+            names.append(column.name)
+    return tuple(names)
+
+
+@lru_cache(maxsize=4)
+def numbered_columns(width: int) -> tuple[Column, ...]:
+    return tuple(Column(f"x{j + 1}") for j in range(width))
 
 
 @dataclass(frozen=True)

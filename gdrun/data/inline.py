@@ -7,7 +7,7 @@ import numpy as np
 
 from gdrun import spelling
 from gdrun.arrays import Floats, Matrix
-from gdrun.data.dataset import Column, Dataset, Label, feature_names
+from gdrun.data.dataset import Column, Dataset, Label, feature_names, numbered_columns
 from gdrun.errors import InputError
 
 
@@ -17,8 +17,8 @@ def from_arrays(x: Matrix, y: Matrix, classes: bool) -> Dataset:
         raise InputError(
             f"data.x has {len(x):,} rows and data.y has {len(y):,}. Give one y for each row of x."
         )
-    names = ["x"] if x.ndim == 1 else [f"x{j + 1}" for j in range(x.shape[1])]
-    x, columns = x.reshape(len(x), -1), tuple(map(Column, names))
+    columns = (Column("x"),) if x.ndim == 1 else numbered_columns(x.shape[1])
+    x = x.reshape(len(x), -1)
     if classes:
         is_second, labels = _two_classes(y)
         return Dataset(x, is_second, columns, classes=labels)
@@ -47,7 +47,9 @@ def _two_classes(y: Matrix) -> tuple[Floats, tuple[Label, Label]]:
             f"loss: logistic needs two values in data.y, which holds {found}. "
             "Give two classes, or choose another loss."
         )
-    return is_second.astype(np.float64), (values[0], values[1])
+    # Labels that are 0 and 1 already need no copy.
+    coded = np.ascontiguousarray(y if values == [0, 1] else is_second, dtype=np.float64)
+    return coded, (values[0], values[1])
 
 
 def encode_rows(rows: Sequence[Any], columns: Sequence[Column]) -> Floats:

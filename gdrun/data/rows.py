@@ -1,7 +1,8 @@
 """Walks over the rows of a dataset in fixed blocks, without copying it."""
 
+import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
@@ -10,15 +11,20 @@ import numpy as np
 
 from gdrun.arrays import Floats, Integers, Matrix
 from gdrun.errors import InputError
+from gdrun.limits import require_memory
 from gdrun.threads import map_in_order
 
 Answer = TypeVar("Answer")
 Blocks = Iterator[tuple[Matrix, Floats]]
 
+# Data of up to this many cells stays in the processor's cache from one pass to the next.
+CACHED_CELLS = 2**22
 # A block, and a dozen arrays with a number for each of its rows, fit in a core's own cache.
 _BLOCK_CELLS, _BLOCK_ROWS = 2**17, 2**15
 _STRIPE_CELLS = 2**19  # worth handing to a thread
 _MOST_STRIPES = 16
+
+_copying = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +33,8 @@ class Rows:
     y: Floats
     # The rows of `x` that belong here, in rising order; None for all.
     chosen: Integers | None = None
+    # Shared by all rows of this `x`.
+    _copy: list[Matrix] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.y if self.chosen is None else self.chosen)
@@ -39,13 +47,26 @@ class Rows:
     def cells(self) -> int:
         return len(self) * self.width
 
-    @cached_property
-    def indices(self) -> Integers:
-        return np.arange(len(self), dtype=index_type(len(self))) if self.chosen is None else self.chosen
-
     def take(self, positions: slice | Integers) -> tuple[Matrix, Floats]:
+        """Always in C order, so that no sum depends on how the caller's array lies in memory."""
         rows = positions if self.chosen is None else self.chosen[positions]
-        return self.x[rows], self.y[rows]
+        return np.ascontiguousarray((self._copy[0] if self._copy else self.x)[rows]), self.y[rows]
+
+    def in_one_piece(self) -> Matrix:
+        """`x`, or a copy of it if the cells of a row are not side by side, as in Fortran order."""
+        x = self.x
+        if x.flags.c_contiguous or (x.strides[1] == x.itemsize < x.strides[0] and x.flags.aligned):
+            return x
+        with _copying:
+            if not self._copy:
+                require_memory(
+                    x.nbytes, "Copying data.x to C order", "Pass it in C order, or use fewer rows."
+                )
+                copy, height = np.empty(x.shape, x.dtype), max(64, _BLOCK_CELLS // self.width)
+                blocks = [slice(first, first + height) for first in range(0, len(x), height)]
+                map_in_order(lambda block: np.copyto(copy[block], x[block]), blocks)
+                self._copy.append(copy)
+        return self._copy[0]
 
     def spread(self, most: int) -> tuple[Matrix, Floats]:
         """At most `most` rows from all over the data, always the same ones."""
@@ -96,6 +117,8 @@ def split(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
             f"{'validate' if held == 0 else 'train'} on. Choose another share, or remove the key."
         )
     # A stream apart from the one that generates data from the same seed.
-    order = np.random.default_rng([seed, 1]).permutation(len(rows))
+    order = np.arange(len(rows), dtype=index_type(len(rows)))
+    np.random.default_rng([seed, 1]).shuffle(order)
     is_held = order < held
-    return Rows(rows.x, rows.y, rows.indices[~is_held]), Rows(rows.x, rows.y, rows.indices[is_held])
+    order.sort()
+    return replace(rows, chosen=order[~is_held]), replace(rows, chosen=order[is_held])

@@ -13,14 +13,18 @@ from gdrun.problems.objectives import Objective
 
 
 def prepare(
-    engine: EngineName, make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule = RULES["bgd"]
+    engine: EngineName,
+    make_loop: Callable[[Parts], Loop],
+    objective: Objective,
+    rule: Rule = RULES["bgd"],
+    batch_size: int | None = None,
 ) -> Loop:
-    """The loop, bound to its objective."""
+    """The loop, bound to its objective. `batch_size` is for sampled loops."""
     if engine == "numpy":
         return numpy_engine.prepare(make_loop, objective, rule)
     from gdrun.descent import compiled
 
-    return compiled.prepare(make_loop, objective, rule)
+    return compiled.prepare(make_loop, objective, rule, batch_size)
 
 
 class Meter:

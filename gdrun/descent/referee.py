@@ -100,7 +100,7 @@ class Referee:
         return tested
 
     def _keep(self, points: Points, marks: Marks) -> None:
-        # A full-batch walker writes over its points, so those are always copied.
+        # A full-batch walker writes over its points unless all are marked, so the others are copied.
         are_all_marked = points.iteration is marks.watched
         watched = points if are_all_marked else points.at(marks.watched)
         recorded = watched if marks.recorded is marks.watched else points.at(marks.recorded)

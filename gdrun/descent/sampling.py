@@ -12,11 +12,13 @@ import numpy as np
 from gdrun.arrays import Floats, Integers
 from gdrun.caching import BoundedCache
 from gdrun.data.rows import Rows, index_type
-from gdrun.threads import in_background
+from gdrun.descent.scrambling import Scramble
+from gdrun.threads import claiming_a_core, in_background
 
 Sampling = Literal["shuffle", "cyclic", "with_replacement"]
 
 _MOST_ROWS_DRAWN = 2**18
+_MOST_ROWS_LISTED = 2**15
 
 
 class Stream(IntEnum):
@@ -76,9 +78,9 @@ class Order:
     updates: int
 
 
-def new_order_cache() -> BoundedCache[Order]:
+def new_order_cache(is_shared: bool) -> BoundedCache[Order]:
     """Lets runs that differ only in their step share one drawn order."""
-    return BoundedCache(2**26, lambda order: order.indices.nbytes + 1024)
+    return BoundedCache(2**26 * is_shared, lambda order: order.indices.nbytes + 1024)
 
 
 def orders(rows: Rows, batches: Batches, seed: int, cap: int, cache: BoundedCache[Order]) -> Iterator[Order]:
@@ -90,7 +92,11 @@ def orders(rows: Rows, batches: Batches, seed: int, cap: int, cache: BoundedCach
     order, done = part(0), 0
     for number in count(1):
         done += order.updates
-        ahead = in_background(part, number) if len(order.indices) > 2**14 and done < cap else None
+        ahead = (
+            in_background(claiming_a_core()(part), number)
+            if len(order.indices) > 2**14 and done < cap
+            else None
+        )
         yield order if rows.chosen is None else Order(rows.chosen[order.indices], order.period, order.updates)
         order = ahead.result() if ahead else part(number)
 
@@ -102,9 +108,22 @@ def _draw(batches: Batches, seed: int, part: int) -> Order:
         updates = max(1, wanted // batches.size)
         drawn = generator(seed, Stream.ORDER, part).integers(batches.samples, size=updates * batches.size)
         return Order(drawn.astype(dtype), len(drawn), updates)
+    if batches.samples > _MOST_ROWS_LISTED:
+        return _draw_within_epoch(batches, seed, part)
     epochs = max(1, wanted // batches.samples)
     indices = np.tile(np.arange(batches.samples), (epochs, 1))
     if batches.sampling == "shuffle":
         generator(seed, Stream.ORDER, part).permuted(indices, axis=1, out=indices)
     updates = epochs * math.ceil(batches.samples / batches.size)
     return Order(indices.astype(dtype).reshape(-1), batches.samples, updates)
+
+
+def _draw_within_epoch(batches: Batches, seed: int, part: int) -> Order:
+    """A long epoch comes in stretches of whole batches, so that memory does not grow with the rows."""
+    firsts = range(0, batches.samples, max(1, _MOST_ROWS_DRAWN // batches.size) * batches.size)
+    epoch, stretch = divmod(part, len(firsts))
+    last = min(firsts[stretch] + firsts.step, batches.samples)
+    indices = np.arange(firsts[stretch], last, dtype=index_type(batches.samples))
+    if batches.sampling == "shuffle":
+        Scramble(batches.samples, generator(seed, Stream.ORDER, epoch)).apply(indices)
+    return Order(indices, len(indices), math.ceil(len(indices) / batches.size))

@@ -102,9 +102,13 @@ class _EveryPointWalker(Walker):
             self._buffers = (np.empty((count, self._size)), *np.empty((3, count)))
         return tuple(buffer[:count] for buffer in self._buffers)
 
-    def _points(self, count: int) -> list[Points]:
+    def _points(self, count: int, marks: Integers) -> list[Points]:
         self.done += count
-        return [Points(np.arange(self.done - count + 1, self.done + 1), *self._fresh(count))]
+        columns = self._fresh(count)
+        if len(marks) < count or not count or marks[-1] > self.done:
+            return [Points(np.arange(self.done - count + 1, self.done + 1), *columns)]
+        self._buffers = ()  # all of these points are kept, so they need no copy
+        return [Points(marks, *columns)]
 
 
 class FullBatchWalker(_EveryPointWalker):
@@ -119,7 +123,7 @@ class FullBatchWalker(_EveryPointWalker):
             self.method.rule.values, self.thetas[0], self._gradient, self._states[0],
             self.done, steps, self._noise(count), points, losses, norms,
         )  # fmt: skip
-        return self._points(count)
+        return self._points(count, marks)
 
 
 class SearchingWalker(_EveryPointWalker):
@@ -136,7 +140,7 @@ class SearchingWalker(_EveryPointWalker):
             self.thetas[0], self._gradient, self._work, self._memory, steps, points, losses, norms
         )
         self.stuck = made < count
-        return self._points(made)
+        return self._points(made, marks)
 
 
 class SampledWalker(Walker):
@@ -145,7 +149,7 @@ class SampledWalker(Walker):
         method, objective = self.method, course.objective
         assert isinstance(objective, DataObjective)
         make_loop = single_row_loop if method.batches.size == 1 and not method.noise else sampled_loop
-        self._loop = prepare(method.engine, make_loop, objective, method.rule.recipe)
+        self._loop = prepare(method.engine, make_loop, objective, method.rule.recipe, method.batches.size)
         self._measure = Meter(method.engine, course.scorer)
         self._orders = orders(objective.rows, method.batches, seed, method.cap, course.orders)
         self._order, self._left, self._position = Order(np.empty(0, dtype=int), 1, 0), 0, 0

@@ -69,7 +69,10 @@ class DataObjective(Objective):
 
     def batch_gradient(self, indices: Integers, theta: Floats, gradient: Floats) -> None:
         """Write the gradient over the rows of `rows.x` at `indices`."""
-        score, derivatives = self.scores(theta, self.rows.x.take(indices, axis=0))
+        x = self.rows.x
+        # `take` is quicker, but would first copy all of an array that is not in C order.
+        batch = x.take(indices, axis=0) if x.flags.c_contiguous else np.ascontiguousarray(x[indices])
+        score, derivatives = self.scores(theta, batch)
         slope = self.loss(score, self.rows.y[indices])[1]
         np.add(slope @ derivatives / len(indices), self.penalty * theta, out=gradient)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from gdrun.data.rows import CACHED_CELLS
 from gdrun.descent.method import EngineName
 from gdrun.descent.sampling import Batches
 from gdrun.problems.problem import DataProblem, LinearProblem, Problem
@@ -30,26 +31,33 @@ class Costs:
     def _cells(self) -> int:
         return self.problem.training.rows.cells if isinstance(self.problem, DataProblem) else 0
 
+    @property
+    def _is_large(self) -> bool:
+        return self._cells > LARGE_CELLS
+
     @cached_property
     def _operations(self) -> int:
         program = self.problem.program
         return program.size if program else 0
 
     def _rows(self, count: float, engine: EngineName, drawn: bool = False) -> float:
-        """One loss and gradient over `count` rows. Drawn rows are slow to fetch, and get one core."""
+        """One loss and gradient over `count` rows. Drawn rows are slow to fetch; many in order get two cores."""
         if not isinstance(self.problem, DataProblem):
             return (2 * self._operations if engine == "compiled" else 2000 + 100 * self._operations) * _NANO
         is_curved = not self.problem.loss.recipe.quadratic
-        row = (1.5 + 0.16 * self._size + is_curved + self._operations) * (3.5 if drawn else 1)
+        row = 1.5 + 0.16 * self._size + is_curved + self._operations
+        if drawn:
+            row *= 3.5 if self._cells > CACHED_CELLS else 1.5
         if engine == "compiled":
-            return count * row * _NANO
+            return count * row * (0.55 if self._is_large and not drawn else 1) * _NANO
         return (count * row * 2.5 + 8000 + 8000 * is_curved + 1000 * self._operations) * _NANO
 
-    def evaluation(self, engine: EngineName, analysed: bool) -> float:
+    def _is_compressed(self, analysed: bool) -> bool:
         problem = self.problem
-        if analysed and isinstance(problem, LinearProblem) and problem.compresses(problem.training.rows):
-            return self._rows(self._size + 1, engine)
-        return self._rows(self.batches.samples, engine)
+        return analysed and isinstance(problem, LinearProblem) and problem.compresses(problem.training.rows)
+
+    def evaluation(self, engine: EngineName, analysed: bool) -> float:
+        return self._rows(self._size + 1 if self._is_compressed(analysed) else self.batches.samples, engine)
 
     def descent(self, engine: EngineName, analysed: bool) -> float:
         update = (
@@ -65,25 +73,25 @@ class Costs:
         if not isinstance(problem, DataProblem):
             return 0.0
         rank = min(samples, size) if problem.loss.recipe.quadratic and not problem.l2 else size
-        one_pass = (samples * size * (0.4 + 0.012 * rank) + 0.8 * size * rank**2) * _NANO
+        one_pass = 0.001 + (samples * (2 + size * (0.5 + 0.012 * rank)) + 0.8 * size * rank**2) * _NANO
         if isinstance(problem, LinearProblem) and problem.loss.recipe.quadratic:
             return one_pass
         # Newton's steps, of which those on many rows start from a sample's optimum.
-        return (6 if samples > 500_000 else 16) * (one_pass + 2 * self._rows(samples, "numpy"))
+        return (6 if samples > 500_000 else 12) * (one_pass + 2 * self._rows(samples, "numpy"))
 
     @property
     def is_worth_analysing(self) -> bool:
-        allowance = 20.0 if self._cells <= LARGE_CELLS else 0.0
+        allowance = 0.0 if self._is_large else 20.0
         return self.analysis <= max(allowance, self.descent("compiled", analysed=False))
 
     def most_tests(self, analysed: bool) -> int | None:
         """How many full-data evaluations a sampled run affords, on either engine; None for any number."""
         if self.batches.full or self._cells <= _ALWAYS_FULLY_RECORDED_CELLS:
             return None
-        is_large = self._cells > LARGE_CELLS
-        allowance = max(self.descent("compiled", analysed) / 3, 0.0 if is_large else 0.05)
+        descent = self.descent("compiled", analysed)
+        allowance = descent / 6 if self._is_large else max(descent / 3, 0.05)
         most = max(4, int(allowance / self.evaluation("compiled", analysed)))
-        return min(most, 1000) if is_large else most
+        return min(most, 1000) if self._is_large else most
 
     def run(self, engine: EngineName, analysed: bool) -> float:
         tests = 0 if self.batches.full else min(self.updates, self.most_tests(analysed) or 3000, 3000)
@@ -93,6 +101,8 @@ class Costs:
         saving = self.run("numpy", analysed) - self.run("compiled", analysed)
         # A long formula takes about two seconds per thousand operations to compile.
         price = _COMPILER_START + self._operations / 500
-        if self._cells > LARGE_CELLS and saving > 0.02 + self._operations / 500:
+        # Who works through this much data is likely to do so again, with the compiler already loaded.
+        reads_rows = not (self.batches.full and self._is_compressed(analysed))
+        if self._is_large and reads_rows and saving > 0.002 + self._operations / 500:
             return "compiled"
         return "compiled" if saving > price or saving * runs > price + 1.5 else "numpy"

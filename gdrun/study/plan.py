@@ -94,7 +94,7 @@ def _check_names(config: Config, problem: Problem) -> None:
             raise InputError(
                 f"expect.parameters: there is no parameter {name}. {spelling.suggest(name, problem.names)}"
             )
-    if isinstance(problem, DataProblem):
+    if config.predict and isinstance(problem, DataProblem):
         encode_rows(config.predict, problem.training.dataset.columns)
 
 

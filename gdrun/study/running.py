@@ -120,7 +120,7 @@ def history_of(plan: Plan, points: Points) -> History:
     space, optimum = plan.space, plan.course.geometry.optimum
     if not np.isfinite(points.loss).all():  # a formula may leave its domain between two tests, and return
         points = points.pick(np.isfinite(points.loss))
-    parameters = np.array(space.frame.to_original(points.theta))
+    parameters = space.frame.to_original(points.theta)
     # The way to the space descended and back may round.
     parameters[points.iteration == 0] = plan.start
     steps = points.step

@@ -26,10 +26,10 @@ _ENTRY_BYTES = 2**20
 
 
 class Workshop:
-    def __init__(self, runs: int = 1) -> None:
+    def __init__(self, runs: int = 1, shares_orders: bool = True) -> None:
         # How many runs the study holds: many short ones are worth compiling for.
         self.runs = runs
-        self.orders = new_order_cache()
+        self.orders = new_order_cache(shares_orders)
         # Each entry keeps its config, since a key may hold the id of an array in it.
         self._trainings = BoundedCache[tuple[Config, Training]](2**29, lambda entry: _size(entry[1]))
         self._problems = BoundedCache[tuple[Config, Problem]](2**29, lambda entry: _problem_size(entry[1]))

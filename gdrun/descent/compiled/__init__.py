@@ -5,35 +5,25 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-import numpy as np
 from numba.core.errors import NumbaError
 
-from gdrun.arrays import Floats
-from gdrun.descent import numpy_engine
+from gdrun.descent.compiled import crew
 from gdrun.descent.compiled.jit import compile_cached
 from gdrun.descent.compiled.parts import scalar_parts
-from gdrun.descent.compiled.rows import Kind, Table, describe, row_sums
-from gdrun.descent.loops import Loop, Parts, sampled_loop, single_row_loop
+from gdrun.descent.compiled.rows import row_sums
+from gdrun.descent.compiled.table import Kind, describe
+from gdrun.descent.loops import Loop, Parts
 from gdrun.descent.registry import Rule
 from gdrun.errors import InputError
 from gdrun.functions import fingerprint, snapshot
-from gdrun.problems.objectives import DataObjective, Objective
-from gdrun.threads import map_in_order
+from gdrun.problems.objectives import Objective
 
 
-def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule) -> Loop:
+def prepare(
+    make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule, batch_size: int | None
+) -> Loop:
     """The loop, bound to its objective."""
-    kind, data = describe(objective)
-    if (
-        make_loop not in (sampled_loop, single_row_loop)
-        and isinstance(objective, DataObjective)
-        and objective.rows.is_worth_sharing
-    ):
-        # A pass over this many rows dwarfs Python's loop around it.
-        parts = numpy_engine.vector_parts(rule)._replace(
-            evaluate=partial(_evaluate_on_all_cores, objective, kind)
-        )
-        return partial(make_loop(parts), data)
+    kind, data = describe(objective, batch_size)
     if rule.is_bundled:
         return partial(_compiled(make_loop, kind, rule), data)
     loop = _compiled(make_loop, kind, _as_it_stands(rule, fingerprint(rule.function)))
@@ -48,27 +38,11 @@ def _as_it_stands(rule: Rule, version: str) -> Rule:
 
 @lru_cache(maxsize=256)
 def _compiled(make_loop: Callable[[Parts], Loop], kind: Kind, rule: Rule) -> Loop:
-    return compile_cached(make_loop(scalar_parts(kind, rule)), kind.cell_type)
-
-
-@lru_cache(maxsize=256)
-def _compiled_sums(kind: Kind) -> Loop:
-    return compile_cached(row_sums(kind, drawn=False), kind.cell_type)
-
-
-def _evaluate_on_all_cores(
-    objective: DataObjective, kind: Kind, table: Table, theta: Floats, gradient: Floats
-) -> float:
-    add_rows, rows = _compiled_sums(kind), objective.rows
-
-    def on_stripe(span: tuple[int, int]) -> Floats:
-        sums, own = np.zeros(1 + len(theta)), table._replace(scratch=np.empty_like(table.scratch))
-        sums[0] = add_rows(own, rows.indices, *span, 1.0, theta, sums[1:])
-        return sums
-
-    return objective.finish(
-        np.sum(map_in_order(on_stripe, rows.stripes), axis=0) / len(rows), theta, gradient
-    )
+    if not kind.shared:
+        return compile_cached(make_loop(scalar_parts(kind, rule, row_sums(kind))), kind.cell_type)
+    add_rows, help_until_closed = crew.shared(row_sums(kind), kind.drawn)
+    loop = crew.leading_or_helping(make_loop(scalar_parts(kind, rule, add_rows)), help_until_closed)
+    return partial(crew.run_with_helpers, compile_cached(loop, kind.cell_type, alone=False))
 
 
 def _explain_failure(rule: Rule, loop: Loop, *arguments: Any) -> Any:

@@ -4,6 +4,7 @@ import pickle
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from types import FunctionType
 from typing import Any
 
@@ -11,6 +12,7 @@ import numba
 import numpy as np
 from numba.core import types
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import overload
 
@@ -18,12 +20,13 @@ from gdrun.descent.compiled.series import STAND_INS
 from gdrun.functions import fingerprint, reach
 
 # Without numba's runtime nothing can be allocated, and no reference is counted in the inner loop.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 # All other code, such as formulas and rules, is evaluated as written. Further fast-math flags would break
 # the checks for NaN.
 _LIBERTIES = {
     "gdrun.descent.compiled.parts": {"reassoc", "contract"},
     "gdrun.descent.compiled.rows": {"reassoc", "contract"},
+    "gdrun.descent.compiled.table": {"reassoc", "contract"},
     "gdrun.descent.compiled.series": {"contract"},
 }
 
@@ -37,8 +40,9 @@ def _entry(*arguments: Any) -> Any:
     return _callee(*arguments)
 
 
-def compile_cached(function: Callable[..., Any], variant: str) -> Callable[..., Any]:
-    """`variant` tells apart the argument types that one function may be called with."""
+def compile_cached(function: Callable[..., Any], variant: str, alone: bool = True) -> Callable[..., Any]:
+    """`variant` tells apart the argument types that one function may be called with. Without `alone`, other
+    threads may write to its arrays."""
     with _lock:
         for callee in reach([function, STAND_INS]):
             if isinstance(callee, FunctionType) and callee not in _registered:
@@ -48,18 +52,26 @@ def compile_cached(function: Callable[..., Any], variant: str) -> Callable[..., 
     # numba sees no edits to callees, and two processes that add to one index can mix up its entries.
     # A name for each variant gives it an index of its own.
     entry.__qualname__ = f"{function.__name__}_{variant}_{fingerprint([function, STAND_INS])}"
-    compiled: Callable[..., Any] = numba.njit(nogil=True, pipeline_class=_NoOverlap, **_OPTIONS)(entry)
+    compiler = _NoOverlap if alone else Compiler
+    compiled: Callable[..., Any] = numba.njit(nogil=True, pipeline_class=compiler, **_OPTIONS)(entry)
     with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
         compiled._cache = _OptionalCache(entry)  # type: ignore[attr-defined]
     return compiled
 
 
 def _register(callee: FunctionType, body: Any) -> None:
-    """Loading from the cache imports each callee's module. A user's may be gone, so a twin claims ours."""
-    twin = FunctionType(body.__code__, body.__globals__, None, body.__defaults__, body.__closure__)
-    twin.__module__, twin.__kwdefaults__ = __name__, body.__kwdefaults__
-    options = _OPTIONS | {"fastmath": _LIBERTIES.get(body.__module__, False), "forceinline": True}
-    overload(callee, jit_options=options, strict=False)(lambda *args, **kwargs: twin)
+    @cache
+    def twin() -> FunctionType:
+        copy = FunctionType(body.__code__, body.__globals__, None, body.__defaults__, body.__closure__)
+        # Loading from the cache imports each callee's module. A user's may be gone, so the copy claims ours.
+        copy.__module__, copy.__kwdefaults__ = __name__, body.__kwdefaults__
+        # Code from the cache is linked by name, and two closures of one function must not be mixed up.
+        copy.__qualname__ = f"{body.__name__}_{fingerprint([body, STAND_INS])}"
+        return copy
+
+    liberties = _LIBERTIES.get(body.__module__, False)
+    options = _OPTIONS | {"fastmath": liberties, "forceinline": True, "pipeline_class": _Callee}
+    overload(callee, jit_options=options, strict=False)(lambda *args, **kwargs: twin())
 
 
 class _OptionalCache(FunctionCache):  # type: ignore[misc]
@@ -82,6 +94,22 @@ class _NoOverlap(Compiler):  # type: ignore[misc]
 
     def compile_extra(self, function: Any) -> Any:
         self.state.flags.noalias = True
+        return super().compile_extra(function)
+
+
+class _Callee(Compiler):  # type: ignore[misc]
+    """numba would optimize each function and make machine code of it, then do so again inside each caller."""
+
+    class Unfinished(JITCodeLibrary):  # type: ignore[misc]
+        def _optimize_final_module(self) -> None:
+            self._finalized = True
+            self._get_module_for_linking()  # keeps a copy for the callers
+            for function in self._final_module.functions:
+                if not function.is_declaration:
+                    function.linkage = "available_externally"
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = self.Unfinished(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 
 

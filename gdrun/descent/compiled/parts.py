@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gdrun.arrays import Floats, Integers
-from gdrun.descent.compiled.rows import Kind, Table, fetch_ahead, linear_row, row_sums
+from gdrun.descent.compiled.table import ROWS_AHEAD, Kind, Table, feature_reader, fetch_drawn
 from gdrun.descent.loops import Parts
 from gdrun.descent.registry import Rule, State
 
@@ -14,7 +14,7 @@ from gdrun.descent.registry import Rule, State
 SMALLEST_STATE = 1e-300
 
 
-def scalar_parts(kind: Kind, rule: Rule) -> Parts:
+def scalar_parts(kind: Kind, rule: Rule, add_rows: Callable[..., float]) -> Parts:
     size, move = kind.size, _mover(rule)
 
     def update(options: Any, theta: Floats, gradient: Floats, state: Floats, step: float, t: float) -> None:
@@ -35,7 +35,7 @@ def scalar_parts(kind: Kind, rule: Rule) -> Parts:
         for j in range(size or len(out)):
             out[j] = a[j]
 
-    evaluate, batch_gradient = _on_table(kind) if kind.loss else (_on_function(kind), None)
+    evaluate, batch_gradient = _on_table(add_rows) if kind.loss else (_on_function(kind), None)
     return Parts(
         evaluate, batch_gradient, update, dot, combine, copy, None if kind.formula else _on_row(kind, move)
     )
@@ -70,21 +70,23 @@ def _state_access(count: int, stride: int) -> tuple[Callable[..., State], Callab
 
 
 def _on_row(kind: Kind, move: Callable[..., None]) -> Callable[..., None]:
-    feature, score = linear_row(kind)
-    loss, first, penalized = kind.loss, kind.intercept, kind.penalized
+    loss, first, penalized, feature = kind.loss, kind.intercept, kind.penalized, feature_reader(kind)
 
     def update_on_row(
         table: Table, indices: Integers, position: int, options: Any,
         thetas: Floats, states: Floats, steps: Floats, factor: float, t: float,
     ) -> None:  # fmt: skip
-        fetch_ahead(table, indices, position)
+        fetch_drawn(table, indices, position + ROWS_AHEAD)
         row = np.uint64(indices[position])
         for lane in range(len(steps)):
             theta, state, step = thetas[lane], states[lane], steps[lane] * factor
-            slope = loss(score(table, row, theta), table.y[row], *table.loss_options)[1]
+            score = 0.0
+            for j in range(table.width):
+                score += feature(table, row, j) * theta[first + j]
+            slope = loss(score + theta[0] if first else score, table.y[row], *table.loss_options)[1]
             if first:
                 move(options, theta, 0, slope, state, step, t)
-            for j in range(table.x.shape[1]):
+            for j in range(table.width):
                 pull = slope * feature(table, row, j)
                 if penalized:
                     pull += table.penalty[first + j] * theta[first + j]
@@ -93,9 +95,7 @@ def _on_row(kind: Kind, move: Callable[..., None]) -> Callable[..., None]:
     return update_on_row
 
 
-def _on_table(kind: Kind) -> tuple[Callable[..., float], Callable[..., None]]:
-    add_rows, add_drawn_rows = row_sums(kind, drawn=False), row_sums(kind, drawn=True)
-
+def _on_table(add_rows: Callable[..., float]) -> tuple[Callable[..., float], Callable[..., None]]:
     def penalize(table: Table, theta: Floats, gradient: Floats) -> float:
         cost = 0.0
         for j in range(len(theta)):
@@ -104,14 +104,14 @@ def _on_table(kind: Kind) -> tuple[Callable[..., float], Callable[..., None]]:
         return cost
 
     def evaluate(table: Table, theta: Floats, gradient: Floats) -> float:
-        cost, count = penalize(table, theta, gradient), len(table.indices)
+        cost, count = penalize(table, theta, gradient), table.height
         return cost + add_rows(table, table.indices, 0, count, 1.0 / count, theta, gradient) / count
 
     def batch_gradient(
         table: Table, indices: Integers, first: int, last: int, theta: Floats, gradient: Floats
     ) -> None:
         penalize(table, theta, gradient)
-        add_drawn_rows(table, indices, first, last, 1.0 / (last - first), theta, gradient)
+        add_rows(table, indices, first, last, 1.0 / (last - first), theta, gradient)
 
     return evaluate, batch_gradient
 
