@@ -117,7 +117,7 @@ def split(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
             f"{'validate' if held == 0 else 'train'} on. Choose another share, or remove the key."
         )
     # A stream apart from the one that generates data from the same seed.
-    order = np.arange(len(rows), dtype=index_type(len(rows)))
+    order: Integers = np.arange(len(rows), dtype=index_type(len(rows)))
     np.random.default_rng([seed, 1]).shuffle(order)
     is_held = order < held
     order.sort()

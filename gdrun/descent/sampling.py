@@ -123,7 +123,7 @@ def _draw_within_epoch(batches: Batches, seed: int, part: int) -> Order:
     firsts = range(0, batches.samples, max(1, _MOST_ROWS_DRAWN // batches.size) * batches.size)
     epoch, stretch = divmod(part, len(firsts))
     last = min(firsts[stretch] + firsts.step, batches.samples)
-    indices = np.arange(firsts[stretch], last, dtype=index_type(batches.samples))
+    indices: Integers = np.arange(firsts[stretch], last, dtype=index_type(batches.samples))
     if batches.sampling == "shuffle":
         Scramble(batches.samples, generator(seed, Stream.ORDER, epoch)).apply(indices)
     return Order(indices, len(indices), math.ceil(len(indices) / batches.size))

@@ -9,7 +9,7 @@ _AT_ONCE = 2**14  # few enough to stay in the cache
 
 
 class Scramble:
-    """A Feistel network: each half of a position's digits is moved by a random function of the other, in turn.
+    """A Feistel network: in turn, each half of a position's bits moves by a random function of the other.
 
     Each move can be undone, so no row comes twice. It holds about √count numbers where a shuffled list holds
     them all, and is two to four times as quick.

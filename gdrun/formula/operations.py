@@ -24,6 +24,10 @@ class Operation:
     # Whether ordinary operands can make it infinite or NaN.
     singular: bool = False
 
+    @property
+    def is_unary(self) -> bool:
+        return self.slopes.__code__.co_argcount == 2
+
 
 def chain(a: Any, b: Any) -> Any:
     """a·b, but 0 where either is 0: what has no influence passes none on, even through an infinite slope."""

@@ -7,6 +7,7 @@ from typing import Any
 from gdrun.arrays import Floats, Matrix
 from gdrun.formula.codegen import gradient_function, value_function
 from gdrun.formula.hessian import Hessian
+from gdrun.formula.interpreter import Instructions, encode
 from gdrun.formula.shape import shape_of
 from gdrun.formula.tape import Input, Step, adjoints, needed_for, record
 
@@ -41,6 +42,16 @@ class Program:
         shape (parameters, rows).
         """
         return gradient_function(self._result, self._gradient)
+
+    @cached_property
+    def instructions(self) -> Instructions:
+        """The same work as a table, for a formula that `is_long`."""
+        return encode(self._result, self._gradient)
+
+    @property
+    def is_long(self) -> bool:
+        """Whether numba would take over a second more to compile it, line by line, than a short one."""
+        return self.size > 600
 
     def hessian(self, p: Floats, x: Matrix | None = None, weights: Floats | None = None) -> Floats:
         """With `x` of shape (columns, rows), the weighted sum of the rows' Hessians."""

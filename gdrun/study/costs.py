@@ -41,7 +41,7 @@ class Costs:
         return program.size if program else 0
 
     def _rows(self, count: float, engine: EngineName, drawn: bool = False) -> float:
-        """One loss and gradient over `count` rows. Drawn rows are slow to fetch; many in order get two cores."""
+        """A loss and gradient over `count` rows. Drawn ones are slow to fetch; large data gets two cores."""
         if not isinstance(self.problem, DataProblem):
             return (2 * self._operations if engine == "compiled" else 2000 + 100 * self._operations) * _NANO
         is_curved = not self.problem.loss.recipe.quadratic
@@ -99,10 +99,12 @@ class Costs:
 
     def quicker_engine(self, analysed: bool, runs: int) -> EngineName:
         saving = self.run("numpy", analysed) - self.run("compiled", analysed)
-        # A long formula takes about two seconds per thousand operations to compile.
-        price = _COMPILER_START + self._operations / 500
+        program = self.problem.program
+        # A short formula is compiled anew each time it changes, and a long one is not.
+        own_price = self._operations / 1000 if program and not program.is_long else 0.0
+        price = _COMPILER_START + own_price
         # Who works through this much data is likely to do so again, with the compiler already loaded.
         reads_rows = not (self.batches.full and self._is_compressed(analysed))
-        if self._is_large and reads_rows and saving > 0.002 + self._operations / 500:
+        if self._is_large and reads_rows and saving > 0.002 + own_price:
             return "compiled"
         return "compiled" if saving > price or saving * runs > price + 1.5 else "numpy"

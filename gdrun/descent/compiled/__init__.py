@@ -40,8 +40,8 @@ def _as_it_stands(rule: Rule, version: str) -> Rule:
 def _compiled(make_loop: Callable[[Parts], Loop], kind: Kind, rule: Rule) -> Loop:
     if not kind.shared:
         return compile_cached(make_loop(scalar_parts(kind, rule, row_sums(kind))), kind.cell_type)
-    add_rows, help_until_closed = crew.shared(row_sums(kind), kind.drawn)
-    loop = crew.leading_or_helping(make_loop(scalar_parts(kind, rule, add_rows)), help_until_closed)
+    add_rows, take_stripes = crew.shared(row_sums(kind), kind.drawn)
+    loop = crew.leading_or_helping(make_loop(scalar_parts(kind, rule, add_rows)), take_stripes)
     return partial(crew.run_with_helpers, compile_cached(loop, kind.cell_type, alone=False))
 
 

@@ -56,25 +56,8 @@ def apart(count: int, size: int) -> Floats:
 
 
 def shared(add_rows: Callable[..., float], drawn: bool) -> tuple[Callable[..., float], Callable[..., None]]:
-    """`add_rows` on all cores, and what a helper does meanwhile."""
-
-    def add_stripe(table: Any, indices: Integers, first: int, last: int, theta: Floats, sums: Floats) -> None:
-        # Two copies might order a sum differently.
-        compile_apart()
-        for j in range(len(theta)):
-            sums[j] = 0.0
-        sums[len(theta)] = add_rows(table, indices, first, last, 1.0, theta, sums)
-
-    def take_stripes(table: Any) -> None:
-        crew, board, sums = table.crew, table.crew.board, table.crew.sums
-        while atomic_read(board, STRIPES_LEFT) > 0:
-            left = atomic_add(board, STRIPES_LEFT, -1)
-            if left > 0:
-                # Going to and fro, a pass begins with the rows that the last one left in the cache.
-                stripe, count = left - 1 if board[PASSES] % 2 else len(sums) - left, board[ROW_COUNT]
-                first, last = count * stripe // len(sums), count * (stripe + 1) // len(sums)
-                add_stripe(table, crew.indices, first, last, crew.theta, sums[stripe])
-                atomic_add(board, STRIPES_DONE, 1)
+    """`add_rows` on all cores, and the function with which any of them joins in."""
+    take_stripes = _stripe_taker(add_rows)
 
     def add_shared_rows(
         table: Any, indices: Integers, first: int, last: int, weight: float, theta: Floats, gradient: Floats
@@ -96,18 +79,40 @@ def shared(add_rows: Callable[..., float], drawn: bool) -> tuple[Callable[..., f
                 gradient[j] += weight * crew.sums[stripe, j]
         return total
 
-    def help_until_closed(table: Any) -> None:
-        while not atomic_read(table.crew.board, CLOSED):
-            take_stripes(table)
-
-    return add_shared_rows, help_until_closed
+    return add_shared_rows, take_stripes
 
 
-def leading_or_helping(loop: Loop, help_until_closed: Callable[..., None]) -> Loop:
+def _stripe_taker(add_rows: Callable[..., float]) -> Callable[..., None]:
+    def add_stripe(table: Any, indices: Integers, first: int, last: int, theta: Floats, sums: Floats) -> None:
+        # All threads must run the same machine code: two copies might order a sum differently.
+        compile_apart()
+        for j in range(len(theta)):
+            sums[j] = 0.0
+        sums[len(theta)] = add_rows(table, indices, first, last, 1.0, theta, sums)
+
+    def take_stripes(table: Any) -> None:
+        crew, board, stripes = table.crew, table.crew.board, len(table.crew.sums)
+        while atomic_read(board, STRIPES_LEFT) > 0:
+            left = atomic_add(board, STRIPES_LEFT, -1)
+            if left > 0:
+                # Going to and fro, a pass begins with the rows that the last one left in the cache.
+                stripe, count = left - 1 if board[PASSES] % 2 else stripes - left, board[ROW_COUNT]
+                first, last = count * stripe // stripes, count * (stripe + 1) // stripes
+                add_stripe(table, crew.indices, first, last, crew.theta, crew.sums[stripe])
+                atomic_add(board, STRIPES_DONE, 1)
+
+    return take_stripes
+
+
+def leading_or_helping(loop: Loop, take_stripes: Callable[..., None]) -> Loop:
     """One function for both parts, so that they are compiled together."""
 
     def lead_or_help(table: Any, *arguments: Any) -> Any:
-        return loop(table, *arguments) if table.crew.leads else help_until_closed(table)
+        if table.crew.leads:
+            return loop(table, *arguments)
+        while not atomic_read(table.crew.board, CLOSED):
+            take_stripes(table)
+        return None
 
     return lead_or_help
 

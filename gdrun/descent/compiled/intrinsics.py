@@ -35,7 +35,7 @@ def atomic_read(typing_context: Any, counters: Any, slot: Any) -> Any:
 
 
 def _atomic(operation: str) -> Any:
-    """(counters, slot, number) changes a counter in one step that all threads see, and gives its old value."""
+    """(counters, slot, number) changes a counter in one step, for all threads, and gives its old value."""
 
     def change(typing_context: Any, counters: Any, slot: Any, number: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -53,7 +53,7 @@ atomic_add, atomic_set = _atomic("add"), _atomic("xchg")
 
 @intrinsic  # type: ignore[untyped-decorator]
 def compile_apart(typing_context: Any) -> Any:
-    """Gives the calling function one body for all its callers, and promises that its arrays do not overlap."""
+    """Gives the function one body for all its callers, and promises that its arrays do not overlap."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.function.attributes.discard("alwaysinline")

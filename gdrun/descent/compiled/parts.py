@@ -119,11 +119,11 @@ def _on_table(add_rows: Callable[..., float]) -> tuple[Callable[..., float], Cal
 def _on_function(kind: Kind) -> Callable[..., float]:
     formula, size = kind.formula, kind.size
 
-    def evaluate(data: tuple[float, Floats], theta: Floats, gradient: Floats) -> float:
-        sign, no_columns = data
-        value = formula(theta, no_columns, gradient)
+    def evaluate(data: tuple[float, Floats, Any, Floats], theta: Floats, gradient: Floats) -> float:
+        sign, no_columns, instructions, slots = data
+        value = formula(theta, no_columns, gradient, instructions, slots)
         if sign < 0.0:
-            for j in range(size):
+            for j in range(size or len(theta)):
                 gradient[j] = -gradient[j]
         return float(sign * value)
 

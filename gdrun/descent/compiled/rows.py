@@ -115,16 +115,17 @@ def _model_sums(kind: Kind) -> Callable[..., float]:
     def add_rows(
         table: Table, indices: Integers, first: int, last: int, weight: float, theta: Floats, gradient: Floats
     ) -> float:
-        total = 0.0
+        total, derivatives, slots = 0.0, table.scratch, table.scratch[len(theta) :]
         for position in range(first, last):
             if drawn:
                 fetch_drawn(table, indices, position + ROWS_AHEAD)
             row = row_at(indices, position)
-            score = formula(theta, table.cells[np.int64(row) * table.pitch :], table.scratch)
+            columns = table.cells[np.int64(row) * table.pitch :]
+            score = formula(theta, columns, derivatives, table.instructions, slots)
             value, slope, _ = loss(score, table.y[row], *table.loss_options)
             total += value
-            for j in range(size):
-                gradient[j] += weight * slope * table.scratch[j]
+            for j in range(size or len(theta)):
+                gradient[j] += weight * slope * derivatives[j]
         return total
 
     return add_rows

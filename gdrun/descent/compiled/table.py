@@ -1,6 +1,7 @@
 """How a compiled loop sees the data: one run of cells, read in place and scaled on the way."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from gdrun.arrays import Floats, Integers, Matrix
 from gdrun.data.rows import index_type
 from gdrun.descent.compiled.crew import Crew, apart, crew_for
 from gdrun.descent.compiled.intrinsics import prefetch
+from gdrun.formula import Program
+from gdrun.formula.interpreter import Instructions, interpret
+from gdrun.problems.frame import Frame
 from gdrun.problems.objectives import FormulaObjective, LinearObjective, ModelObjective, Objective
 
 ROWS_AHEAD = 12
@@ -22,6 +26,7 @@ class Kind(NamedTuple):
     """What is fixed when a loop is compiled. All else is passed to it as data."""
 
     loss: Any = None
+    # (parameters, columns, gradient, instructions, slots) -> value; writes the gradient.
     formula: Any = None
     # The number of a formula's parameters, so that short loops unroll; 0 for any number.
     size: int = 0
@@ -47,7 +52,8 @@ class Table(NamedTuple):
     penalty: Floats
     shift: Floats
     gain: Floats
-    # Room for a few rows' slopes and targets, or for the derivatives of a formula's score.
+    instructions: Instructions | None
+    # Room for a few rows' slopes and targets, or for a formula's derivatives and then its slots.
     scratch: Floats
     crew: Crew | None
 
@@ -55,32 +61,42 @@ class Table(NamedTuple):
 def describe(objective: Objective, batch_size: int | None) -> tuple[Kind, Any]:
     """What to compile, and the data to pass to it."""
     if isinstance(objective, FormulaObjective):
-        return Kind(formula=objective.program.value_and_gradient, size=objective.size), (
-            objective.sign,
-            np.empty(0),
-        )
+        kind, instructions, slots = _of_formula(objective.program, objective.size)
+        return kind, (objective.sign, np.empty(0), instructions, np.empty(slots))
     assert isinstance(objective, LinearObjective | ModelObjective)
-    rows, loss, size = objective.rows, objective.loss, len(objective.penalty)
+    rows, size = objective.rows, len(objective.penalty)
     if isinstance(objective, ModelObjective):
-        kind = Kind(loss.recipe.positional, objective.program.value_and_gradient, size)
-        shift = gain = np.empty(0)
-        effort = objective.program.size * 4
+        kind, instructions, slots = _of_formula(objective.program, size)
+        frame, room, effort = Frame.original(0, False), size + slots, 4 * objective.program.size
     else:
-        frame, penalized = objective.frame, bool(objective.penalty.any())
-        kind = Kind(loss.recipe.positional, None, 0, int(frame.intercept), not frame.is_original, penalized)
-        shift, gain, effort = frame.shift, frame.gain, rows.width
-    x, width = rows.in_one_piece(), rows.width
-    pitch = x.strides[0] // x.itemsize if len(x) > 1 else width
+        frame, instructions, room, effort = objective.frame, None, SCRATCH, rows.width
+        penalized = bool(objective.penalty.any())
+        kind = Kind(intercept=int(frame.intercept), scaled=not frame.is_original, penalized=penalized)
+    x = rows.in_one_piece()
+    pitch = x.strides[0] // x.itemsize if len(x) > 1 else rows.width
     # numba compiles anew for read-only arrays, so all are passed as such.
-    cells = as_strided(x, ((len(x) - 1) * pitch + width,), (x.itemsize,), writeable=False)
-    y = as_strided(rows.y, writeable=False)
+    cells = as_strided(x, ((len(x) - 1) * pitch + rows.width,), (x.itemsize,), writeable=False)
     indices = np.empty(0, index_type(len(rows))) if rows.chosen is None else rows.chosen
     crew = crew_for(batch_size or len(rows), effort, size, indices, bool(batch_size))
-    scratch = apart(1, max(kind.size, SCRATCH))[0]
     table = Table(
-        cells, width, pitch, y, indices, len(rows), loss.values, objective.penalty, shift, gain, scratch, crew
-    )
-    return kind._replace(cell_type=x.dtype.name, drawn=bool(batch_size), shared=bool(crew)), table
+        cells, rows.width, pitch, as_strided(rows.y, writeable=False), indices, len(rows),
+        objective.loss.values, objective.penalty, frame.shift, frame.gain,
+        instructions, apart(1, room)[0], crew,
+    )  # fmt: skip
+    loss = objective.loss.recipe.positional
+    return kind._replace(loss=loss, cell_type=x.dtype.name, drawn=bool(batch_size), shared=bool(crew)), table
+
+
+def _of_formula(program: Program, size: int) -> tuple[Kind, Instructions | None, int]:
+    """What to compile, and the instructions and the number of slots that it needs."""
+    if program.is_long:
+        return Kind(formula=interpret), program.instructions, program.instructions.slots
+    return Kind(formula=_written_out(program.value_and_gradient), size=size), None, 0
+
+
+@lru_cache(maxsize=256)
+def _written_out(formula: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda p, x, gradient, instructions, slots: formula(p, x, gradient)
 
 
 def row_at(indices: Integers, position: int) -> Any:
@@ -102,10 +118,10 @@ def fetch_drawn(table: Table, indices: Integers, position: int) -> None:
     fetch(table, row_at(indices, position), min(table.width, CELLS_AHEAD))
 
 
-def feature_reader(kind: Kind) -> Callable[[Table, int, int], float]:
+def feature_reader(kind: Kind) -> Callable[[Table, Any, int], float]:
     scaled = kind.scaled
 
-    def feature(table: Table, row: int, j: int) -> float:
+    def feature(table: Table, row: Any, j: int) -> float:
         cell, column = table.cells[row * np.uint64(table.pitch) + np.uint64(j)], np.uint64(j)
         return float((cell - table.shift[column]) * table.gain[column] if scaled else cell)
 
