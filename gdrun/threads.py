@@ -22,21 +22,22 @@ def cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
-_claims: set[object] = set()
+_busy_threads: set[int] = set()
 
 
 @contextmanager
 def claiming_a_core() -> Iterator[None]:
-    """Marks work that runs beside the main thread's."""
-    _claims.add(claim := object())
+    """Marks a thread's work, so that others do not count on its core."""
+    _busy_threads.add(threading.get_ident())
     try:
         yield
     finally:
-        _claims.remove(claim)
+        _busy_threads.discard(threading.get_ident())
 
 
 def spare_cores() -> int:
-    return max(0, cores() - 1 - len(_claims))
+    """Those that neither the caller nor a claim keeps busy."""
+    return max(0, cores() - len(_busy_threads | {threading.get_ident()}))
 
 
 @cache

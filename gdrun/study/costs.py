@@ -10,7 +10,8 @@ from gdrun.problems.problem import DataProblem, LinearProblem, Problem
 
 LARGE_CELLS = 1_000_000
 _ALWAYS_FULLY_RECORDED_CELLS = 20_000
-_COMPILER_START = 0.6
+# Importing numba and loading a loop take 0.25 s. The rest is for the loops that are not compiled yet.
+_COMPILER_START = 0.35
 _NANO = 1e-9
 
 
@@ -45,12 +46,12 @@ class Costs:
         if not isinstance(self.problem, DataProblem):
             return (2 * self._operations if engine == "compiled" else 2000 + 100 * self._operations) * _NANO
         is_curved = not self.problem.loss.recipe.quadratic
-        row = 1.5 + 0.16 * self._size + is_curved + self._operations
+        row = 1.5 + 0.16 * self._size + is_curved + 0.4 * self._operations
         if drawn:
             row *= 3.5 if self._cells > CACHED_CELLS else 1.5
         if engine == "compiled":
             return count * row * (0.55 if self._is_large and not drawn else 1) * _NANO
-        return (count * row * 2.5 + 8000 + 8000 * is_curved + 1000 * self._operations) * _NANO
+        return (count * row * 2 + 6000 + 7000 * is_curved + 500 * self._operations) * _NANO
 
     def _is_compressed(self, analysed: bool) -> bool:
         problem = self.problem
@@ -61,7 +62,7 @@ class Costs:
 
     def descent(self, engine: EngineName, analysed: bool) -> float:
         update = (
-            (1 + self.effort) * (5 + 0.3 * self._size if engine == "compiled" else 3000 + self._size) * _NANO
+            (1 + self.effort) * (5 + 0.3 * self._size if engine == "compiled" else 2500 + self._size) * _NANO
         )
         if self.batches.full:
             return self.updates * (self.evaluation(engine, analysed) + update)
@@ -101,10 +102,10 @@ class Costs:
         saving = self.run("numpy", analysed) - self.run("compiled", analysed)
         program = self.problem.program
         # A short formula is compiled anew each time it changes, and a long one is not.
-        own_price = self._operations / 1000 if program and not program.is_long else 0.0
+        own_price = 0.25 + self._operations / 1000 if program and not program.is_long else 0.0
         price = _COMPILER_START + own_price
         # Who works through this much data is likely to do so again, with the compiler already loaded.
         reads_rows = not (self.batches.full and self._is_compressed(analysed))
-        if self._is_large and reads_rows and saving > 0.002 + own_price:
+        if self._is_large and reads_rows and saving > 0.002 + own_price / 4:
             return "compiled"
-        return "compiled" if saving > price or saving * runs > price + 1.5 else "numpy"
+        return "compiled" if saving > price or saving * runs > price + 0.5 else "numpy"

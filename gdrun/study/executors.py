@@ -18,7 +18,7 @@ from gdrun.study.running import (
 )
 from gdrun.study.watch import Watch
 from gdrun.study.workshop import Workshop
-from gdrun.threads import cores
+from gdrun.threads import cores, spare_cores
 
 _MOST_LANES = 16
 # The runs of a group end together, and an interruption loses them all.
@@ -64,7 +64,10 @@ class LocalExecutor:
 
     def run(self, configs: Iterable[Config]) -> Iterator[tuple[int, Finished]]:
         def work(group: _Group) -> list[tuple[int, Finished]]:
-            return list(enumerate(execute_together(group.plans, self.workshop, self.watch), group.first))
+            # Repeats take up the cores that too few runs leave idle.
+            jobs = min(self.jobs, 1 + spare_cores())
+            finished = execute_together(group.plans, self.workshop, self.watch, jobs)
+            return list(enumerate(finished, group.first))
 
         groups = self._groups(configs)
         with closing(as_finished(work, groups, self.jobs, _Group.is_heavy, self.watch)) as ended:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from gdrun.study.watch import Watch
+from gdrun.threads import claiming_a_core
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -35,7 +36,7 @@ def as_finished(
                 from concurrent.futures import ThreadPoolExecutor
 
                 pool = ThreadPoolExecutor(jobs, thread_name_prefix="gdrun-run")
-            future = pool.submit(np.errstate(all="ignore")(work), item)
+            future = pool.submit(claiming_a_core()(np.errstate(all="ignore")(work)), item)
             running[future] = position
             future.add_done_callback(ended.put)
             # One item waits in line, so that no thread idles while the next is prepared.

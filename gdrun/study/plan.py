@@ -26,9 +26,9 @@ from gdrun.study.costs import Costs
 from gdrun.study.workshop import Workshop
 
 DEFAULT_ITERATIONS, DEFAULT_EPOCHS, DEFAULT_RELATIVE_GRADIENT = 20_000, 100, 1e-10
-# The evaluations that a run under the default rule is taken to need, where only its cost is at stake.
-# On a formula, many runs go on to the cap.
-_USUAL_ITERATIONS = {"search": 300, "step": 2000, "formula": 8000}
+# The iterations that a run under the default rule is taken to need, where only its cost is at stake.
+# On a function, many runs go on to the cap.
+_USUAL_ITERATIONS = {"search": 300, "step": 2000, "function": 10_000}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ def make_plan(config: Config, problem: Problem, workshop: Workshop, always_analy
     cap, stop = _cap(config, batches), _stop_rules(config, problem, batches)
     step, rule = _step_or_search(config, batches), config.rule.chosen
     is_search = isinstance(step, str)
-    usual = _USUAL_ITERATIONS["formula" if problem.program else "search" if is_search else "step"]
+    usual = _USUAL_ITERATIONS["function" if config.function else "search" if is_search else "step"]
     expected = min(cap, usual) if stop.stationary else cap
     costs = Costs(problem, batches, expected, 2 if is_search else rule.recipe.states)
     needs_optimum = stop.gap is not None or config.expect.gap is not None
