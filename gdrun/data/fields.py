@@ -13,12 +13,11 @@ from gdrun.arrays import Flags, Floats
 from gdrun.data.cells import DATE, MISSING_MARKS, is_number, label_key, tidy
 from gdrun.data.numbers import Numbers, parse_numbers
 from gdrun.data.options import setting
-from gdrun.data.table import Table
+from gdrun.data.table import Table, in_slices
 from gdrun.errors import InputError
 from gdrun.spelling import fold
 
 Kind = Literal["numbers", "text", "dates", "empty", "nested"]
-_LONGEST_MARK = 40
 _SAMPLE = 1000
 _MICROSECONDS_A_DAY = 86_400e6
 
@@ -40,11 +39,22 @@ class Field:
     @cached_property
     def text(self) -> pl.Series:
         """The trimmed cells; null where one is missing."""
-        text = self.cells.cast(pl.String, strict=False).str.strip_chars()
-        marks = MISSING_MARKS | {fold(str(mark)).removesuffix(".0") for mark in self.missing}
-        unread = text.filter(text.cast(pl.Float64, strict=False).fill_nan(None).is_null() | text.is_in(marks))
-        short = unread.filter(unread.str.len_bytes() <= max(_LONGEST_MARK, *(4 * len(m) for m in marks)))
-        found = short.filter(short.str.normalize("NFKC").str.to_lowercase().is_in(marks)).unique()
+        return in_slices(self._trimmed, self.cells)
+
+    def _trimmed(self, cells: pl.Series) -> pl.Series:
+        written = cells.cast(pl.String, strict=False)
+        text = written.str.strip_chars()
+        if text.str.len_bytes().sum() == written.str.len_bytes().sum():
+            text = written  # so that no copy is held
+        own_marks = {fold(str(mark)).removesuffix(".0") for mark in self.missing}
+        marks = MISSING_MARKS | own_marks
+        # A user's mark may be written with its accents apart.
+        longest = max([*map(len, MISSING_MARKS), *(4 * len(mark) for mark in own_marks)])
+        short = text.filter(text.str.len_chars() <= longest).unique()
+        unread = short.filter(
+            short.cast(pl.Float64, strict=False).fill_nan(None).is_null() | short.is_in(marks)
+        )
+        found = unread.filter(unread.str.normalize("NFKC").str.to_lowercase().is_in(marks))
         return text.set(text.is_in(found.implode()), None) if len(found) else text
 
     @cached_property

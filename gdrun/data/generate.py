@@ -75,9 +75,10 @@ def _finish(
     x: Floats, y: Floats, names: tuple[str, ...], target: str, chance: "np.random.Generator",
     noise: float, classes: bool,
 ) -> Dataset:  # fmt: skip
-    if noise:
-        y += chance.normal(0.0, noise, len(y))
-    if classes:
+    parts = [y[rows] for rows in _blocks(x)]
+    for part in parts if noise else ():
+        part += chance.normal(0.0, noise, len(part))
+    for part in parts if classes else ():
         # A logistic draw falls below a score with the probability sigmoid(score).
-        y = (chance.logistic(size=len(y)) < y).astype(np.float64)
+        part[:] = chance.logistic(size=len(part)) < part
     return Dataset(x, y, tuple(map(Column, names)), target, (0, 1) if classes else None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from gdrun.data.cells import DIGITS, DRESSED_NUMBER, MINUS_SIGNS
+from gdrun.data.table import in_slices
 
 _BARE = f"^[-+]?(?:{DIGITS['.']}|{DIGITS[',']})$"
 _ORDINALS = ["st", "nd", "rd", "th"]
@@ -28,6 +29,10 @@ def parse_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
     if plain.null_count() == cells.null_count() and decimal != ",":
         return Numbers(plain)
     digits, unit = (cells, "") if cells.str.contains(_BARE).all() else _undressed(cells)
+    if decimal != "," and unit:
+        plain_digits = digits.cast(pl.Float64, strict=False)
+        if plain_digits.null_count() == cells.null_count():
+            return Numbers(plain_digits, unit=unit)
     fits = {mark: digits.str.contains(f"^[-+]?{pattern}$") for mark, pattern in DIGITS.items()}
     lead = int(fits[","].sum()) - int(fits["."].sum())
     mark = (decimal or ".") if lead == 0 else ("," if lead > 0 else ".")
@@ -44,24 +49,46 @@ def parse_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
 
 def _undressed(cells: pl.Series) -> tuple[pl.Series, str]:
     """The signed digits of the cells that have the column's commonest unit or none, and that unit."""
-    text = cells.str.normalize("NFKC").str.replace_all(f"[{MINUS_SIGNS}]", "-")
-    before, after, digits = pl.col("before"), pl.col("after"), pl.col("digits")
-    parts = (
-        text.str.extract_groups(DRESSED_NUMBER)
-        .struct.unnest()
-        .with_columns(unit=pl.concat_str("currency", "unit", ignore_nulls=True))
-        .with_columns(
-            digits=pl.when(
-                ~pl.col("unit").is_in(_ORDINALS),
-                before.str.contains(r"\(") == after.str.contains(r"\)"),
-            ).then(digits)
-        )
-    )
-    units = parts.filter(digits.is_not_null())["unit"].mode().sort()
+    if quick := _dressed_alike(cells):
+        return quick
+    parts = in_slices(_taken_apart, cells).struct.unnest()
+    units = parts.filter(pl.col("digits").is_not_null())["unit"].mode().sort()
     unit = units[-1] if len(units) else ""
     # Beside "5%", a bare 0.05 could mean either.
-    may_be_bare = digits.str.contains("^[0.,]+$") if unit == "%" else pl.lit(True)
+    may_be_bare = pl.col("digits").str.contains("^-?[0.,]+$") if unit == "%" else pl.lit(True)
     shares_unit = (pl.col("unit") == unit) | ((pl.col("unit") == "") & may_be_bare)
+    return parts.select(pl.when(shares_unit).then("digits")).to_series(), unit
+
+
+def _dressed_alike(cells: pl.Series) -> tuple[pl.Series, str] | None:
+    """Mostly all cells have the first one's text around their digits, and need not be taken apart."""
+    first = cells.drop_nulls().head(1)
+    digits, unit = _taken_apart(first).item().values()
+    if not (digits and unit):
+        return None
+    before, _, after = first.item().partition(digits)
+    if _taken_apart(pl.Series([f"{before}1{after}"])).item() != {"digits": "1", "unit": unit}:
+        return None
+    bare = in_slices(lambda part: _between(before, part, after), cells)
+    return (bare, unit) if bare.null_count() == cells.null_count() else None
+
+
+def _between(before: str, cells: pl.Series, after: str) -> pl.Series:
+    """The numbers that stand between exactly this text; null where a cell is otherwise."""
+    bare = cells.str.strip_prefix(before).str.strip_suffix(after)
+    # A leading point may belong to the currency, as in "Rs.500".
+    is_number = bare.str.contains(_BARE) & ~bare.str.starts_with(".")
+    fits = cells.str.starts_with(before) & cells.str.ends_with(after) & is_number
+    return pl.select(pl.when(fits).then(bare)).to_series()
+
+
+def _taken_apart(cells: pl.Series) -> pl.Series:
+    """Each cell's signed `digits`, null if it is no number, and its `unit`."""
+    text = cells.str.normalize("NFKC").str.replace_all(f"[{MINUS_SIGNS}]", "-")
+    before, after, digits = pl.col("before"), pl.col("after"), pl.col("digits")
+    unit = pl.concat_str("currency", "unit", ignore_nulls=True)
+    is_number = ~unit.is_in(_ORDINALS) & (before.str.contains(r"\(") == after.str.contains(r"\)"))
     is_negative = before.str.contains(r"[-(]") | after.str.starts_with("-")
     signed = pl.when(is_negative).then("-" + digits).otherwise(digits)
-    return parts.select(pl.when(shares_unit).then(signed)).to_series(), unit
+    parts = text.str.extract_groups(DRESSED_NUMBER).struct.unnest()
+    return parts.select(pl.struct(digits=pl.when(is_number).then(signed), unit=unit)).to_series()

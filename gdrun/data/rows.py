@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from gdrun.arrays import Floats, Integers, Matrix
+from gdrun.arrays import Floats, Integers, Matrix, Values
 from gdrun.errors import InputError
 from gdrun.limits import require_memory
 from gdrun.threads import map_in_order
@@ -47,9 +47,12 @@ class Rows:
     def cells(self) -> int:
         return len(self) * self.width
 
+    def _rows_at(self, positions: slice | Integers) -> slice | Integers:
+        return positions if self.chosen is None else self.chosen[positions]
+
     def take(self, positions: slice | Integers) -> tuple[Matrix, Floats]:
         """Always in C order, so that no sum depends on how the caller's array lies in memory."""
-        rows = positions if self.chosen is None else self.chosen[positions]
+        rows = self._rows_at(positions)
         return np.ascontiguousarray((self._copy[0] if self._copy else self.x)[rows]), self.y[rows]
 
     def in_one_piece(self) -> Matrix:
@@ -102,6 +105,10 @@ class Rows:
         """The mean over rows, given the function that sums over one block."""
         sums = self.map_stripes(lambda blocks: sum(total(x, y) for x, y in blocks), least_rows)
         return np.asarray(sum(sums), dtype=np.float64) / len(self)
+
+    def mean_of_targets(self, measure: Callable[[Floats], Values]) -> float:
+        parts = (slice(first, first + _BLOCK_ROWS) for first in range(0, len(self), _BLOCK_ROWS))
+        return float(sum(np.sum(measure(self.y[self._rows_at(part)])) for part in parts) / len(self))
 
 
 def index_type(count: int) -> type[np.int32] | type[np.int64]:

@@ -1,7 +1,7 @@
 """Named columns of cells, from any source, and where each cell came from."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,9 @@ from gdrun.arrays import Integers
 from gdrun.data.cells import tidy
 from gdrun.data.options import setting
 from gdrun.errors import InputError
+from gdrun.threads import map_in_order
+
+_SLICE = 2**16
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,12 @@ class Table:
             fix += f", or number the columns with {setting('skip_rows', above)} {setting('header', False)}"
         first, second = (at + 1 for at in positions[:2])
         return InputError(f"{place}: columns {first} and {second} have the duplicate name {name!r}. {fix}.")
+
+
+def in_slices(convert: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
+    """Convert a column on all cores, a slice at a time: each step on text makes a copy of it."""
+    firsts = range(0, max(len(cells), 1), _SLICE)
+    return pl.concat(map_in_order(lambda first: convert(cells.slice(first, _SLICE)), firsts), rechunk=False)
 
 
 def _letters(column: int) -> str:

@@ -40,8 +40,8 @@ class Basis:
     @property
     def slope_scale(self) -> float:
         """The size of one row's slope: at most 1 for classes and δ for Huber's loss."""
-        y = self.objective.rows.y
-        return float(abs(self.objective.loss(-np.abs(y).max() - 1.0, y.max())[1]))
+        low, high = self.objective.rows.y.min(), self.objective.rows.y.max()
+        return float(abs(self.objective.loss(-max(-low, high) - 1.0, high)[1]))
 
 
 def minimize(basis: Basis, theta: Floats) -> tuple[Floats, bool] | None:

@@ -160,8 +160,7 @@ class LinearProblem(DataProblem):
 
     @cached_property
     def loss_at_zero(self) -> float:
-        y = self.training.rows.y
-        return float(np.mean(self.loss(0.0, y[self.training.rows.chosen])[0]))
+        return self.training.rows.mean_of_targets(lambda y: self.loss(0.0, y)[0])
 
     def compresses(self, rows: Rows) -> bool:
         """A handful of rows is left as it is, so that a worked example gives the numbers worked by hand."""

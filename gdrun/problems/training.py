@@ -45,7 +45,8 @@ class Training:
 
     @cached_property
     def target_variance(self) -> float:
-        return float(self.rows.y[self.rows.chosen].var())
+        mean = self.rows.mean_of_targets(lambda y: y)
+        return self.rows.mean_of_targets(lambda y: (y - mean) ** 2)
 
 
 def _check_and_digest(dataset: Dataset, rows: Rows) -> str:
