@@ -63,8 +63,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=5, help="how often each side of a race is timed")
     options = parser.parse_args()
     headings = {
-        "features": ["Seconds", "First run"],
-        "growth": ["Seconds", "Ten times the work", "Ratio"],
+        "features": ["Python s", "Command s", "First run s"],
+        "growth": ["Python s", "Command s"],
         "memory": ["Peak MB", "Matrix MB", "Ratio, less the constant"],
     }.get(
         options.group, ["Peer", "gdrun s", "Peer s", "Ratio (range)", "Target", "First run s", "Final losses"]

@@ -85,11 +85,6 @@ class Rows:
         count -= count % 2 if count > 1 else 0
         return list(pairwise(len(self) * part // count for part in range(count + 1)))
 
-    @property
-    def is_worth_sharing(self) -> bool:
-        """Whether a pass is long enough to share among cores."""
-        return len(self.stripes) > 1
-
     def map_stripes(self, work: Callable[[Blocks], Answer], least_rows: int = 1) -> list[Answer]:
         """Call `work` on the blocks of each stripe, on all cores. Few stripes are used for tall blocks."""
         height = max(least_rows, min(_BLOCK_CELLS // self.width, _BLOCK_ROWS))

@@ -32,10 +32,8 @@ class Meter:
 
     def __init__(self, engine: EngineName, objective: Objective) -> None:
         self._loop = prepare(engine, measuring_loop, objective)
-        self.last_gradient = np.empty(0)
 
     def __call__(self, points: Floats) -> tuple[Floats, Floats]:
         losses, norms = np.empty((2, len(points)))
-        self.last_gradient = np.empty(points.shape[1])
-        self._loop(np.ascontiguousarray(points), self.last_gradient, losses, norms)
+        self._loop(np.ascontiguousarray(points), np.empty(points.shape[1]), losses, norms)
         return losses, norms

@@ -12,14 +12,12 @@ from gdrun.config.schema import Config
 from gdrun.config.values import LARGEST_COUNT
 from gdrun.data.inline import encode_rows
 from gdrun.descent import grids
-from gdrun.descent.engines import Meter
 from gdrun.descent.method import EngineName, Method, StopRules
 from gdrun.descent.sampling import Batches, Stream, generator
 from gdrun.descent.schedules import CONSTANT, COSINE
 from gdrun.descent.walkers import Course, Start
 from gdrun.errors import InputError
 from gdrun.limits import require_memory
-from gdrun.problems.objectives import DataObjective
 from gdrun.problems.problem import DataProblem, LinearProblem, Problem, Space
 from gdrun.study import auto_step
 from gdrun.study.costs import Costs
@@ -72,7 +70,7 @@ def make_plan(config: Config, problem: Problem, workshop: Workshop, always_analy
             "stop.gap needs the optimum, and this problem has none that is known. Use stop.gradient_norm."
         )
     start = _start(config, problem.names)
-    course = _course(problem, space, start, engine, workshop)
+    course = _course(problem, space, start, workshop)
     watched = grids.automatic(cap, costs.most_tests(analysed))
     recorded = _grid(config.record_every, batches) or watched
     kept = recorded.count(cap) + (0 if recorded is watched else watched.count(cap))
@@ -180,11 +178,9 @@ def _start(config: Config, names: tuple[str, ...]) -> Floats:
     return np.full(len(names), start or 0.0)
 
 
-def _course(problem: Problem, space: Space, start: Floats, engine: EngineName, workshop: Workshop) -> Course:
+def _course(problem: Problem, space: Space, start: Floats, workshop: Workshop) -> Course:
     theta, scorer = space.frame.from_original(start), space.scorer
-    is_large = isinstance(scorer, DataObjective) and scorer.rows.is_worth_sharing
-    meter = Meter(engine if is_large else "numpy", scorer)
-    loss, gradient = float(meter(theta[None])[0][0]), meter.last_gradient
+    loss, gradient = scorer.loss_and_gradient(theta)
     if not (math.isfinite(loss) and np.isfinite(gradient).all()):
         what = "gradient" if math.isfinite(loss) else "loss"
         point = spelling.listing(
