@@ -31,6 +31,9 @@ def table(*cells):
         (["−1.5", "2-", "(3)", "+4", "１２"], [-1.5, -2, -3, 4, 12]),
         (["1E-3", ".5", "5."], [0.001, 0.5, 5]),
         (["1,5E-3", "2"], [0.0015, 2]),
+        (["5 kg", "-1.5 kg", "1,200.5 kg"], [5, -1.5, 1200.5]),
+        (["-$-5", "-$6"], [-5, -6]),
+        (["(5) kg", "(6) kg"], [-5, -6]),
     ],
 )
 def test_numbers_as_people_write_them(read, cells, values):
@@ -54,7 +57,8 @@ def test_a_lone_point_beside_decimal_commas_is_pointed_out(read):
 @pytest.mark.parametrize(
     ("usual", "stray"),
     [("{}", word) for word in ("about 3", "inf", "-Infinity", "1e999", "<5", "3k", "-", "(3", "1.2.3")]
-    + [("{} kg", "300 g"), ("${}", "€3"), ("{}%", "0.05"), ("{}.5", "2,5"), ("{},5", "inf")],
+    + [("{} kg", "300 g"), ("${}", "€3"), ("{}%", "0.05"), ("{}.5", "2,5"), ("{},5", "inf")]
+    + [("Rs{}", "Rs.500")],
 )
 def test_a_stray_cell_is_named(read, refusal, usual, stray):
     content = table(usual.format(1), usual.format(2), stray, usual.format(4))
@@ -70,6 +74,12 @@ def test_a_stray_cell_is_named(read, refusal, usual, stray):
 def test_missing_cells_drop_their_rows(read, mark, usual):
     dataset = read(table(usual.format(1), mark, usual.format(4)), missing=[-200, "lost"])
     assert (dataset.x[:, 0].tolist(), dataset.y.tolist(), dataset.reading.dropped_rows) == ([1, 4], [2, 6], 1)
+
+
+@pytest.mark.parametrize(("last", "value"), [("7 kg", 7), (" (7)kg ", -7), ("n/a", 69_999)])
+def test_the_end_of_a_long_column_may_be_written_otherwise(read, last, value):
+    x = read(table(*(f"{row} kg" for row in range(70_000)), last)).x[:, 0]
+    assert (x[:70_000].tolist(), x[-1]) == (list(range(70_000)), value)
 
 
 def test_a_row_of_marks_is_dropped_not_skipped(read):

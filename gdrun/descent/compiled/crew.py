@@ -5,6 +5,7 @@ watch a board for stripes of rows. The loop's own thread takes stripes too, and 
 arrive. Stripes depend on the shape alone and are added up in order, so it does not matter who took which.
 """
 
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ STRIPES_LEFT, STRIPES_DONE, ROW_COUNT, PASSES, CLOSED = range(5)
 
 _LINE = 8  # numbers in a cache line
 _STRIPE_CELLS, _STRIPE_ROWS, _MOST_STRIPES = 2**15, 256, 32
+_LEAST_PATIENCE, _FIRST_NAP = 2**16, 1e-4
 
 
 class Crew(NamedTuple):
@@ -30,18 +32,21 @@ class Crew(NamedTuple):
     theta: Floats
     # For each stripe, its gradient and then its loss.
     sums: Floats
+    # How often a helper looks at the board in vain before it takes a nap.
+    patience: int
 
 
 def crew_for(rows: int, effort: int, size: int, indices: Integers, drawn: bool) -> Crew | None:
     """For passes over `rows` rows that each cost about `effort` cells. None if one core is as quick."""
     # A row costs a dozen cells more, whatever its width. A stripe costs a gradient to add up.
-    most = min(rows * (effort + 12) // _STRIPE_CELLS, max(2, rows // _STRIPE_ROWS), _MOST_STRIPES)
+    cells = rows * (effort + 12)
+    most = min(cells // _STRIPE_CELLS, max(2, rows // _STRIPE_ROWS), _MOST_STRIPES)
     if most < 2:
         return None
     # A power of two gives common numbers of cores equal shares.
-    sums = apart(1 << most.bit_length() - 1, size + 1)
-    listed = np.empty(rows, indices.dtype) if drawn else indices
-    return Crew(True, np.empty(0, np.int64), listed, apart(1, size)[0, :size], sums)
+    stripes, listed = 1 << most.bit_length() - 1, np.empty(rows, indices.dtype) if drawn else indices
+    theta, sums = apart(1, size)[0, :size], apart(stripes, size + 1)
+    return Crew(True, np.empty(0, np.int64), listed, theta, sums, _LEAST_PATIENCE + cells // stripes)
 
 
 def apart(count: int, size: int) -> Floats:
@@ -110,7 +115,9 @@ def leading_or_helping(loop: Loop, take_stripes: Callable[..., None]) -> Loop:
     def lead_or_help(table: Any, *arguments: Any) -> Any:
         if table.crew.leads:
             return loop(table, *arguments)
-        while not atomic_read(table.crew.board, CLOSED):
+        board, idle = table.crew.board, 0
+        while idle < table.crew.patience and not atomic_read(board, CLOSED):
+            idle = 0 if atomic_read(board, STRIPES_LEFT) > 0 else idle + 1
             take_stripes(table)
         return None
 
@@ -119,16 +126,19 @@ def leading_or_helping(loop: Loop, take_stripes: Callable[..., None]) -> Loop:
 
 def run_with_helpers(loop: Loop, table: Any, *arguments: Any) -> Any:
     # A helper that is late for one call must not join the next, so each has its own board.
-    crew = table.crew._replace(board=apart(1, _LINE)[0].view(np.int64))
+    crew, ended = table.crew._replace(board=apart(1, _LINE)[0].view(np.int64)), threading.Event()
 
-    def assist(_: None) -> None:
-        if not crew.board[CLOSED]:
-            scratch = apart(1, len(table.scratch))[0]
-            loop(table._replace(crew=crew._replace(leads=False), scratch=scratch), *arguments)
+    def assist(nap: float) -> None:
+        own = table._replace(crew=crew._replace(leads=False), scratch=apart(1, len(table.scratch))[0])
+        while not ended.is_set():
+            loop(own, *arguments)
+            # A long wait for work means that some thread has no core, so this one gives way.
+            ended.wait(nap := 2 * nap)
 
     try:
         for _ in range(min(spare_cores(), len(crew.sums) - 1)):
-            in_background(assist, None)
+            in_background(assist, _FIRST_NAP)
         return loop(table._replace(crew=crew), *arguments)
     finally:
         crew.board[CLOSED] = 1
+        ended.set()
