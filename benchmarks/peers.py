@@ -72,12 +72,12 @@ def _shuffled(samples, batch, epochs):
     return np.concatenate([chance.permutation(samples)[:whole] for _ in range(epochs)]).reshape(-1, batch)
 
 
-def jax_optax(x, y, step, epochs, batch, rule="adam"):
+def jax_adam(x, y, step, epochs, batch):
     import optax
 
     jax = _jax()
     x, y = jax.device_put(x), jax.device_put(y)
-    fit = jax.jit(lambda x, y, order: _scan(getattr(optax, rule)(step), x, y, order))
+    fit = jax.jit(lambda x, y, order: _scan(optax.adam(step), x, y, order))
     return lambda: np.asarray(fit(x, y, _shuffled(len(y), batch, epochs)))
 
 

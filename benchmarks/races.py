@@ -56,11 +56,10 @@ def sgd(samples, width, loss="half_mse", layout=np.asarray):
     return Race(ours, peers.scikit_learn(x, y, step, 5, loss), _loss(x, y, loss))
 
 
-def minibatch(samples, width, batch, rule="adam", step=1e-3):
+def minibatch(samples, width, batch, epochs=5):
     x, y = make_data(samples // batch * batch, width)
-    optimizer = "mbgd" if rule == "sgd" else rule
-    ours = _fit(x, y, optimizer=optimizer, batch_size=batch, step_size=step, max_epochs=5)
-    return Race(ours, peers.jax_optax(x, y, step, 5, batch, rule), _loss(x, y))
+    ours = _fit(x, y, optimizer="adam", batch_size=batch, step_size=1e-3, max_epochs=epochs)
+    return Race(ours, peers.jax_adam(x, y, 1e-3, epochs, batch), _loss(x, y))
 
 
 def full_batch(samples, width, iterations, loss="half_mse"):
@@ -168,10 +167,10 @@ def _shapes():
                 f"Full batch, {loss}, {size}, 100",
                 ("NumPy loop", 1, partial(full_batch, samples, width, 100, loss)),
             )
-    for samples, width in [(700_000, 3), (200_000, 50), (20_000, 1000)]:
-        for batch in (4, 256, 8192):
-            race = partial(minibatch, samples, width, batch)
-            yield f"Adam, batch {batch}, {samples:,} × {width:,}", ("JAX + optax", 1, race)
+    for samples, width in [(700_000, 3), (200_000, 50), (20_000, 1000), (5000, 300)]:
+        for batch, epochs in [(4, 5), (256, 5), (samples // 4, 5), (256, 40)]:
+            name = f"Adam, batch {batch:,}, {epochs} epochs, {samples:,} × {width:,}"
+            yield name, ("JAX + optax", 1, partial(minibatch, samples, width, batch, epochs))
     layouts = {
         "float32": np.float32,
         "Fortran order": np.asfortranarray,

@@ -37,3 +37,8 @@ class Meter:
         losses, norms = np.empty((2, len(points)))
         self._loop(np.ascontiguousarray(points), np.empty(points.shape[1]), losses, norms)
         return losses, norms
+
+    def loss_and_gradient(self, theta: Floats) -> tuple[float, Floats]:
+        gradient, loss = np.empty_like(theta), np.empty(1)
+        self._loop(theta[None], gradient, loss, np.empty(1))
+        return float(loss[0]), gradient

@@ -57,9 +57,9 @@ def _check_and_digest(dataset: Dataset, rows: Rows) -> str:
         for block in blocks:
             for part in block:
                 values = np.ascontiguousarray(part, dtype="<f8").reshape(-1)
+                digest.update(values.data)
                 if not values @ values < _LARGEST**2 and not np.abs(values).max() < _LARGEST:
                     raise InputError(_first_bad_cell(dataset))
-                digest.update(values.data)
         return digest.digest()
 
     return xxhash.xxh3_128_hexdigest(b"".join(rows.map_stripes(survey)) + str(rows.width).encode())

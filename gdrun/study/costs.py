@@ -9,6 +9,7 @@ from gdrun.descent.sampling import Batches
 from gdrun.problems.problem import DataProblem, LinearProblem, Problem
 
 LARGE_CELLS = 1_000_000
+_SHARED_CELLS = 2**15
 _ALWAYS_FULLY_RECORDED_CELLS = 20_000
 # Importing numba and loading a loop take 0.25 s. The rest is for the loops that are not compiled yet.
 _COMPILER_START = 0.35
@@ -47,22 +48,28 @@ class Costs:
             return (2 * self._operations if engine == "compiled" else 2000 + 100 * self._operations) * _NANO
         is_curved = not self.problem.loss.recipe.quadratic
         row = 1.5 + 0.16 * self._size + is_curved + 0.4 * self._operations
+        if self._cells > CACHED_CELLS and (drawn or count == self.batches.samples):
+            row *= 1.4
         if drawn:
-            row *= 3.5 if self._cells > CACHED_CELLS else 1.5
+            row = 4 + 1.4 * row
         if engine == "compiled":
-            return count * row * (0.55 if self._is_large and not drawn else 1) * _NANO
+            is_shared = self._is_large and count * self._size > _SHARED_CELLS
+            return count * row * (0.55 if is_shared else 1) * _NANO
         return (count * row * 2 + 6000 + 7000 * is_curved + 500 * self._operations) * _NANO
 
     def _is_compressed(self, analysed: bool) -> bool:
         problem = self.problem
         return analysed and isinstance(problem, LinearProblem) and problem.compresses(problem.training.rows)
 
+    def is_evaluation_large(self, analysed: bool) -> bool:
+        return self._is_large and not self._is_compressed(analysed)
+
     def evaluation(self, engine: EngineName, analysed: bool) -> float:
         return self._rows(self._size + 1 if self._is_compressed(analysed) else self.batches.samples, engine)
 
     def descent(self, engine: EngineName, analysed: bool) -> float:
         update = (
-            (1 + self.effort) * (5 + 0.3 * self._size if engine == "compiled" else 2500 + self._size) * _NANO
+            (1 + self.effort) * (7 + 0.15 * self._size if engine == "compiled" else 2500 + self._size) * _NANO
         )
         if self.batches.full:
             return self.updates * (self.evaluation(engine, analysed) + update)
@@ -90,7 +97,7 @@ class Costs:
         if self.batches.full or self._cells <= _ALWAYS_FULLY_RECORDED_CELLS:
             return None
         descent = self.descent("compiled", analysed)
-        allowance = descent / 6 if self._is_large else max(descent / 3, 0.05)
+        allowance = descent / 8 if self._is_large else max(descent / 3, 0.05)
         most = max(4, int(allowance / self.evaluation("compiled", analysed)))
         return min(most, 1000) if self._is_large else most
 
@@ -105,7 +112,7 @@ class Costs:
         own_price = 0.25 + self._operations / 1000 if program and not program.is_long else 0.0
         price = _COMPILER_START + own_price
         # Who works through this much data is likely to do so again, with the compiler already loaded.
-        reads_rows = not (self.batches.full and self._is_compressed(analysed))
-        if self._is_large and reads_rows and saving > 0.002 + own_price / 4:
+        reads_many_rows = self.is_evaluation_large(analysed and self.batches.full)
+        if reads_many_rows and saving > 0.002 + own_price / 4:
             return "compiled"
         return "compiled" if saving > price or saving * runs > price + 0.5 else "numpy"

@@ -12,6 +12,7 @@ from gdrun.config.schema import Config
 from gdrun.config.values import LARGEST_COUNT
 from gdrun.data.inline import encode_rows
 from gdrun.descent import grids
+from gdrun.descent.engines import Meter
 from gdrun.descent.method import EngineName, Method, StopRules
 from gdrun.descent.sampling import Batches, Stream, generator
 from gdrun.descent.schedules import CONSTANT, COSINE
@@ -70,7 +71,9 @@ def make_plan(config: Config, problem: Problem, workshop: Workshop, always_analy
             "stop.gap needs the optimum, and this problem has none that is known. Use stop.gradient_norm."
         )
     start = _start(config, problem.names)
-    course = _course(problem, space, start, workshop)
+    # One more loop to compile pays only where a pass is dear, and a run has few of them.
+    is_dear = costs.is_evaluation_large(analysed) and not (always_analyse or stop.stationary)
+    course = _course(problem, space, start, engine if is_dear else "numpy", workshop)
     watched = grids.automatic(cap, costs.most_tests(analysed))
     recorded = _grid(config.record_every, batches) or watched
     kept = recorded.count(cap) + (0 if recorded is watched else watched.count(cap))
@@ -178,9 +181,9 @@ def _start(config: Config, names: tuple[str, ...]) -> Floats:
     return np.full(len(names), start or 0.0)
 
 
-def _course(problem: Problem, space: Space, start: Floats, workshop: Workshop) -> Course:
+def _course(problem: Problem, space: Space, start: Floats, engine: EngineName, workshop: Workshop) -> Course:
     theta, scorer = space.frame.from_original(start), space.scorer
-    loss, gradient = scorer.loss_and_gradient(theta)
+    loss, gradient = Meter(engine, scorer).loss_and_gradient(theta)
     if not (math.isfinite(loss) and np.isfinite(gradient).all()):
         what = "gradient" if math.isfinite(loss) else "loss"
         point = spelling.listing(

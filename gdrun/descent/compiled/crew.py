@@ -20,7 +20,7 @@ from gdrun.threads import in_background, spare_cores
 STRIPES_LEFT, STRIPES_DONE, ROW_COUNT, PASSES, CLOSED = range(5)
 
 _LINE = 8  # numbers in a cache line
-_STRIPE_CELLS, _STRIPE_ROWS, _MOST_STRIPES = 2**15, 256, 32
+_STRIPE_CELLS, _STRIPE_ROWS, _MOST_STRIPES = 2**14, 256, 32
 _LEAST_PATIENCE, _FIRST_NAP = 2**16, 1e-4
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from gdrun.arrays import Floats, Integers
-from gdrun.data.rows import CACHED_CELLS
 from gdrun.descent.compiled.table import (
     ROWS_AHEAD,
     SCRATCH,
@@ -15,6 +14,7 @@ from gdrun.descent.compiled.table import (
     feature_reader,
     fetch,
     fetch_drawn,
+    needs_fetching,
     row_at,
 )
 
@@ -71,8 +71,8 @@ def _fetch_two_drawn(table: Table, indices: Integers, position: int) -> None:
 
 
 def _fetch_two_in_order(table: Table, indices: Integers, position: int) -> None:
-    # The processor itself foresees short rows and long ones, but not those in between.
-    if 8 < table.width <= 512 and len(table.cells) > CACHED_CELLS:
+    # Short rows come slowly enough for the processor to foresee them.
+    if table.width > 8 and needs_fetching(table):
         fetch(table, row_at(indices, position), table.width + min(table.pitch, 2 * table.width))
 
 

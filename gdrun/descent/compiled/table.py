@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from gdrun.arrays import Floats, Integers, Matrix
-from gdrun.data.rows import index_type
+from gdrun.data.rows import CACHED_CELLS, index_type
 from gdrun.descent.compiled.crew import Crew, apart, crew_for
 from gdrun.descent.compiled.intrinsics import prefetch
 from gdrun.formula import Program
@@ -17,8 +17,6 @@ from gdrun.problems.frame import Frame
 from gdrun.problems.objectives import FormulaObjective, LinearObjective, ModelObjective, Objective
 
 ROWS_AHEAD = 12
-# Longer rows are streamed by the processor itself once their start is asked for.
-CELLS_AHEAD = 128
 SCRATCH = 144
 
 
@@ -115,7 +113,12 @@ def fetch(table: Table, row: int, cells: int) -> None:
 
 
 def fetch_drawn(table: Table, indices: Integers, position: int) -> None:
-    fetch(table, row_at(indices, position), min(table.width, CELLS_AHEAD))
+    fetch(table, row_at(indices, position), table.width if needs_fetching(table) else min(table.width, 64))
+
+
+def needs_fetching(table: Table) -> bool:
+    """Whether rows are worth asking for whole. Of long ones the processor itself fetches the rest."""
+    return table.width <= 512 and len(table.cells) > CACHED_CELLS
 
 
 def feature_reader(kind: Kind) -> Callable[[Table, Any, int], float]:
