@@ -13,6 +13,7 @@ _SHARED_CELLS = 2**15
 _ALWAYS_FULLY_RECORDED_CELLS = 20_000
 # Importing numba and loading a loop take 0.25 s. The rest is for the loops that are not compiled yet.
 _COMPILER_START = 0.35
+_RUNS_ON_ARRAYS = 50
 _NANO = 1e-9
 
 
@@ -105,14 +106,12 @@ class Costs:
         tests = 0 if self.batches.full else min(self.updates, self.most_tests(analysed) or 3000, 3000)
         return self.descent(engine, analysed) + tests * self.evaluation(engine, analysed)
 
-    def quicker_engine(self, analysed: bool, runs: int) -> EngineName:
+    def quicker_engine(self, analysed: bool, runs: int, has_arrays: bool) -> EngineName:
         saving = self.run("numpy", analysed) - self.run("compiled", analysed)
         program = self.problem.program
         # A short formula is compiled anew each time it changes, and a long one is not.
-        own_price = 0.25 + self._operations / 1000 if program and not program.is_long else 0.0
-        price = _COMPILER_START + own_price
-        # Who works through this much data is likely to do so again, with the compiler already loaded.
-        reads_many_rows = self.is_evaluation_large(analysed and self.batches.full)
-        if reads_many_rows and saving > 0.002 + own_price / 4:
-            return "compiled"
+        price = _COMPILER_START + (0.25 + self._operations / 1000 if program and not program.is_long else 0.0)
+        if has_arrays and self.is_evaluation_large(analysed and self.batches.full):
+            # A command starts the compiler for one run. A program that holds large arrays does so for many.
+            price /= _RUNS_ON_ARRAYS
         return "compiled" if saving > price or saving * runs > price + 0.5 else "numpy"

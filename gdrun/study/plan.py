@@ -8,6 +8,7 @@ import numpy as np
 
 from gdrun import spelling
 from gdrun.arrays import Floats
+from gdrun.config.data import FrameData, InlineData
 from gdrun.config.schema import Config
 from gdrun.config.values import LARGEST_COUNT
 from gdrun.data.inline import encode_rows
@@ -164,7 +165,8 @@ def _engine(config: Config, costs: Costs, analysed: bool, runs: int) -> EngineNa
         raise InputError(f"engine: numba cannot compile {obstacle}, or use -s engine=numpy.")
     if config.engine != "auto":
         return cast(EngineName, config.engine)
-    return "numpy" if obstacle else costs.quicker_engine(analysed, runs)
+    has_arrays = isinstance(config.data, InlineData | FrameData)
+    return "numpy" if obstacle else costs.quicker_engine(analysed, runs, has_arrays)
 
 
 def _start(config: Config, names: tuple[str, ...]) -> Floats:

@@ -114,3 +114,21 @@ def test_one_core_gives_the_same_digits(cli, folder):
     many, one = cli(*arguments), cli(*arguments, preexec_fn=lambda: os.sched_setaffinity(0, one_core))
     for key in ("parameters", "loss", "optimum", "analysis"):
         assert one.summary[key] == many.summary[key]
+
+
+@pytest.mark.parametrize(
+    ("source", "settings", "engine"),
+    [
+        ("arrays", {}, "numpy"),
+        ("arrays", {"optimizer": "mbgd", "max_iterations": 5}, "numpy"),
+        ("arrays", {"loss": "huber", "step_size": 0.1, "max_iterations": 100}, "compiled"),
+        ("generated", {"loss": "huber", "step_size": 0.1, "max_iterations": 100}, "numpy"),
+        ("generated", {"loss": "huber", "step_size": 0.1, "max_iterations": 5000}, "compiled"),
+        ("generated", {"optimizer": "sgd", "max_epochs": 5}, "compiled"),
+    ],
+)
+def test_auto_compiles_only_what_repays_it(source, settings, engine):
+    data = {"samples": 60_000, "features": 20}
+    if source == "arrays":
+        data = {"x": np.random.default_rng(0).random((60_000, 20)), "y": np.arange(60_000) % 7}
+    assert gdrun.check({"data": data}, **settings)["method"]["engine"] == engine
