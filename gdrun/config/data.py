@@ -20,7 +20,7 @@ parse_once = lru_cache(maxsize=64)(parse)
 FORMULA = values.of_type(
     "a formula", {"type": "string"}, str, int, float, convert=lambda text: parse_once(str(text))
 )
-_MOST_BYTES_COPIED = 2**24
+_MOST_CELLS_COPIED = 2**21
 
 
 def _read_distribution(value: Any) -> Distribution:
@@ -51,10 +51,12 @@ def _read_array(value: Any, labels: bool) -> Matrix:
         array = array[:, 0]
     if array.size == 0 or array.dtype.kind not in "biufU" or not 1 <= array.ndim <= 2 - labels:
         raise Unfit
-    if not array.dtype.isnative or array.dtype.char in "?eg":
-        return np.ascontiguousarray(array, dtype=np.float64)
-    # The engines read all other types in place, and C order quickest.
-    return np.ascontiguousarray(array) if array.nbytes <= _MOST_BYTES_COPIED else array
+    is_native = array.dtype.isnative and array.dtype.char not in "?eg"
+    if is_native and labels:
+        return np.ascontiguousarray(array)
+    # Large arrays are read in place. Others get the form that a file does, and so the same compiled loop.
+    is_in_place = is_native and array.size > _MOST_CELLS_COPIED
+    return array if is_in_place else np.ascontiguousarray(array, dtype=np.float64)
 
 
 def _from_lists(rows: list[Any], labels: bool) -> Matrix:

@@ -47,8 +47,9 @@ def _two_classes(y: Matrix) -> tuple[Floats, tuple[Label, Label]]:
             f"loss: logistic needs two values in data.y, which holds {found}. "
             "Give two classes, or choose another loss."
         )
-    # Labels that are 0 and 1 already need no copy.
-    coded = np.ascontiguousarray(y if values == [0, 1] else is_second, dtype=np.float64)
+    # Labels that are 0 and 1 already need no copy, but −0 would change the digest.
+    is_coded = values == [0, 1] and not np.signbit(y).any()
+    coded = np.ascontiguousarray(y if is_coded else is_second, dtype=np.float64)
     return coded, (values[0], values[1])
 
 

@@ -67,7 +67,8 @@ def _dressed_alike(cells: pl.Series) -> tuple[pl.Series, str] | None:
     if not (digits and unit):
         return None
     before, _, after = first.item().partition(digits)
-    if _taken_apart(pl.Series([f"{before}1{after}"])).item() != {"digits": "1", "unit": unit}:
+    around_one = _taken_apart(pl.Series([f"{before}1{after}"])).item()
+    if "+" in before or around_one != {"digits": "1", "unit": unit}:  # a sign is each cell's own
         return None
     bare = in_slices(lambda part: _between(before, part, after), cells)
     return (bare, unit) if bare.null_count() == cells.null_count() else None

@@ -107,7 +107,8 @@ class _EveryPointWalker(Walker):
         columns = self._fresh(count)
         if len(marks) < count or not count or marks[-1] > self.done:
             return [Points(np.arange(self.done - count + 1, self.done + 1), *columns)]
-        self._buffers = ()  # all of these points are kept, so they need no copy
+        # Points whose iterations are `marks` itself are kept without a copy, so the buffers go with them.
+        self._buffers = ()
         return [Points(marks, *columns)]
 
 

@@ -38,7 +38,7 @@ class Race:
 
     def run(self, executor: Executor) -> None:
         self._watch.begin("descending", len(self._plans))
-        for position, finished in executor.run(plan.config for plan in self._plans):
+        for position, finished in executor.run([plan.config for plan in self._plans]):
             self.done[position] = finished
 
     def record(self) -> ComparisonRecord:

@@ -9,7 +9,6 @@ from gdrun.descent.sampling import Batches
 from gdrun.problems.problem import DataProblem, LinearProblem, Problem
 
 LARGE_CELLS = 1_000_000
-_SHARED_CELLS = 2**15
 _ALWAYS_FULLY_RECORDED_CELLS = 20_000
 # Importing numba and loading a loop take 0.25 s. The rest is for the loops that are not compiled yet.
 _COMPILER_START = 0.35
@@ -54,7 +53,8 @@ class Costs:
         if drawn:
             row = 4 + 1.4 * row
         if engine == "compiled":
-            is_shared = self._is_large and count * self._size > _SHARED_CELLS
+            # Only large data is counted as shared: on less, the NumPy engine must afford the same tests.
+            is_shared = self._is_large and count * self._size > 2**15
             return count * row * (0.55 if is_shared else 1) * _NANO
         return (count * row * 2 + 6000 + 7000 * is_curved + 500 * self._operations) * _NANO
 
@@ -108,10 +108,11 @@ class Costs:
 
     def quicker_engine(self, analysed: bool, runs: int, has_arrays: bool) -> EngineName:
         saving = self.run("numpy", analysed) - self.run("compiled", analysed)
-        program = self.problem.program
-        # A short formula is compiled anew each time it changes, and a long one is not.
-        price = _COMPILER_START + (0.25 + self._operations / 1000 if program and not program.is_long else 0.0)
+        price, program = _COMPILER_START, self.problem.program
         if has_arrays and self.is_evaluation_large(analysed and self.batches.full):
             # A command starts the compiler for one run. A program that holds large arrays does so for many.
             price /= _RUNS_ON_ARRAYS
+        if program and not program.is_long:
+            # A short formula is compiled anew each time it changes, and with it any loop over rows.
+            price += (1.0 if self._cells else 0.25) + self._operations / 1000
         return "compiled" if saving > price or saving * runs > price + 0.5 else "numpy"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
+from operator import length_hint
 from typing import NamedTuple, Protocol
 
 from gdrun.config.schema import Config
@@ -18,7 +19,7 @@ from gdrun.study.running import (
 )
 from gdrun.study.watch import Watch
 from gdrun.study.workshop import Workshop
-from gdrun.threads import cores, spare_cores
+from gdrun.threads import cores
 
 _MOST_LANES = 16
 # The runs of a group end together, and an interruption loses them all.
@@ -63,10 +64,11 @@ class LocalExecutor:
     jobs: int
 
     def run(self, configs: Iterable[Config]) -> Iterator[tuple[int, Finished]]:
+        # Repeats take up the jobs that a short list of runs leaves idle.
+        jobs_each = max(1, self.jobs // (length_hint(configs) or self.jobs))
+
         def work(group: _Group) -> list[tuple[int, Finished]]:
-            # Repeats take up the cores that too few runs leave idle.
-            jobs = min(self.jobs, 1 + spare_cores())
-            finished = execute_together(group.plans, self.workshop, self.watch, jobs)
+            finished = execute_together(group.plans, self.workshop, self.watch, jobs_each)
             return list(enumerate(finished, group.first))
 
         groups = self._groups(configs)

@@ -86,7 +86,7 @@ def tune(plans: Sequence[Plan], executor: Executor) -> tuple[list[Config], list[
     trials: list[Trial] = []
     for _ in range(1 + FURTHER_TRIALS):
         wanted = [(search, power) for search in searches.values() for power in search.next_powers()]
-        done = dict(executor.run(_trial_config(search, power) for search, power in wanted))
+        done = dict(executor.run([_trial_config(search, power) for search, power in wanted]))
         if len(done) < len(wanted) or any(each.summary["status"] == "interrupted" for each in done.values()):
             break
         trials += [search.enter(power, done[position]) for position, (search, power) in enumerate(wanted)]

@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import gdrun
 
@@ -61,3 +61,24 @@ def test_the_matrix_is_not_copied_and_no_order_is_hoarded(table, layout, setting
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.3 * table[0].nbytes
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.int16, np.int32, np.float32])
+def test_a_saved_run_replays_to_the_byte_without_a_warning(folder, kind):
+    chance = np.random.default_rng(0)
+    x, y = chance.integers(0, 9, (60_000, 21)).astype(kind), np.round(chance.uniform(-0.4, 1.4, 60_000))
+    assert np.signbit(y).any()
+    gdrun.run({"data": {"x": x, "y": y}}, loss="logistic", **SGD).save("first", plots=False)
+    again = gdrun.run("first/config.yaml")
+    assert again.summary["warnings"] == []
+    assert (again.save("again", plots=False) / "trace.csv").read_bytes() == (
+        folder / "first/trace.csv"
+    ).read_bytes()
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.float32, np.int64])
+def test_a_large_array_of_another_type_gives_the_same_to_rounding(table, kind):
+    x, y = table[0].round(), table[1]
+    one, other = (gdrun.run({"data": {"x": each, "y": y}}, **SGD).trace for each in (x, x.astype(kind)))
+    for column, values in one.items():
+        assert_allclose(other[column], values, rtol=1e-7, atol=1e-11, err_msg=column)

@@ -58,7 +58,7 @@ def test_a_lone_point_beside_decimal_commas_is_pointed_out(read):
     ("usual", "stray"),
     [("{}", word) for word in ("about 3", "inf", "-Infinity", "1e999", "<5", "3k", "-", "(3", "1.2.3")]
     + [("{} kg", "300 g"), ("${}", "€3"), ("{}%", "0.05"), ("{}.5", "2,5"), ("{},5", "inf")]
-    + [("Rs{}", "Rs.500")],
+    + [("Rs{}", "Rs.500"), ("$+{}", "$+-3")],
 )
 def test_a_stray_cell_is_named(read, refusal, usual, stray):
     content = table(usual.format(1), usual.format(2), stray, usual.format(4))

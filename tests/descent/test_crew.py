@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gdrun
 from gdrun import threads
+from gdrun.descent import compiled
 from gdrun.descent.compiled import crew
 from gdrun.descent.registry import RULES, Rule
 
@@ -48,15 +49,38 @@ def test_any_shape_and_batch_takes_the_steps_worked_in_numpy(width, cells, share
     assert_allclose(found, w, rtol=1e-9, atol=1e-13)
 
 
+@pytest.fixture
+def helpers(monkeypatch):
+    """Sets how many helpers there are. Its `stripes` says of each one's turn whether it worked on any."""
+
+    def watched(loop, table, *arguments):
+        def spy(table, *arguments):
+            answer = loop(table, *arguments)
+            if not table.crew.leads:
+                hire.stripes.append(table.scratch.any())
+            return answer
+
+        return run_with_helpers(spy, table, *arguments)
+
+    def hire(count):
+        monkeypatch.setattr(crew, "spare_cores", lambda: count)
+
+    hire.stripes, run_with_helpers = [], crew.run_with_helpers
+    monkeypatch.setattr(crew, "run_with_helpers", watched)
+    monkeypatch.setattr(compiled, "_compiled", compiled._compiled.__wrapped__)
+    with ThreadPoolExecutor(8) as hire.pool:
+        monkeypatch.setattr(threads, "_pool", lambda process: hire.pool)
+        yield hire
+
+
 @pytest.mark.parametrize("batch_size", ["full", 9001])
-def test_the_number_of_helpers_changes_no_digit(monkeypatch, batch_size):
+def test_the_number_of_helpers_changes_no_digit(helpers, batch_size):
     data, ends = classes(30_011, 21), []
-    for helpers in (0, 1, 7):
-        with ThreadPoolExecutor(8) as pool:
-            monkeypatch.setattr(threads, "_pool", lambda process, pool=pool: pool)
-            monkeypatch.setattr(crew, "spare_cores", lambda helpers=helpers: helpers)
-            ends.append(end_of(data, batch_size=batch_size, max_iterations=300))
+    for count in (0, 1, 7):
+        helpers(count)
+        ends.append(end_of(data, batch_size=batch_size, max_iterations=3000))
     assert_array_equal(ends, [ends[0]] * 3)
+    assert any(helpers.stripes)
 
 
 def test_runs_on_the_callers_own_threads_do_not_disturb_each_other():
@@ -69,20 +93,19 @@ def test_runs_on_the_callers_own_threads_do_not_disturb_each_other():
         assert list(pool.map(run, tables)) == list(map(run, tables))
 
 
-def test_an_error_in_the_loop_sends_the_helpers_home(monkeypatch):
+def test_an_error_in_the_loop_sends_the_helpers_home(helpers, monkeypatch):
     def refuses(gradient, state, parameter, t):
-        if t > 20:
+        if t > 2000:
             raise ArithmeticError("no further")
         return gradient, ()
 
     monkeypatch.setitem(RULES, "refuses", Rule(refuses, states=0))
-    with ThreadPoolExecutor(2) as pool:
-        monkeypatch.setattr(threads, "_pool", lambda process: pool)
-        monkeypatch.setattr(crew, "spare_cores", lambda: 2)
-        with pytest.raises(ArithmeticError, match="no further"):
-            end_of(classes(30_011, 21), optimizer="refuses", max_iterations=50)
-        both_free = threading.Barrier(2, timeout=60)
-        assert sorted(pool.map(lambda _: both_free.wait(), range(2))) == [0, 1]
+    helpers(7)
+    with pytest.raises(ArithmeticError, match="no further"):
+        end_of(classes(30_011, 21), optimizer="refuses", batch_size="full", max_iterations=3000)
+    all_free = threading.Barrier(8, timeout=60)
+    assert len(set(helpers.pool.map(lambda _: all_free.wait(), range(8)))) == 8
+    assert helpers.stripes
 
 
 def test_loops_from_the_cache_keep_their_own_loss(cli, folder, monkeypatch):

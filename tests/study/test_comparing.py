@@ -1,8 +1,11 @@
+import threading
+
 import numpy as np
 import pytest
 
 import gdrun
 from gdrun.report import tables
+from gdrun.study import running
 
 NOISY = {"data": {"samples": 60, "features": 3, "noise": 0.3}, "max_epochs": 4}
 
@@ -183,3 +186,21 @@ def test_an_interrupted_comparison_holds_every_contender():
     summary = gdrun.compare(["bgd:max_iterations=5", "adam", "momentum"], on=on, watch=watch).summary
     assert summary["interrupted"]
     assert [run["status"] for run in summary["runs"]] == ["capped", "interrupted", "interrupted"]
+
+
+@pytest.mark.parametrize(
+    "methods", [["sgd", "mbgd"], ["sgd", "mbgd", "momentum:batch_size=1", "adam:batch_size=1"]]
+)
+def test_no_more_descents_than_jobs_run_at_once(monkeypatch, methods):
+    descend, room = running.descend, threading.BoundedSemaphore(4)
+
+    def counted(*arguments):
+        assert room.acquire(blocking=False)
+        try:
+            return descend(*arguments)
+        finally:
+            room.release()
+
+    monkeypatch.setattr(running, "descend", counted)
+    config = {"data": {"samples": 5000, "features": 3}, "repeats": 6, "engine": "compiled"}
+    assert len(gdrun.compare(methods, on=config, jobs=4).runs) == len(methods)

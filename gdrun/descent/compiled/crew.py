@@ -44,7 +44,8 @@ def crew_for(rows: int, effort: int, size: int, indices: Integers, drawn: bool) 
     if most < 2:
         return None
     # A power of two gives common numbers of cores equal shares.
-    stripes, listed = 1 << most.bit_length() - 1, np.empty(rows, indices.dtype) if drawn else indices
+    stripes = 2 ** (most.bit_length() - 1)
+    listed = np.empty(rows, indices.dtype) if drawn else indices
     theta, sums = apart(1, size)[0, :size], apart(stripes, size + 1)
     return Crew(True, np.empty(0, np.int64), listed, theta, sums, _LEAST_PATIENCE + cells // stripes)
 
@@ -54,9 +55,10 @@ def apart(count: int, size: int) -> Floats:
 
     A cache line starts at each row's second number, as the weights do after an intercept.
     """
-    stride = size + -size % _LINE + 4 * _LINE
+    stride = (size // _LINE + 5) * _LINE
     room = np.zeros((count + 1) * stride)
-    first = 3 * _LINE - 1 + -room.ctypes.data // 8 % _LINE
+    past_a_line = (room.ctypes.data // room.itemsize) % _LINE
+    first = 4 * _LINE - past_a_line - 1
     return room[first : first + count * stride].reshape(count, stride)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from gdrun.arrays import Floats, Integers
 from gdrun.descent.compiled.table import (
     ROWS_AHEAD,
-    SCRATCH,
+    ROWS_AT_ONCE,
+    TARGETS,
     Kind,
     Table,
     feature_reader,
@@ -18,7 +19,7 @@ from gdrun.descent.compiled.table import (
     row_at,
 )
 
-ROWS_AT_ONCE, CELLS_AT_ONCE = 64, 2048
+CELLS_AT_ONCE = 2048
 
 
 def row_sums(kind: Kind) -> Callable[..., float]:
@@ -85,7 +86,7 @@ def _linear_sums(kind: Kind) -> Callable[..., float]:
     ) -> float:
         # A few rows at a time stay in the nearest cache, and let their losses be worked out side by side.
         height = max(8, min(ROWS_AT_ONCE, CELLS_AT_ONCE // table.width // 8 * 8))
-        slopes, targets = table.scratch[: SCRATCH // 2], table.scratch[SCRATCH // 2 :]
+        slopes, targets = table.scratch[:TARGETS], table.scratch[TARGETS:]
         total = total_slope = 0.0
         for start in range(first, last, height):
             count = min(height, last - start)

@@ -17,7 +17,9 @@ from gdrun.problems.frame import Frame
 from gdrun.problems.objectives import FormulaObjective, LinearObjective, ModelObjective, Objective
 
 ROWS_AHEAD = 12
-SCRATCH = 144
+ROWS_AT_ONCE = 64
+# Where the targets begin in a table's scratch. The slopes come first, with room for a last four.
+TARGETS = ROWS_AT_ONCE + 8
 
 
 class Kind(NamedTuple):
@@ -67,7 +69,7 @@ def describe(objective: Objective, batch_size: int | None) -> tuple[Kind, Any]:
         kind, instructions, slots = _of_formula(objective.program, size)
         frame, room, effort = Frame.original(0, False), size + slots, 4 * objective.program.size
     else:
-        frame, instructions, room, effort = objective.frame, None, SCRATCH, rows.width
+        frame, instructions, room, effort = objective.frame, None, 2 * TARGETS, rows.width
         penalized = bool(objective.penalty.any())
         kind = Kind(intercept=int(frame.intercept), scaled=not frame.is_original, penalized=penalized)
     x = rows.in_one_piece()
