@@ -23,15 +23,20 @@ def scikit_learn(x, y, step, epochs, loss="half_mse"):
 
 
 def numpy_loop(x, y, step, iterations, loss="half_mse"):
-    """Two matrix-vector products an iteration, and no trace."""
+    """Two matrix-vector products an iteration, no trace, and no temporary as long as the data."""
 
     def work():
-        weights, intercept = np.zeros(x.shape[1]), 0.0
+        weights, intercept, slopes = np.zeros(x.shape[1]), 0.0, np.empty(len(y))
         for _ in range(iterations):
-            slopes = x @ weights
-            slopes += intercept
             if loss == "logistic":
-                slopes = 1 / (1 + np.exp(-slopes))
+                np.matmul(x, -weights, out=slopes)
+                slopes -= intercept
+                np.exp(slopes, out=slopes)
+                slopes += 1
+                np.reciprocal(slopes, out=slopes)
+            else:
+                np.matmul(x, weights, out=slopes)
+                slopes += intercept
             slopes -= y
             weights -= step / len(y) * (slopes @ x)
             intercept -= step * slopes.mean()

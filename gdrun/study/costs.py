@@ -56,7 +56,7 @@ class Costs:
             # Only large data is counted as shared: on less, the NumPy engine must afford the same tests.
             is_shared = self._is_large and count * self._size > 2**15
             return count * row * (0.55 if is_shared else 1) * _NANO
-        return (count * row * 2 + 6000 + 7000 * is_curved + 500 * self._operations) * _NANO
+        return (count * row * (4 if drawn else 2) + 6000 + 7000 * is_curved + 500 * self._operations) * _NANO
 
     def _is_compressed(self, analysed: bool) -> bool:
         problem = self.problem
