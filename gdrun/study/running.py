@@ -68,10 +68,16 @@ def execute_together(
     offsets = (offset for offset in range(first.config.repeats) if offset == 0 or not watch.interrupted)
     in_parallel = callback is None and first.config.repeats > 1 and is_worth_a_thread(first)
     done = sorted(as_finished(run_seed, offsets, jobs, lambda _: in_parallel, watch), key=itemgetter(0))
-    finished = [_finish(seeds) for seeds in zip(*map(itemgetter(1), done), strict=True)]
+    begun = [seeds for offset, seeds in done if offset == 0 or not all(map(_never_began, seeds))]
+    finished = [_finish(seeds) for seeds in zip(*begun, strict=True)]
     for each in finished:
         each.summary["seconds"]["total"] = (time.perf_counter() - began) / len(plans)
     return finished
+
+
+def _never_began(seed: _Seed) -> bool:
+    """It was waiting for a thread when the signal came."""
+    return seed.trace.outcome.status == "interrupted" and seed.trace.watched.iteration[-1] == 0
 
 
 def _reseeded(plan: Plan, offset: int, workshop: Workshop) -> Plan:

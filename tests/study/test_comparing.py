@@ -204,3 +204,16 @@ def test_no_more_descents_than_jobs_run_at_once(monkeypatch, methods):
     monkeypatch.setattr(running, "descend", counted)
     config = {"data": {"samples": 5000, "features": 3}, "repeats": 6, "engine": "compiled"}
     assert len(gdrun.compare(methods, on=config, jobs=4).runs) == len(methods)
+
+
+def test_a_seed_that_a_signal_kept_from_starting_is_not_counted(monkeypatch):
+    watch, descend = gdrun.Watch(), running.descend
+
+    def signalled_before_the_third(course, methods, seed, observers):
+        watch.interrupted = seed == 2
+        return descend(course, methods, seed, observers)
+
+    monkeypatch.setattr(running, "descend", signalled_before_the_third)
+    summary = gdrun.run(NOISY, optimizer="sgd", repeats=4, watch=watch).summary
+    assert (summary["status"], summary["repeats"]["count"]) == ("interrupted", 2)
+    assert max(summary["repeats"]["losses"]) < summary["start_loss"]

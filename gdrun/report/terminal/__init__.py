@@ -73,7 +73,7 @@ def _numbers(summary: RunSummary) -> list[tuple[str, str]]:
         facts.append(("held out", f"validation loss {number(summary['validation_loss'], 7)}"))
     if repeats := summary["repeats"]:
         spread = f"loss quartiles {tables.quartiles(summary)}; {repeats['diverged']} diverged"
-        facts.append(("repeats", f"this is the median of {repeats['count']} seeds; {spread}"))
+        facts.append(("repeats", f"this is the median of {counted(repeats['count'], 'seed')}; {spread}"))
     return facts + _analysis(summary)
 
 
