@@ -135,7 +135,7 @@ TARGETS = {
     "SGD, logistic, 1M × 20": ("SGDClassifier", 2, partial(sgd, MILLION, 20, "logistic")),
     "Adam, batch 32, 1M × 20": ("JAX + optax", 2, partial(minibatch, MILLION, 20, 32)),
     "Full batch, 1M × 20, 500 iterations": ("NumPy loop", 50, partial(full_batch, MILLION, 20, 500)),
-    "Full batch, logistic, 1M × 100, 50": (
+    "Full batch, logistic, 1M × 100, 50 iterations": (
         "NumPy loop",
         2,
         partial(full_batch, MILLION, 100, 50, "logistic"),

@@ -65,7 +65,7 @@ def main():
     headings = {
         "features": ["Python s", "Command s", "First run s"],
         "growth": ["Python s", "Command s"],
-        "memory": ["Peak MB", "Matrix MB", "Ratio, less the constant"],
+        "memory": ["Peak MB", "Matrix MB", "Ratio"],
     }.get(
         options.group, ["Peer", "gdrun s", "Peer s", "Ratio (range)", "Target", "First run s", "Final losses"]
     )
