@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -98,12 +97,12 @@ def output_of(*command):
     return subprocess.run(command, capture_output=True, check=True, text=True).stdout
 
 
-def write_csv(samples, width, path=Path("data.csv")):
+def write_csv(samples, width):
     import polars as pl
 
     x, y = make_data(samples, width)
     x, y = x.round(6), y.round(6)
-    pl.DataFrame(x, [f"x{j + 1}" for j in range(width)]).with_columns(y=y).write_csv(path)
+    pl.DataFrame(x, [f"x{j + 1}" for j in range(width)]).with_columns(y=y).write_csv("data.csv")
     return x, y
 
 

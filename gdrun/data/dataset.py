@@ -49,7 +49,7 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Finite features `x` (C-ordered, one row per sample) and targets `y`."""
+    """Finite features `x` (one row per sample, in any memory layout) and targets `y`."""
 
     x: Matrix
     y: Floats

@@ -6,12 +6,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gdrun.arrays import Floats
-from gdrun.data.dataset import Column, Dataset
+from gdrun.data.dataset import Column, Dataset, numbered_columns
+from gdrun.data.rows import row_blocks
 from gdrun.errors import InputError
 from gdrun.formula import Formula
 from gdrun.limits import require_memory
-
-_BLOCK_CELLS = 2**17
 
 
 class Distribution(NamedTuple):
@@ -34,7 +33,7 @@ def from_formula(
         draw = np.linspace if name == "linspace" else getattr(chance, name)
         x[:, column] = draw(first, second, samples)
     y = np.empty(samples)
-    for rows in _blocks(x):
+    for rows in row_blocks(x):
         y[rows] = program.value((), x[rows].T)
     if not np.isfinite(y).all():
         row = int(np.isfinite(y).argmin())
@@ -42,7 +41,7 @@ def from_formula(
         raise InputError(
             f"data.target is {y[row]} where {where}. Keep the features inside the formula's domain."
         )
-    return _finish(x, y, tuple(features), target.defines or "y", chance, noise, classes)
+    return _finish(x, y, tuple(map(Column, features)), target.defines or "y", chance, noise, classes)
 
 
 def at_random(samples: int, width: int, condition: float, noise: float, seed: int, classes: bool) -> Dataset:
@@ -55,9 +54,9 @@ def at_random(samples: int, width: int, condition: float, noise: float, seed: in
         # Rotated, so that standardizing the columns does not undo the conditioning.
         rotation = np.linalg.qr(chance.standard_normal((width, width)))[0]
         mixing = np.geomspace(1, condition**-0.5, width)[:, None] * rotation
-        for rows in _blocks(x):
+        for rows in row_blocks(x):
             x[rows] = x[rows] @ mixing
-    return _finish(x, x @ weights, tuple(f"x{j + 1}" for j in range(width)), "y", chance, noise, classes)
+    return _finish(x, x @ weights, numbered_columns(width), "y", chance, noise, classes)
 
 
 def _allocate(samples: int, width: int) -> Floats:
@@ -66,19 +65,15 @@ def _allocate(samples: int, width: int) -> Floats:
     return np.empty((samples, width))
 
 
-def _blocks(x: Floats) -> list[slice]:
-    height = max(256, _BLOCK_CELLS // x.shape[1])
-    return [slice(first, first + height) for first in range(0, len(x), height)]
-
-
 def _finish(
-    x: Floats, y: Floats, names: tuple[str, ...], target: str, chance: "np.random.Generator",
+    x: Floats, y: Floats, columns: tuple[Column, ...], target: str, chance: "np.random.Generator",
     noise: float, classes: bool,
 ) -> Dataset:  # fmt: skip
-    parts = [y[rows] for rows in _blocks(x)]
-    for part in parts if noise else ():
-        part += chance.normal(0.0, noise, len(part))
-    for part in parts if classes else ():
+    if noise:
+        for rows in row_blocks(x):
+            y[rows] += chance.normal(0.0, noise, len(y[rows]))
+    if classes:
         # A logistic draw falls below a score with the probability sigmoid(score).
-        part[:] = chance.logistic(size=len(part)) < part
-    return Dataset(x, y, tuple(map(Column, names)), target, (0, 1) if classes else None)
+        for rows in row_blocks(x):
+            y[rows] = chance.logistic(size=len(y[rows])) < y[rows]
+    return Dataset(x, y, columns, target, (0, 1) if classes else None)

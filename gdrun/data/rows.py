@@ -69,9 +69,8 @@ class Rows:
                 require_memory(
                     x.nbytes, "Copying data.x to C order", "Pass it in C order, or use fewer rows."
                 )
-                copy, height = np.empty(x.shape, x.dtype), max(64, _BLOCK_CELLS // self.width)
-                blocks = [slice(first, first + height) for first in range(0, len(x), height)]
-                map_in_order(lambda block: np.copyto(copy[block], x[block]), blocks)
+                copy = np.empty(x.shape, x.dtype)
+                map_in_order(lambda block: np.copyto(copy[block], x[block]), row_blocks(x))
                 self._copy.append(copy)
         return self._copy[0]
 
@@ -108,6 +107,11 @@ class Rows:
     def mean_of_targets(self, measure: Callable[[Floats], Values]) -> float:
         parts = (slice(first, first + _BLOCK_ROWS) for first in range(0, len(self), _BLOCK_ROWS))
         return float(sum(np.sum(measure(self.y[self._rows_at(part)])) for part in parts) / len(self))
+
+
+def row_blocks(x: Matrix) -> list[slice]:
+    height = max(256, _BLOCK_CELLS // x.shape[1])
+    return [slice(first, first + height) for first in range(0, len(x), height)]
 
 
 def index_type(count: int) -> type[np.int32] | type[np.int64]:
