@@ -32,12 +32,12 @@ class Option:
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class Definition:
     """A function whose name, docstring and options are all that validation and listings need."""
 
     function: Callable[..., Any]
 
-    def __reduce__(self) -> tuple[Callable[..., "Recipe"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., "Definition"], tuple[Any, ...]]:
         return _revive, (type(self), *(getattr(self, each.name) for each in fields(self)))
 
     @property
@@ -70,27 +70,31 @@ class Recipe:
         return FunctionType(code, self.function.__globals__, closure=self.function.__closure__)
 
 
-_revived: dict[Any, Recipe] = {}
+_revived: dict[Any, Definition] = {}
 
 
-def _revive(kind: type[Recipe], function: Callable[..., Any], *traits: Any) -> Recipe:
-    """One object for all copies of a recipe that a worker is sent, so that they share one compiled loop."""
+def _revive(kind: type[Definition], function: Callable[..., Any], *traits: Any) -> Definition:
+    """One object for all the copies that a worker is sent, so that they share one compiled loop."""
     return _revived.setdefault((kind, fingerprint(function), traits), kind(function, *traits))
 
 
-Kind = TypeVar("Kind", bound=Recipe, covariant=True)
+Defined = TypeVar("Defined", bound=Definition, covariant=True)
 
 
 @dataclass(frozen=True)
-class Chosen(Generic[Kind]):
-    """A recipe with a value for each of its options."""
+class Spec(Generic[Defined]):
+    """An optimizer, loss or schedule as a config names it, with a value for each of its options."""
 
-    recipe: Kind
+    name: str
+    definition: Defined
     values: tuple[float, ...] = ()
 
     @property
     def options(self) -> dict[str, float]:
-        return dict(zip(self.recipe.options, self.values, strict=True))
+        return dict(zip(self.definition.options, self.values, strict=True))
+
+    def plain(self) -> str | dict[str, Any]:
+        return {"name": self.name, **self.options} if self.values else self.name
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.recipe.positional(*arguments, *self.values)
+        return self.definition.positional(*arguments, *self.values)

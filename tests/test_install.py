@@ -23,7 +23,7 @@ def installed(tmp_path_factory):
 
 def test_loops_compile_where_no_cache_can_be_written(cli, installed):
     # A file in a folder's place stops even a user who may write anywhere.
-    blocked = installed / "gdrun/descent/compiled/__pycache__"
+    blocked = installed / "gdrun/solvers/kernels/__pycache__"
     blocked.touch()
     env = {"PYTHONPATH": str(installed), "NUMBA_CACHE_DIR": ""}
     env |= dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(blocked))

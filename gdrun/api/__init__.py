@@ -2,9 +2,9 @@
 
 from gdrun.api.commands import check, compare, load, run, sweep
 from gdrun.api.results import Comparison, Result, Sweep
-from gdrun.descent.registry import rule
-from gdrun.study.store.folder import Destination
-from gdrun.study.watch import Watch
+from gdrun.experiments.watch import Watch
+from gdrun.results.store.folder import Destination
+from gdrun.solvers.registry import rule
 
 __all__ = [
     "Comparison",

@@ -17,20 +17,22 @@ from gdrun.config.schema import Config
 from gdrun.config.sources import Source
 from gdrun.config.validation import locating, validate, validate_each
 from gdrun.errors import ClusterError, InputError
-from gdrun.study import comparing, contenders, sweeping
-from gdrun.study.baseline import Baseline
-from gdrun.study.executors import Resources, plan_for
-from gdrun.study.grid import Grid, rehearse
-from gdrun.study.journal import Journal
-from gdrun.study.plan import Plan, make_plan
-from gdrun.study.records import ComparisonRecord, RunRecord
-from gdrun.study.running import Callback, execute, record_of
-from gdrun.study.store import loading, names, saving
-from gdrun.study.store.folder import Destination
-from gdrun.study.summarizing import summarize_check
-from gdrun.study.summary import CheckSummary
-from gdrun.study.watch import Watch
-from gdrun.study.workshop import Workshop
+from gdrun.experiments import contenders
+from gdrun.experiments.cache import Cache
+from gdrun.experiments.compare import Race
+from gdrun.experiments.executors import Resources, plan_for
+from gdrun.experiments.grid import Grid, rehearse
+from gdrun.experiments.journal import Journal
+from gdrun.experiments.plan import Plan, make_plan
+from gdrun.experiments.run import Callback, execute, record_of
+from gdrun.experiments.summarizing import summarize_check
+from gdrun.experiments.sweep import Sweep as Sweeper
+from gdrun.experiments.watch import Watch
+from gdrun.results.baseline import Baseline
+from gdrun.results.records import ComparisonRecord, RunRecord
+from gdrun.results.store import loading, names, saving
+from gdrun.results.store.folder import Destination
+from gdrun.results.summary import CheckSummary
 from gdrun.threads import cores, repeatable_arithmetic
 
 PathLike = str | os.PathLike[str]
@@ -58,16 +60,16 @@ def run(
     """
     if not (callback is None or callable(callback)):
         raise InputError(f"callback must be a function that takes a row, such as print, not {callback!r}.")
-    errand = _Errand(baseline, baseline_tolerance, destination, watch or Watch())
+    command = _Command(baseline, baseline_tolerance, destination, watch or Watch())
     draft = sources.read(config).with_layers(_layers(overrides, settings))
     checked, threads = validate(draft), Resources(jobs).jobs or cores()
-    workshop = Workshop(shares_orders=False)
-    errand.check_destination([checked])
-    plan = _plan(draft, checked, workshop)
-    errand.watch.begin("descending", 1)
-    finished = execute(plan, workshop, errand.watch, threads, callback)
+    cache = Cache(shares_orders=False)
+    command.check_destination([checked])
+    plan = _plan(draft, checked, cache)
+    command.watch.begin("descending", 1)
+    finished = execute(plan, cache, command.watch, threads, callback)
     finished.summary["source"] = draft.source
-    return errand.conclude(Result(record_of(plan, finished)))
+    return command.conclude(Result(record_of(plan, finished)))
 
 
 @repeatable_arithmetic()
@@ -91,24 +93,24 @@ def compare(
     An optimizer is written `"adam:step_size=0.1"` or `{"optimizer": "adam", "step_size": 0.1}`.
     With `tune`, each contender first gets its best step size.
     """
-    errand = _Errand(baseline, baseline_tolerance, destination, watch or Watch())
+    command = _Command(baseline, baseline_tolerance, destination, watch or Watch())
     is_list = isinstance(methods, Iterable) and not isinstance(methods, str | Mapping)
     listed = list(methods) if is_list else [methods]  # type: ignore[arg-type]
     name, drafts = contenders.gather(listed, on, _layers(overrides, settings))
-    configs, workshop = contenders.configs_of(drafts), Workshop()
-    errand.check_destination(configs, names.subfolders(config.name for config in configs))
-    contenders.require_one_problem(configs, workshop, on_one_config=on is not None or len(listed) == 1)
-    plans = [_plan(draft, config, workshop) for draft, config in zip(drafts, configs, strict=True)]
-    race = comparing.Race(name, plans, workshop, errand.watch)
+    configs, cache = contenders.configs_of(drafts), Cache()
+    command.check_destination(configs, names.subfolders(config.name for config in configs))
+    contenders.require_one_problem(configs, cache, on_one_config=on is not None or len(listed) == 1)
+    plans = [_plan(draft, config, cache) for draft, config in zip(drafts, configs, strict=True)]
+    race = Race(name, plans, cache, command.watch)
 
     def conclude() -> Comparison:
         record = race.record()
         for summary, draft in zip(record.summary["runs"], drafts, strict=True):
             summary["source"] = draft.source
-        return errand.conclude(Comparison(record))
+        return command.conclude(Comparison(record))
 
     try:
-        with Resources(jobs, cluster).executor(workshop, errand.watch) as executor:
+        with Resources(jobs, cluster).executor(cache, command.watch) as executor:
             if tune:
                 race.tune(executor)
             race.run(executor)
@@ -143,38 +145,38 @@ def sweep(
     if resume is not None:
         resume = loading.folder_of(Path(resume))
         destination = Destination(resume, overwrite=True)
-    errand = _Errand(baseline, baseline_tolerance, destination, watch or Watch())
+    command = _Command(baseline, baseline_tolerance, destination, watch or Watch())
     grid = Grid.of(sources.read(config).with_layers(_layers(overrides, settings)), over)
-    resources, workshop = Resources(jobs, cluster), Workshop(len(grid))
-    errand.check_destination(grid.configs(grid.file_points()), [names.BEST])
-    journal = Journal(rehearse(grid, workshop, errand.watch))
+    resources, cache = Resources(jobs, cluster), Cache(len(grid))
+    command.check_destination(grid.configs(grid.file_points()), [names.BEST])
+    journal = Journal(rehearse(grid, cache, command.watch))
     if resume is not None:
         journal.recover(Path(resume))
-    study = sweeping.Sweep(grid, workshop, errand.watch, journal)
+    study = Sweeper(grid, cache, command.watch, journal)
     try:
-        with resources.executor(workshop, errand.watch) as executor, journal.kept_in(destination, grid.name):
+        with resources.executor(cache, command.watch) as executor, journal.kept_in(destination, grid.name):
             study.run(executor)
     except ClusterError as error:
         if destination is None or not journal.is_open:
             raise
-        folder = errand.conclude(Sweep(study.record())).folder
+        folder = command.conclude(Sweep(study.record())).folder
         kept = f"{len(journal.runs):,} of {len(grid):,} runs are kept. Finish them with --resume {folder}."
         raise ClusterError(f"{error} {kept}") from error
-    return errand.conclude(Sweep(study.record()))
+    return command.conclude(Sweep(study.record()))
 
 
 @repeatable_arithmetic()
 def check(config: Source, /, *, overrides: Sequence[str] = (), **settings: Any) -> CheckSummary:
     """Validate a config and analyse its problem, without descending."""
     draft = sources.read(config).with_layers(_layers(overrides, settings))
-    checked, workshop = validate(draft), Workshop()
+    checked, cache = validate(draft), Cache()
     list(validate_each(contenders.listed_contenders(draft)))
     if checked.sweep:
         grid = Grid.of(draft, None)
         for _ in grid.configs(range(len(grid))):
             pass  # each is validated as it is made, and there may be too many to keep
     with locating(draft):
-        plan = make_plan(checked, workshop.problem(checked), workshop, always_analyse=True)
+        plan = make_plan(checked, cache.problem(checked), cache, always_analyse=True)
     return summarize_check(plan, draft.source)
 
 
@@ -187,9 +189,9 @@ def load(folder: PathLike) -> Result | Comparison | Sweep:
     return Comparison(record, path) if isinstance(record, ComparisonRecord) else Sweep(record, path)
 
 
-def _plan(draft: Draft, config: Config, workshop: Workshop) -> Plan:
+def _plan(draft: Draft, config: Config, cache: Cache) -> Plan:
     with locating(draft):
-        return plan_for(config, workshop)
+        return plan_for(config, cache)
 
 
 def _layers(overrides: Sequence[str], settings: Mapping[str, Any]) -> list[Layer]:
@@ -197,7 +199,7 @@ def _layers(overrides: Sequence[str], settings: Mapping[str, Any]) -> list[Layer
 
 
 @dataclass
-class _Errand:
+class _Command:
     """What every command does before and after its own work."""
 
     baseline: PathLike | None

@@ -9,14 +9,14 @@ from gdrun import spelling
 from gdrun.arrays import Floats, Integers
 from gdrun.data.options import Layout
 from gdrun.errors import InputError
+from gdrun.experiments import predicting
 from gdrun.report import pictures, wording
 from gdrun.report.figures import Format
-from gdrun.study import predicting
-from gdrun.study.records import ComparisonRecord, RunRecord, SweepRecord
-from gdrun.study.store import saving
-from gdrun.study.store.folder import Destination
-from gdrun.study.store.names import BEST
-from gdrun.study.summary import ComparisonSummary, RunSummary, SweepSummary
+from gdrun.results.records import ComparisonRecord, RunRecord, SweepRecord
+from gdrun.results.store import saving
+from gdrun.results.store.folder import Destination
+from gdrun.results.store.names import BEST
+from gdrun.results.summary import ComparisonSummary, RunSummary, SweepSummary
 from gdrun.threads import repeatable_arithmetic
 
 Kind = TypeVar("Kind", RunRecord, ComparisonRecord, SweepRecord)
@@ -75,7 +75,7 @@ class Result(Stored[RunRecord]):
     @property
     def trace(self) -> dict[str, Floats | Integers]:
         """The columns of `trace.csv`, such as `trace["loss"]` and `trace["parameters.x1"]`."""
-        return self.record.history.columns()
+        return self.record.trace.columns()
 
     @property
     def config(self) -> dict[str, Any]:

@@ -16,10 +16,10 @@ def check(config: o.Config, set_: o.Set = None, json: o.Json = False, plugin: o.
       gdrun check houses.csv --json
     """
     from gdrun.cli.progress import watching
+    from gdrun.experiments.plugins import load_plugins
     from gdrun.report.terminal import print_check
     from gdrun.report.terminal.screen import Screen, write
-    from gdrun.study.plugins import load_plugins
-    from gdrun.study.store.saving import as_json
+    from gdrun.results.store.saving import as_json
 
     load_plugins(plugin or [])
     with watching():

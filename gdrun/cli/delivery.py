@@ -12,14 +12,14 @@ from gdrun.cli.guard import Exit, Signalled, warn
 from gdrun.cli.options import Shared
 from gdrun.cli.progress import watching
 from gdrun.errors import InputError
+from gdrun.experiments.plugins import load_plugins
 from gdrun.report.pictures import PAGE
 from gdrun.report.terminal import print_record
 from gdrun.report.terminal.screen import Screen, write
-from gdrun.study.expectations import is_unexpected_divergence
-from gdrun.study.plugins import load_plugins
-from gdrun.study.store.folder import write_whole
-from gdrun.study.store.names import NUMBER_FILES
-from gdrun.study.store.saving import as_json
+from gdrun.results.expectations import is_unexpected_divergence
+from gdrun.results.store.folder import write_whole
+from gdrun.results.store.names import NUMBER_FILES
+from gdrun.results.store.saving import as_json
 
 
 def deliver(work: Callable[..., Stored[Any]], options: Shared) -> int:

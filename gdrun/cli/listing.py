@@ -12,10 +12,10 @@ def list_all(json: o.Json = False, plugin: o.Plugin = None) -> None:
     Example:
       gdrun list --plugin my_rules.py
     """
+    from gdrun.experiments.plugins import load_plugins
     from gdrun.report.catalogue import catalogue
     from gdrun.report.terminal.screen import Screen, write
-    from gdrun.study.plugins import load_plugins
-    from gdrun.study.store.saving import as_json
+    from gdrun.results.store.saving import as_json
 
     load_plugins(plugin or [])
     if json:

@@ -57,6 +57,6 @@ def schema() -> None:
     """
     from gdrun.config.export import json_schema
     from gdrun.report.terminal.screen import write
-    from gdrun.study.store.saving import as_json
+    from gdrun.results.store.saving import as_json
 
     write(sys.stdout, as_json(json_schema()))

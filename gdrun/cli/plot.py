@@ -32,7 +32,7 @@ def plot(
     """
     from gdrun.cli.progress import watching
     from gdrun.report.terminal.screen import Screen
-    from gdrun.study.store.names import SCENE
+    from gdrun.results.store.names import SCENE
 
     stored = gdrun.load(result)
     drawn = stored.best if isinstance(stored, gdrun.Sweep) else stored

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gdrun.cli.guard import Signalled, raise_signalled
+from gdrun.experiments.watch import Watch
 from gdrun.report.terminal.screen import write
-from gdrun.study.watch import Watch
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -11,8 +11,8 @@ from gdrun import spelling
 from gdrun.config import yaml_text
 from gdrun.config.layers import Layer
 from gdrun.config.values import NUMBER, count, ordinary, show
-from gdrun.descent.registry import RULES
 from gdrun.errors import InputError
+from gdrun.solvers.registry import RULES
 
 MOST_RUNS = 100_000
 # Anything else is one plain value, even with a sign that YAML keeps for itself: #rooms, `a b`^2, | or ?.

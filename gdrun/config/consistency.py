@@ -7,10 +7,10 @@ from gdrun import spelling
 from gdrun.config.data import FormulaData
 from gdrun.config.schema import Config
 from gdrun.config.yaml_text import KeyPath
-from gdrun.descent.registry import PLAIN_NAMES
-from gdrun.descent.searches import SEARCHES
 from gdrun.errors import InputError
 from gdrun.formula import Formula
+from gdrun.solvers.registry import PLAIN_NAMES
+from gdrun.solvers.searches import SEARCHES
 
 
 class Fault(NamedTuple):
@@ -139,7 +139,7 @@ def _line_search(config: Config) -> Iterator[Fault]:
     if config.step_size not in SEARCHES:
         return
     obstacles = {
-        f"optimizer {config.rule.name}": not config.rule.chosen.recipe.is_plain,
+        f"optimizer {config.rule.name}": not config.rule.definition.is_plain,
         f"batch_size {config.rows_per_update}": config.rows_per_update != "full",
         "a schedule": config.schedule is not None and config.schedule.name != "constant",
         "gradient_noise": config.gradient_noise > 0,

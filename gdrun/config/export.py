@@ -9,9 +9,9 @@ from gdrun.config.arguments import plain
 from gdrun.config.data import FrameData, InlineData
 from gdrun.config.schema import Config
 from gdrun.config.section import Section
-from gdrun.config.values import Named
 from gdrun.data.generate import Distribution
 from gdrun.formula import Formula
+from gdrun.options import Spec
 
 _MOST_INLINE_CELLS = 10_000
 
@@ -39,7 +39,7 @@ def export_value(value: Any) -> Any:
             return {"x": "(passed in memory)"}
         case Section() | dict():
             return _entries(dict(value))
-        case Named():
+        case Spec():
             return value.plain()
         case Formula():
             return value.text

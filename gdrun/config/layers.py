@@ -12,12 +12,12 @@ from gdrun import spelling
 from gdrun.config.data import parse_once
 from gdrun.config.values import ordinary, show
 from gdrun.config.yaml_text import MOST_DEPTH, Document, KeyPath
-from gdrun.descent.registry import PLAIN_NAMES
 from gdrun.errors import InputError
+from gdrun.solvers.registry import PLAIN_NAMES
 
 # Their entries are keywords, which match in any letter case, and not the user's own names.
 _SECTIONS = ("data", "stop", "expect", "optimizer", "loss", "schedule")
-_RECIPES = ("optimizer", "loss", "schedule")
+_SPECS = ("optimizer", "loss", "schedule")
 # Their entries have no entries of their own, so a further dot is part of the name.
 _FLAT = ("start", "sweep")
 _CAPS = {"max_iterations": "max_epochs", "max_epochs": "max_iterations"}
@@ -88,8 +88,8 @@ class Draft:
     def with_layer(self, layer: Layer) -> "Draft":
         """A new draft, with `layer` on top."""
         entries = [(split(key), value if layer.document else ordinary(value)) for key, value in layer.entries]
-        # A recipe comes before its options, and in a file the order of keys means nothing.
-        entries.sort(key=lambda entry: len(entry[0]) > 1 or not (layer.document or entry[0][0] in _RECIPES))
+        # A name comes before its options, and in a file the order of keys means nothing.
+        entries.sort(key=lambda entry: len(entry[0]) > 1 or not (layer.document or entry[0][0] in _SPECS))
         settings = dict(self.settings)
         for path, value in entries:
             if path[0] in _CAPS and value is not None:
@@ -116,8 +116,8 @@ class Draft:
             settings.pop("batch_size", None)
 
 
-def _name_of(recipe: Any) -> str:
-    return str(_with_lower_keys(recipe).get("name") if isinstance(recipe, Mapping) else recipe).lower()
+def _name_of(spec: Any) -> str:
+    return str(_with_lower_keys(spec).get("name") if isinstance(spec, Mapping) else spec).lower()
 
 
 def _with_lower_keys(value: Any) -> Any:
@@ -146,7 +146,7 @@ def _set(settings: dict[str, Any], path: tuple[str, ...], value: Any, folder: Pa
         settings[key] = anchored(path, _with_lower_keys(value) if key in _SECTIONS else value, folder)
         return
     whole = settings.get(key)
-    if key in _RECIPES and isinstance(whole, str):
+    if key in _SPECS and isinstance(whole, str):
         whole = {"name": whole}
     elif key == "start" and whole and not isinstance(whole, Mapping):
         whole = _start_by_name(whole, settings.get("function"))

@@ -15,20 +15,19 @@ from gdrun.config.values import (
     NUMBER,
     POSITIVE,
     TEXT,
-    Named,
     count,
     keyword,
     list_of,
     of_type,
 )
-from gdrun.descent.method import Status
-from gdrun.descent.registry import PLAIN_NAMES, RULES
-from gdrun.descent.sampling import Sampling
-from gdrun.descent.schedules import SCHEDULES
-from gdrun.descent.searches import SEARCHES
 from gdrun.formula import Formula
-from gdrun.options import Chosen
-from gdrun.problems.losses import LOSSES
+from gdrun.options import Definition, Spec
+from gdrun.problems.losses import LOSSES, Loss
+from gdrun.solvers.method import Status
+from gdrun.solvers.registry import PLAIN_NAMES, RULES, Rule
+from gdrun.solvers.sampling import Sampling
+from gdrun.solvers.schedules import SCHEDULES
+from gdrun.solvers.searches import SEARCHES
 
 Start = float | tuple[float, ...] | dict[str, float] | Literal["random"]
 
@@ -101,8 +100,8 @@ class Config(Section):
         "The model. A formula is written in columns and parameters, and `start` maps each parameter.",
     )
     intercept: Annotated[bool, FLAG] = key(True, "Whether a linear model has a constant term.")
-    loss: Annotated[Named, values.recipe_from(LOSSES)] = key(
-        Named("half_mse", Chosen(LOSSES["half_mse"])), "What a wrong prediction costs."
+    loss: Annotated[Spec[Loss], values.spec_from(LOSSES)] = key(
+        Spec("half_mse", LOSSES["half_mse"]), "What a wrong prediction costs."
     )
     l2: Annotated[float, NON_NEGATIVE] = key(
         0.0, "Adds l2/2 · ‖weights‖², in original units, without the intercept."
@@ -115,7 +114,7 @@ class Config(Section):
         None, "The first point. By default 0, but a formula needs one."
     )
     optimizer: Annotated[
-        Named | None, values.recipe_from(RULES, " Your own rule needs --plugin FILE.py.")
+        Spec[Rule] | None, values.spec_from(RULES, " Your own rule needs --plugin FILE.py.")
     ] = key(None, "The update rule, alone or as {name: adam, beta1: 0.9}. By default bgd.")
     batch_size: Annotated[int | Literal["full"] | None, count(1) | keyword("full")] = key(
         None, "Rows per update. By default all; 1 for sgd and 32 for mbgd."
@@ -124,7 +123,7 @@ class Config(Section):
     step_size: Annotated[float | str, POSITIVE | keyword("auto", *SEARCHES)] = key(
         "auto", "The learning rate, or a line search for plain full-batch descent."
     )
-    schedule: Annotated[Named | None, values.recipe_from(SCHEDULES)] = key(
+    schedule: Annotated[Spec[Definition] | None, values.spec_from(SCHEDULES)] = key(
         None, "How the step changes. By default constant, unless an `auto` step needs a decay."
     )
     gradient_noise: Annotated[float, NON_NEGATIVE] = key(
@@ -157,10 +156,10 @@ class Config(Section):
     ] = key(None, "The grid for `gdrun sweep CONFIG`.")
 
     @property
-    def rule(self) -> Named:
+    def rule(self) -> Spec[Rule]:
         """The optimizer in force."""
         name = "bgd" if self.batch_size in (None, "full") else "mbgd"
-        return self.optimizer or Named(name, Chosen(RULES[name]))
+        return self.optimizer or Spec(name, RULES[name])
 
     @property
     def rows_per_update(self) -> int | Literal["full"]:

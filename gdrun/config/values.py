@@ -15,7 +15,7 @@ from pydantic_core import core_schema
 from gdrun import spelling
 from gdrun.config.yaml_text import MOST_DEPTH, scalar
 from gdrun.errors import InputError
-from gdrun.options import Chosen, Range, Recipe
+from gdrun.options import Definition, Range, Spec
 
 LARGEST_COUNT = 10**15
 _MOST_UNKNOWN_OPTIONS = 5
@@ -189,34 +189,23 @@ TEXT = of_type("text", {"type": ["string", "number"]}, str, int, float, os.PathL
 ANYTHING = of_type("any value", {}, object)
 
 
-@dataclass(frozen=True)
-class Named:
-    """A rule, loss or schedule, under the name by which it was asked for."""
+def spec_from(definitions: Mapping[str, Definition], hint: str = "") -> Kind:
+    """A name, or a mapping of `name` and options. Looked up late, since plugins add to the definitions."""
 
-    name: str
-    chosen: Chosen[Any]
-
-    def plain(self) -> str | dict[str, Any]:
-        return {"name": self.name, **self.chosen.options} if self.chosen.values else self.name
-
-
-def recipe_from(recipes: Mapping[str, Recipe], hint: str = "") -> Kind:
-    """A name, or a mapping of `name` and options. Looked up late, since plugins add to the recipes."""
-
-    def read(value: Any) -> Named:
+    def read(value: Any) -> Spec[Definition]:
         given = dict(value) if isinstance(value, Mapping) else {"name": value}
         typed = given.pop("name", None)
-        name = spelling.match(typed, recipes) if isinstance(typed, str) else None
+        name = spelling.match(typed, definitions) if isinstance(typed, str) else None
         if name is None:
             cause = "needs a name." if typed is None else f"there is no {show(typed)}."
-            choices = spelling.suggest(typed if isinstance(typed, str) else "", recipes)
+            choices = spelling.suggest(typed if isinstance(typed, str) else "", definitions)
             raise ValueError(f"{cause} {choices}{hint}")
-        return Named(name, Chosen(recipes[name], _read_options(name, recipes[name], given)))
+        return Spec(name, definitions[name], _read_options(name, definitions[name], given))
 
-    options = {key: {"type": "number"} for recipe in recipes.values() for key in recipe.options}
-    name_schema = {"anyOf": [{"enum": list(recipes)}, {"type": "string"}]}
+    options = {key: {"type": "number"} for definition in definitions.values() for key in definition.options}
+    name_schema = {"anyOf": [{"enum": list(definitions)}, {"type": "string"}]}
     mapping = {"type": "object", "properties": {"name": name_schema, **options}, "required": ["name"]}
-    return Kind(f"one of {', '.join(recipes)}", {"anyOf": [name_schema, mapping]}, read)
+    return Kind(f"one of {', '.join(definitions)}", {"anyOf": [name_schema, mapping]}, read)
 
 
 def _unknown_option(name: str, typed: str, options: Collection[str]) -> str:
@@ -225,15 +214,15 @@ def _unknown_option(name: str, typed: str, options: Collection[str]) -> str:
     return f"{name} has no option {typed}. {others}{step}"
 
 
-def _read_options(name: str, recipe: Recipe, given: dict[str, Any]) -> tuple[float, ...]:
-    values = {key: option.default for key, option in recipe.options.items()}
+def _read_options(name: str, definition: Definition, given: dict[str, Any]) -> tuple[float, ...]:
+    values = {key: option.default for key, option in definition.options.items()}
     keys = {typed: spelling.match(str(typed), values) for typed in given}
     unknown = [typed for typed, key in keys.items() if key is None]
     faults = [_unknown_option(name, typed, values) for typed in unknown[:_MOST_UNKNOWN_OPTIONS]]
     for typed, value in given.items():
         if (key := keys[typed]) and value is not None:
             try:
-                values[key] = _labelled(key, number(recipe.options[key].range), value)
+                values[key] = _labelled(key, number(definition.options[key].range), value)
             except ValueError as error:
                 faults.append(str(error))
                 values[key] = math.nan

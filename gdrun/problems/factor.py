@@ -7,7 +7,7 @@ import numpy as np
 from gdrun.arrays import Floats, Matrix
 from gdrun.data.rows import Blocks, Rows
 from gdrun.limits import require_memory
-from gdrun.problems.frame import Frame
+from gdrun.problems.scaling import Scaler
 
 _QR_CELLS = 200_000
 _GRAM_CONDITION = 1e6
@@ -15,9 +15,9 @@ _GRAM_CONDITION = 1e6
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """‖design · θ − target‖² is the mean squared residual of θ, which is in `frame`."""
+    """‖design · θ − target‖² is the mean squared residual of θ, which is in `scaler`."""
 
-    frame: Frame
+    scaler: Scaler
     design: Floats
     target: Floats
 
@@ -25,23 +25,23 @@ class Factor:
 def factorize(rows: Rows, intercept: bool) -> Factor:
     size = rows.width + intercept
     require_memory(80 * size * min(size, len(rows)), f"Analysing {size:,} parameters", "Use fewer features.")
-    # Any frame gives the same factor; one from a few rows spares a pass and keeps large means harmless.
+    # Any scaler gives the same factor; one from a few rows spares a pass and keeps large means harmless.
     x, y = rows.spread(max(64, 2**15 // rows.width))
-    frame = Frame.standardized(Rows(x, y), intercept)
-    triangle = _by_gram(rows, frame) if rows.cells > _QR_CELLS and len(rows) > size else None
+    scaler = Scaler.standardized(Rows(x, y), intercept)
+    triangle = _by_gram(rows, scaler) if rows.cells > _QR_CELLS and len(rows) > size else None
     if triangle is None:
-        triangle = _by_qr(rows, frame)
-    return Factor(frame, triangle[:, :-1], triangle[:, -1])
+        triangle = _by_qr(rows, scaler)
+    return Factor(scaler, triangle[:, :-1], triangle[:, -1])
 
 
-def _by_qr(rows: Rows, frame: Frame) -> Floats:
+def _by_qr(rows: Rows, scaler: Scaler) -> Floats:
     def fold(blocks: Blocks) -> Floats:
-        triangle: Floats = np.empty((0, frame.size + 1))
+        triangle: Floats = np.empty((0, scaler.size + 1))
         for x, y in blocks:
-            triangle = _triangle([triangle, np.column_stack([frame.design(x), y])])
+            triangle = _triangle([triangle, np.column_stack([scaler.design(x), y])])
         return triangle
 
-    triangles = rows.map_stripes(fold, least_rows=2 * frame.size)
+    triangles = rows.map_stripes(fold, least_rows=2 * scaler.size)
     triangle = triangles[0] if len(triangles) == 1 else _triangle(triangles)
     return np.asarray(triangle / np.sqrt(len(rows)))
 
@@ -50,9 +50,9 @@ def _triangle(blocks: list[Floats]) -> Floats:
     return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
-def _by_gram(rows: Rows, frame: Frame) -> Floats | None:
+def _by_gram(rows: Rows, scaler: Scaler) -> Floats | None:
     """Several times quicker than QR, but it squares the condition number: None where that would show."""
-    gram, moment, square = _second_moments(rows, frame)
+    gram, moment, square = _second_moments(rows, scaler)
     eigenvalues = np.linalg.eigvalsh(gram) if np.isfinite(gram).all() else np.zeros(1)
     if not eigenvalues[0] * _GRAM_CONDITION > eigenvalues[-1]:
         return None
@@ -64,19 +64,19 @@ def _by_gram(rows: Rows, frame: Frame) -> Floats | None:
         theta = np.linalg.solve(lower.T, target)
 
         def residual_sums(x: Matrix, y: Floats) -> Floats:
-            design = frame.design(x)
+            design = scaler.design(x)
             residual = design @ theta - y
             return np.append(residual @ design, residual @ residual)
 
         sums = rows.mean(residual_sums)
         correction = np.linalg.solve(lower, sums[:-1])
         target, unexplained = target - correction, max(sums[-1] - correction @ correction, 0.0)
-    return np.block([[lower.T, target[:, None]], [np.zeros(frame.size), np.sqrt(unexplained)]])
+    return np.block([[lower.T, target[:, None]], [np.zeros(scaler.size), np.sqrt(unexplained)]])
 
 
-def _second_moments(rows: Rows, frame: Frame) -> tuple[Floats, Floats, float]:
+def _second_moments(rows: Rows, scaler: Scaler) -> tuple[Floats, Floats, float]:
     """The means of zzᵀ, zy and y², for rows z of the design."""
-    summed = frame.for_sums
+    summed = scaler.for_sums
 
     def sums(x: Matrix, y: Floats) -> Floats:
         x = summed.features(x)
@@ -88,7 +88,7 @@ def _second_moments(rows: Rows, frame: Frame) -> tuple[Floats, Floats, float]:
         products[[0, 0, -1, -1], [0, -1, 0, -1]] = len(y), y.sum(), y.sum(), y @ y
         return products
 
-    first = 1 - frame.intercept
+    first = 1 - scaler.intercept
     moments = rows.mean(sums, least_rows=rows.width)[first:, first:]
-    half = summed.convert(moments[:, :-1], frame)
-    return summed.convert(half[:-1].T, frame), half[-1], float(moments[-1, -1])
+    half = summed.convert(moments[:, :-1], scaler)
+    return summed.convert(half[:-1].T, scaler), half[-1], float(moments[-1, -1])

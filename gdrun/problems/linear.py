@@ -9,13 +9,13 @@ import numpy as np
 from gdrun.arrays import Floats, Matrix
 from gdrun.data.rows import Rows
 from gdrun.limits import require_memory
-from gdrun.options import Chosen
+from gdrun.options import Spec
 from gdrun.problems.factor import Factor
-from gdrun.problems.frame import Frame
 from gdrun.problems.geometry import ON_A_SLOPE, Curvature, Geometry, Optimum, Place, place_by_move
 from gdrun.problems.losses import Loss
 from gdrun.problems.newton import Basis, minimize
 from gdrun.problems.objectives import LinearObjective
+from gdrun.problems.scaling import Scaler
 
 # Directions in which standardized features vary less than this are rounding: the columns are collinear.
 _COLLINEAR = 1e-11
@@ -23,41 +23,41 @@ _COLLINEAR = 1e-11
 
 @dataclass(frozen=True, eq=False)
 class LinearSolution:
-    """Solved once, in the factor's well-scaled frame, for every frame that is descended."""
+    """Solved once, in the factor's well-scaled scaler, for every scaler that is descended."""
 
     rows: Rows
-    loss: Chosen[Loss]
+    loss: Spec[Loss]
     l2: float
     factor: Factor
 
-    def compressed(self, frame: Frame) -> LinearObjective:
-        """For least squares: a few rows with the loss and gradient of all, in `frame`."""
+    def compressed(self, scaler: Scaler) -> LinearObjective:
+        """For least squares: a few rows with the loss and gradient of all, in `scaler`."""
         stretch = np.sqrt(len(self.factor.target))
-        design = self.factor.frame.convert(self.factor.design, frame) * stretch
+        design = self.factor.scaler.convert(self.factor.design, scaler) * stretch
         rows = Rows(np.ascontiguousarray(design), self.factor.target * stretch)
-        return LinearObjective(rows, self.loss, frame.penalty(self.l2), Frame.original(frame.size, False))
+        return LinearObjective(rows, self.loss, scaler.penalty(self.l2), Scaler.original(scaler.size, False))
 
     @cached_property
     def objective(self) -> LinearObjective:
-        frame = self.factor.frame
-        if self.loss.recipe.quadratic:
-            return self.compressed(frame)
-        return LinearObjective(self.rows, self.loss, frame.penalty(self.l2), frame)
+        scaler = self.factor.scaler
+        if self.loss.definition.quadratic:
+            return self.compressed(scaler)
+        return LinearObjective(self.rows, self.loss, scaler.penalty(self.l2), scaler)
 
-    def root(self, frame: Frame) -> Floats:
-        """A matrix A such that no Hessian in `frame` exceeds AᵀA, which for least squares is the Hessian."""
-        root = self.factor.frame.convert(self.factor.design, frame) * math.sqrt(
-            self.loss.recipe.most_curvature
+    def root(self, scaler: Scaler) -> Floats:
+        """A matrix A such that no Hessian in `scaler` exceeds AᵀA, which for least squares is the Hessian."""
+        root = self.factor.scaler.convert(self.factor.design, scaler) * math.sqrt(
+            self.loss.definition.lipschitz
         )
         if not self.l2:
             return root
-        require_memory(80 * frame.size**2, f"Analysing {frame.size:,} parameters", "Use fewer features.")
-        return np.vstack([root, np.diag(np.sqrt(frame.penalty(self.l2)))])
+        require_memory(80 * scaler.size**2, f"Analysing {scaler.size:,} parameters", "Use fewer features.")
+        return np.vstack([root, np.diag(np.sqrt(scaler.penalty(self.l2)))])
 
     @cached_property
     def _decomposition(self) -> tuple[Floats, Floats, Floats, Floats]:
         """The root's column lengths, and the singular value decomposition of its unit columns."""
-        root = self.root(self.factor.frame)
+        root = self.root(self.factor.scaler)
         lengths = np.linalg.norm(root, axis=0)
         lengths[lengths == 0] = 1.0
         left, singular, right = np.linalg.svd(root / lengths, full_matrices=False)
@@ -75,7 +75,7 @@ class LinearSolution:
 
     @property
     def full_rank(self) -> bool:
-        return self.rank == self.factor.frame.size
+        return self.rank == self.factor.scaler.size
 
     def collinear(self) -> list[int]:
         """The parameters that can change together without changing any prediction."""
@@ -84,10 +84,8 @@ class LinearSolution:
 
     @cached_property
     def optimum(self) -> Optimum | None:
-        loss, target = self.loss.recipe, self.factor.target
-        theta = self.basis.vectors @ (
-            target @ self._decomposition[1][: len(target)] * loss.most_curvature**0.5
-        )
+        loss, target = self.loss.definition, self.factor.target
+        theta = self.basis.vectors @ (target @ self._decomposition[1][: len(target)] * loss.lipschitz**0.5)
         strict = True
         if not loss.quadratic:
             found = minimize(self.basis, 0 * theta if loss.classifies else theta)
@@ -101,11 +99,11 @@ class LinearSolution:
 
     def _shortest(self, theta: Floats) -> Floats:
         """In original units, the least-norm parameters that predict what `theta` does."""
-        frame = self.factor.frame
+        scaler = self.factor.scaler
         if self.full_rank:
-            return frame.to_original(theta)
+            return scaler.to_original(theta)
         lengths, _, _, right = self._decomposition
-        seen = frame.convert(right * lengths, Frame.original(len(frame.gain), frame.intercept))
+        seen = scaler.convert(right * lengths, Scaler.original(len(scaler.gain), scaler.intercept))
         orthogonal, triangle = np.linalg.qr(seen.T)
         return np.asarray(orthogonal @ np.linalg.solve(triangle.T, (right * lengths) @ theta))
 
@@ -113,7 +111,7 @@ class LinearSolution:
 @dataclass(frozen=True, eq=False)
 class LinearGeometry(Geometry):
     solution: LinearSolution
-    frame: Frame
+    scaler: Scaler
 
     @property
     def optimum(self) -> Optimum | None:
@@ -124,7 +122,7 @@ class LinearGeometry(Geometry):
 
     @cached_property
     def _singular_values(self) -> Floats:
-        return np.asarray(np.linalg.svd(self.solution.root(self.frame), compute_uv=False))
+        return np.asarray(np.linalg.svd(self.solution.root(self.scaler), compute_uv=False))
 
     @property
     def largest_curvature(self) -> float:
@@ -135,23 +133,23 @@ class LinearGeometry(Geometry):
         solution = self.solution
         if not solution.full_rank:
             return None
-        if solution.loss.recipe.quadratic or self.optimum is None or not self.optimum.unique:
+        if solution.loss.definition.quadratic or self.optimum is None or not self.optimum.unique:
             return float((self._singular_values[0] / self._singular_values[-1]) ** 2)
-        home = solution.factor.frame
+        home = solution.factor.scaler
         values, vectors = np.linalg.eigh(
             solution.objective.hessian(home.from_original(self.optimum.parameters))
         )
-        return float(np.linalg.cond(home.convert((vectors * np.abs(values) ** 0.5).T, self.frame)) ** 2)
+        return float(np.linalg.cond(home.convert((vectors * np.abs(values) ** 0.5).T, self.scaler)) ** 2)
 
     def curvature(self, theta: Floats) -> Curvature:
         return Curvature(self.largest_curvature or None, self._condition)
 
     def _newton_move(self, theta: Floats) -> Floats | None:
-        home = self.solution.factor.frame
-        if self.optimum is None and self.solution.loss.recipe.classifies:
+        home = self.solution.factor.scaler
+        if self.optimum is None and self.solution.loss.definition.classifies:
             return None
-        move = self.solution.basis.newton_step(home.from_original(self.frame.to_original(theta)))
-        return None if move is None else self.frame.from_original(home.to_original(move))
+        move = self.solution.basis.newton_step(home.from_original(self.scaler.to_original(theta)))
+        return None if move is None else self.scaler.from_original(home.to_original(move))
 
     def place(self, theta: Floats, start: Floats) -> Place:
         move = self._newton_move(theta)
@@ -159,7 +157,7 @@ class LinearGeometry(Geometry):
 
     def has_arrived(self, theta: Floats, start: Floats) -> bool:
         """Stricter than `place`: a large intercept or bad conditioning must not hide wrong weights."""
-        move, weights = self._newton_move(theta), slice(int(self.frame.intercept), None)
+        move, weights = self._newton_move(theta), slice(int(self.scaler.intercept), None)
         if move is None or not place_by_move(move, theta, start).is_stationary:
             return False
         allowed = 1e-6 * np.linalg.norm(theta[weights]) + 1e-9 * np.linalg.norm(start[weights])
@@ -168,16 +166,14 @@ class LinearGeometry(Geometry):
 
 def estimate_largest_curvature(objective: LinearObjective) -> float:
     """By power iteration, for data too wide to factorize. It is more than half the truth, which is enough."""
-    frame = objective.frame
-    vector = np.random.default_rng(0).standard_normal(frame.size)
+    scaler = objective.scaler
+    vector = np.random.default_rng(0).standard_normal(scaler.size)
 
     def image(x: Matrix, y: Floats) -> Floats:
-        design = frame.design(x)
+        design = scaler.design(x)
         return design @ vector @ design
 
     for _ in range(8):
         vector /= np.linalg.norm(vector) or 1.0
-        vector = (
-            objective.rows.mean(image) * objective.loss.recipe.most_curvature + objective.penalty * vector
-        )
+        vector = objective.rows.mean(image) * objective.loss.definition.lipschitz + objective.penalty * vector
     return float(np.linalg.norm(vector))

@@ -7,15 +7,15 @@ from typing import TypeVar
 import numpy as np
 
 from gdrun.arrays import Values
-from gdrun.options import Positive, Recipe
+from gdrun.options import Definition, Positive
 
 Terms = tuple[Values, Values, Values]
 Function = TypeVar("Function", bound=Callable[..., Terms])
 
 
 @dataclass(frozen=True, eq=False)
-class Loss(Recipe):
-    most_curvature: float
+class Loss(Definition):
+    lipschitz: float
     # True when the curvature is the same everywhere: least squares.
     quadratic: bool
     # True when the target is a class, and a prediction is its probability.
@@ -26,23 +26,23 @@ LOSSES: dict[str, Loss] = {}
 
 
 def loss(
-    *, most_curvature: float, quadratic: bool = False, classifies: bool = False
+    *, lipschitz: float, quadratic: bool = False, classifies: bool = False
 ) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        LOSSES[function.__name__] = Loss(function, most_curvature, quadratic, classifies)
+        LOSSES[function.__name__] = Loss(function, lipschitz, quadratic, classifies)
         return function
 
     return register
 
 
-@loss(most_curvature=1.0, quadratic=True)
+@loss(lipschitz=1.0, quadratic=True)
 def half_mse(score: Values, target: Values) -> Terms:
     """The mean of r²/2, for residuals r."""
     residual = score - target
     return 0.5 * residual * residual, residual, 1.0
 
 
-@loss(most_curvature=2.0, quadratic=True)
+@loss(lipschitz=2.0, quadratic=True)
 def mse(score: Values, target: Values) -> Terms:
     """The mean of r²: twice the gradient of half_mse."""
     residual = score - target
@@ -58,7 +58,7 @@ def log_of_one_plus(x: Values) -> Values:
     return np.log1p(x)
 
 
-@loss(most_curvature=0.25, classifies=True)
+@loss(lipschitz=0.25, classifies=True)
 def logistic(score: Values, target: Values) -> Terms:
     """The mean of −log(probability of the true class), for two classes."""
     sign = 1.0 - 2.0 * target
@@ -69,7 +69,7 @@ def logistic(score: Values, target: Values) -> Terms:
     return np.maximum(error, 0.0) + log_of_one_plus(odds), slope, odds * inverse * inverse
 
 
-@loss(most_curvature=1.0)
+@loss(lipschitz=1.0)
 def huber(score: Values, target: Values, *, delta: Positive = 1.0) -> Terms:
     """r²/2 up to |r| = δ and δ(|r| − δ/2) beyond, so that outliers pull less."""
     residual = score - target

@@ -23,7 +23,7 @@ class Basis:
 
     def spectrum(self, theta: Floats) -> tuple[Floats, Floats]:
         """The curvatures at `theta`, and their directions as columns."""
-        if self.objective.loss.recipe.quadratic:
+        if self.objective.loss.definition.quadratic:
             return np.ones(self.vectors.shape[1]), self.vectors
         values, vectors = np.linalg.eigh(self.vectors.T @ self.objective.hessian(theta) @ self.vectors)
         return np.maximum(values, 0.0), self.vectors @ vectors
@@ -64,7 +64,7 @@ def minimize(basis: Basis, theta: Floats) -> tuple[Floats, bool] | None:
         if is_near and curved.all():
             return theta - move, True
         if np.linalg.norm(slopes[~curved] if is_near else slopes) <= no_slope:
-            if not objective.loss.recipe.classifies:
+            if not objective.loss.definition.classifies:
                 return theta - move * is_near, bool(curved.all())
             # A penalty always leaves one minimum, however little the loss curves there.
             return (theta, True) if objective.penalty.any() else None

@@ -12,9 +12,9 @@ from gdrun.arrays import Floats, Integers, Matrix
 from gdrun.data.rows import Rows
 from gdrun.errors import InputError
 from gdrun.formula import Program
-from gdrun.options import Chosen
-from gdrun.problems.frame import Frame
+from gdrun.options import Spec
 from gdrun.problems.losses import Loss
+from gdrun.problems.scaling import Scaler
 
 _SMALL_CELLS = 2**17
 
@@ -37,7 +37,7 @@ class DataObjective(Objective):
     """The mean loss of a model over rows, plus Σ penalty · θ² / 2."""
 
     rows: Rows
-    loss: Chosen[Loss]
+    loss: Spec[Loss]
     penalty: Floats
 
     @abstractmethod
@@ -93,7 +93,7 @@ class DataObjective(Objective):
             return float(np.einsum("ij,ij->i", derivatives, derivatives).max())
 
         square = max(self.rows.map_stripes(lambda blocks: max(longest(x) for x, _ in blocks)))
-        return square * self.loss.recipe.most_curvature + float(self.penalty.max())
+        return square * self.loss.definition.lipschitz + float(self.penalty.max())
 
     @cached_property
     def is_small(self) -> bool:
@@ -106,10 +106,10 @@ class DataObjective(Objective):
 
 @dataclass(frozen=True, eq=False)
 class LinearObjective(DataObjective):
-    frame: Frame
+    scaler: Scaler
 
     def scores(self, theta: Floats, x: Matrix) -> tuple[Floats, Floats]:
-        design = self._design if self.is_small and x is self._all_rows[0] else self.frame.design(x)
+        design = self._design if self.is_small and x is self._all_rows[0] else self.scaler.design(x)
         return design @ theta, design
 
     def largest_row_curvature(self, theta: Floats) -> float:
@@ -121,23 +121,23 @@ class LinearObjective(DataObjective):
         return super().largest_row_curvature(np.zeros(len(self.penalty)))
 
     def _means(self, theta: Floats) -> Floats:
-        """Without building a design: the parameters and the sums change frame, not the rows."""
-        frame, summed = self.frame, self.frame.for_sums
-        weights = theta[frame.intercept :] * frame.gain
-        constant = theta[0] - weights @ (frame.shift - summed.shift) if frame.intercept else 0.0
+        """Without building a design: the parameters and the sums change scaler, not the rows."""
+        scaler, summed = self.scaler, self.scaler.for_sums
+        weights = theta[scaler.intercept :] * scaler.gain
+        constant = theta[0] - weights @ (scaler.shift - summed.shift) if scaler.intercept else 0.0
 
         def sums(x: Matrix, y: Floats) -> Floats:
             x = summed.features(x)
             value, slope, _ = self.loss(x @ weights + constant, y)
-            return np.concatenate([[value.sum(), slope.sum()][: 1 + frame.intercept], slope @ x])
+            return np.concatenate([[value.sum(), slope.sum()][: 1 + scaler.intercept], slope @ x])
 
         means = self.rows.mean(sums)
-        means[1:] = summed.convert(means[None, 1:], frame)[0]
+        means[1:] = summed.convert(means[None, 1:], scaler)[0]
         return means
 
     @cached_property
     def _design(self) -> Floats:
-        return self.frame.design(self._all_rows[0])
+        return self.scaler.design(self._all_rows[0])
 
 
 @dataclass(frozen=True, eq=False)

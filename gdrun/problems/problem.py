@@ -11,9 +11,8 @@ import numpy as np
 from gdrun.arrays import Floats, Matrix
 from gdrun.data.rows import Rows
 from gdrun.formula import Program
-from gdrun.options import Chosen
+from gdrun.options import Spec
 from gdrun.problems.factor import factorize
-from gdrun.problems.frame import Frame
 from gdrun.problems.geometry import Geometry, LocalGeometry
 from gdrun.problems.linear import LinearGeometry, LinearSolution
 from gdrun.problems.losses import Loss
@@ -25,6 +24,7 @@ from gdrun.problems.objectives import (
     ModelObjective,
     Objective,
 )
+from gdrun.problems.scaling import Scaler
 from gdrun.problems.training import Training
 
 _MOST_DIFFERENCED_PARAMETERS = 50
@@ -32,7 +32,7 @@ _MOST_DIFFERENCED_PARAMETERS = 50
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    frame: Frame
+    scaler: Scaler
     objective: Objective
     # Has the objective's full loss and gradient, perhaps from far fewer rows.
     scorer: Objective
@@ -89,14 +89,14 @@ class FunctionProblem(Problem):
             objective = CallableObjective(function, self.sign)
             few = size <= _MOST_DIFFERENCED_PARAMETERS
             geometry = LocalGeometry(objective, size, self.sign) if few else Geometry()
-        return Space(Frame.original(size, False), objective, objective, None, geometry)
+        return Space(Scaler.original(size, False), objective, objective, None, geometry)
 
 
 @dataclass(eq=False)
 class DataProblem(Problem):
     names: tuple[str, ...]
     training: Training
-    loss: Chosen[Loss]
+    loss: Spec[Loss]
     l2: float
     model: Model
 
@@ -133,10 +133,14 @@ class ModelProblem(DataProblem):
         validator = replace(objective, rows=held, penalty=np.zeros(size)) if held else None
         affine, cheap = program.is_convex and program.is_concave, objective.is_small and size <= 20
         geometry = LocalGeometry(
-            objective, size, 1.0, affine and self.loss.recipe.quadratic, affine, cheap=cheap
+            objective, size, 1.0, affine and self.loss.definition.quadratic, affine, cheap=cheap
         )
         return Space(
-            Frame.original(size, False), objective, objective, validator, geometry if analysed else Geometry()
+            Scaler.original(size, False),
+            objective,
+            objective,
+            validator,
+            geometry if analysed else Geometry(),
         )
 
 
@@ -152,7 +156,7 @@ class LinearProblem(DataProblem):
 
     @property
     def penalty(self) -> Floats:
-        return Frame.original(self.training.rows.width, self.intercept).penalty(self.l2)
+        return Scaler.original(self.training.rows.width, self.intercept).penalty(self.l2)
 
     @cached_property
     def solution(self) -> LinearSolution:
@@ -164,21 +168,21 @@ class LinearProblem(DataProblem):
 
     def compresses(self, rows: Rows) -> bool:
         """A handful of rows is left as it is, so that a worked example gives the numbers worked by hand."""
-        return self.loss.recipe.quadratic and len(rows) > 2 * len(self.names) + 16
+        return self.loss.definition.quadratic and len(rows) > 2 * len(self.names) + 16
 
     def _space(self, standardize: bool, analysed: bool) -> Space:
         rows, held = self.training.rows, self.training.validation
-        frame = Frame.original(rows.width, self.intercept)
+        scaler = Scaler.original(rows.width, self.intercept)
         if standardize:
-            frame = self.training.standardized(self.intercept)
-        objective = scorer = LinearObjective(rows, self.loss, frame.penalty(self.l2), frame)
-        validator = replace(objective, rows=held, penalty=frame.penalty(0.0)) if held else None
+            scaler = self.training.standardized(self.intercept)
+        objective = scorer = LinearObjective(rows, self.loss, scaler.penalty(self.l2), scaler)
+        validator = replace(objective, rows=held, penalty=scaler.penalty(0.0)) if held else None
         if not analysed:
-            return Space(frame, objective, scorer, validator, _Convex())
+            return Space(scaler, objective, scorer, validator, _Convex())
         if self.compresses(rows):
-            scorer = self.solution.compressed(frame)
+            scorer = self.solution.compressed(scaler)
         if held and self.compresses(held):
             validator = LinearSolution(held, self.loss, 0.0, factorize(held, self.intercept)).compressed(
-                frame
+                scaler
             )
-        return Space(frame, objective, scorer, validator, LinearGeometry(self.solution, frame))
+        return Space(scaler, objective, scorer, validator, LinearGeometry(self.solution, scaler))

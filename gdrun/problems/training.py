@@ -10,7 +10,7 @@ from gdrun.data.dataset import Dataset
 from gdrun.data.rows import Blocks, Rows, split
 from gdrun.errors import InputError
 from gdrun.problems.factor import Factor, factorize
-from gdrun.problems.frame import Frame
+from gdrun.problems.scaling import Scaler
 
 # Squares of larger numbers overflow.
 _LARGEST = 1e150
@@ -22,7 +22,7 @@ class Training:
     rows: Rows
     validation: Rows | None
     digest: str
-    _frames: dict[bool, Frame] = field(default_factory=dict)
+    _scalers: dict[bool, Scaler] = field(default_factory=dict)
     _factors: dict[bool, Factor] = field(default_factory=dict)
 
     @classmethod
@@ -33,10 +33,10 @@ class Training:
             return cls(dataset, everything, None, digest)
         return cls(dataset, *split(everything, validation, seed), digest)
 
-    def standardized(self, intercept: bool) -> Frame:
-        if intercept not in self._frames:
-            self._frames[intercept] = Frame.standardized(self.rows, intercept)
-        return self._frames[intercept]
+    def standardized(self, intercept: bool) -> Scaler:
+        if intercept not in self._scalers:
+            self._scalers[intercept] = Scaler.standardized(self.rows, intercept)
+        return self._scalers[intercept]
 
     def factor(self, intercept: bool) -> Factor:
         if intercept not in self._factors:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gdrun.config import sources
-from gdrun.descent.registry import PLAIN_NAMES, RULES
-from gdrun.descent.schedules import SCHEDULES
-from gdrun.descent.searches import SEARCHES
-from gdrun.options import Recipe
+from gdrun.options import Definition
 from gdrun.problems.losses import LOSSES
+from gdrun.solvers.registry import PLAIN_NAMES, RULES
+from gdrun.solvers.schedules import SCHEDULES
+from gdrun.solvers.searches import SEARCHES
 from gdrun.wording import number
 
 
@@ -33,15 +33,17 @@ def catalogue() -> dict[str, list[Entry]]:
         "optimizers": optimizers,
         "losses": _entries(LOSSES),
         "schedules": _entries(SCHEDULES),
-        "line searches": [Entry(name, Recipe(search).description) for name, search in SEARCHES.items()],
+        "line searches": [Entry(name, Definition(search).description) for name, search in SEARCHES.items()],
     }
 
 
-def _entries(recipes: Mapping[str, Recipe]) -> list[Entry]:
-    def options(recipe: Recipe) -> str:
-        pairs = recipe.options.items()
+def _entries(definitions: Mapping[str, Definition]) -> list[Entry]:
+    def options(definition: Definition) -> str:
+        pairs = definition.options.items()
         return ", ".join(
             key if option.default is None else f"{key} {number(option.default)}" for key, option in pairs
         )
 
-    return [Entry(name, recipe.description, options(recipe)) for name, recipe in recipes.items()]
+    return [
+        Entry(name, definition.description, options(definition)) for name, definition in definitions.items()
+    ]

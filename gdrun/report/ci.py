@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from gdrun.report import tables, wording
 from gdrun.report.tables import Column
-from gdrun.study.records import ComparisonRecord, Record, RunRecord
+from gdrun.results.records import ComparisonRecord, Record, RunRecord
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#@$!]|(?<![^\W_])_|_(?![^\W_])|:(?=[\w/+-])|(?<=www)\.")

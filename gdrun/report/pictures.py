@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from gdrun.errors import InputError
 from gdrun.report import figures
-from gdrun.study.records import Record, SweepRecord
-from gdrun.study.store.folder import add_files
-from gdrun.study.store.names import BEST
+from gdrun.results.records import Record, SweepRecord
+from gdrun.results.store.folder import add_files
+from gdrun.results.store.names import BEST
 
 PAGE = "report.html"
 

@@ -6,8 +6,8 @@ import polars as pl
 
 from gdrun.arrays import Floats
 from gdrun.report.terminal.screen import printable
-from gdrun.study.store.saving import csv_cell
-from gdrun.study.summary import RunSummary
+from gdrun.results.store.saving import csv_cell
+from gdrun.results.summary import RunSummary
 from gdrun.wording import number
 
 _ROWS_AT_ONCE = 100_000

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from gdrun.config.yaml_text import dump_value
+from gdrun.experiments.compare import SHARES
 from gdrun.report.wording import number, table_rows
-from gdrun.study.comparing import SHARES
-from gdrun.study.records import RunRecord
-from gdrun.study.summary import CheckSummary, ComparisonSummary, RunSummary, SweepSummary
+from gdrun.results.records import RunRecord
+from gdrun.results.summary import CheckSummary, ComparisonSummary, RunSummary, SweepSummary
 
 MOST_PARAMETERS, MOST_SWEEP_ROWS = 8, 40
 
@@ -26,18 +26,18 @@ def _numbers(heading: str, values: Iterable[float | None], digits: int = 6, grou
 
 def trace(record: RunRecord, wanted: int | None = None) -> tuple[list[Column], list[Column]]:
     """The loss table's own columns, and those of the first parameters."""
-    history = record.history
-    rows = table_rows(history.iteration, wanted)
+    trace = record.trace
+    rows = table_rows(trace.iteration, wanted)
     columns = [
-        Column("iteration", list(map(str, history.iteration[rows].tolist()))),
-        _numbers("epoch", history.epoch[rows].tolist()),
-        _numbers(record.summary["problem"]["loss"], history.loss[rows].tolist(), 7),
+        Column("iteration", list(map(str, trace.iteration[rows].tolist()))),
+        _numbers("epoch", trace.epoch[rows].tolist()),
+        _numbers(record.summary["problem"]["loss"], trace.loss[rows].tolist(), 7),
     ]
-    if history.validation_loss is not None:
-        columns.append(_numbers("validation", history.validation_loss[rows].tolist(), 7))
-    columns.append(_numbers("gradient", history.gradient_norm[rows].tolist(), 4))
+    if trace.validation_loss is not None:
+        columns.append(_numbers("validation", trace.validation_loss[rows].tolist(), 7))
+    columns.append(_numbers("gradient", trace.gradient_norm[rows].tolist(), 4))
     return columns, [
-        _numbers(name, history.parameters[rows, j].tolist()) for j, name in enumerate(history.names[:24])
+        _numbers(name, trace.parameters[rows, j].tolist()) for j, name in enumerate(trace.names[:24])
     ]
 
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gdrun.arrays import Integers
+from gdrun.results.summary import CheckSummary, RunSummary, SweepSummary
 from gdrun.spelling import listing
-from gdrun.study.summary import CheckSummary, RunSummary, SweepSummary
 from gdrun.wording import counted
 from gdrun.wording import number as number
 

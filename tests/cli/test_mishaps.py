@@ -28,11 +28,11 @@ def patched(setup):
 
 
 ANNOUNCE_THE_DESCENT = """
-from gdrun.study.watch import Watch
+from gdrun.experiments.watch import Watch
 Watch.advance = lambda watch, runs: runs and os.write(2, b"under way\\n")
 """
 DIE_AT_THE_SUMMARY = """
-from gdrun.study.store import saving
+from gdrun.results.store import saving
 saving._write_summary = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 """
 

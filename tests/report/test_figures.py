@@ -172,10 +172,10 @@ def test_repeats_are_a_band_and_validation_a_second_line():
 
 def test_a_million_rows_are_thinned_and_keep_their_spike():
     result = gdrun.run("bowl")
-    old, rows = result.record.history, np.arange(1_000_000)
+    old, rows = result.record.trace, np.arange(1_000_000)
     columns = {name: value[rows % 101] for name, value in vars(old).items() if isinstance(value, np.ndarray)}
     columns["iteration"], columns["loss"][654_321] = rows, 1e6
-    result.record = replace(result.record, history=replace(old, **columns))
+    result.record = replace(result.record, trace=replace(old, **columns))
     (curve,) = lines(painted(result, "loss").axes[0], style.COLOURS[0])
     assert len(curve) < 2100 and curve[:, 1].max() == pytest.approx(6)
     assert len(lines(painted(result, "path").axes[0], style.COLOURS[0])[0]) < 3100

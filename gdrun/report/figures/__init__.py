@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gdrun.errors import InputError
-from gdrun.study.records import ComparisonRecord, Record, RunRecord
+from gdrun.results.records import ComparisonRecord, Record, RunRecord
 
 Format = Literal["png", "svg", "pdf"]
 

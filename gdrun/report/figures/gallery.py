@@ -15,7 +15,7 @@ from gdrun.report.figures.style import house_style
 from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.surface import paint_surface
 from gdrun.report.figures.sweep import paint_sweep
-from gdrun.study.records import Record, SweepRecord
+from gdrun.results.records import Record, SweepRecord
 
 Painter = Callable[[Figure], None]
 

@@ -44,7 +44,7 @@ def paint_loss(subject: Subject, figure: Figure) -> None:
 def loss_scale(subject: Subject) -> Scale:
     """Holds the runs that stayed steady, and enough of the others to see them leave."""
     losses = [values for each in subject.steady for values in _losses(each)]
-    starts = [each.run.history.loss[:1] for each in subject.contenders]
+    starts = [each.run.trace.loss[:1] for each in subject.contenders]
     scale = fitting_scale(subject.loss_name, np.concatenate(losses + starts))
     if len(subject.steady) == len(subject.contenders):
         return scale
@@ -55,9 +55,9 @@ def loss_scale(subject: Subject) -> Scale:
 
 
 def _losses(contender: Contender) -> list[Floats]:
-    history, band = contender.run.history, contender.run.band
+    trace, band = contender.run.trace, contender.run.band
     spread = [band.lower, band.upper] if band else []
-    return [history.loss, *spread, *([] if history.validation_loss is None else [history.validation_loss])]
+    return [trace.loss, *spread, *([] if trace.validation_loss is None else [trace.validation_loss])]
 
 
 def _clocks(subject: Subject) -> dict[Clock, Scale]:
@@ -78,7 +78,7 @@ def _gap(subject: Subject) -> list[tuple[Scale, Measure]]:
     def gap(loss: Floats) -> Floats:
         return np.maximum(subject.sign * (loss - best), 0)
 
-    gaps = np.concatenate([gap(each.run.history.loss) for each in subject.steady])
+    gaps = np.concatenate([gap(each.run.trace.loss) for each in subject.steady])
     scale = fitting_scale("gap to the optimum", gaps)
     hidden = abs(best) > max(gaps.min(), 1e-15 * gaps[0])
     return [(scale, gap)] if hidden and isinstance(scale, LogScale) else []
@@ -90,7 +90,7 @@ def _optimum_level(subject: Subject, y: Scale) -> float | None:
 
 
 def _draw_loss(axes: Axes, contender: Contender, clock: Clock, x: Scale, y: Scale, measure: Measure) -> None:
-    time, loss, band = contender.time(clock), contender.run.history.loss, contender.run.band
+    time, loss, band = contender.time(clock), contender.run.trace.loss, contender.run.band
     if band:
         time, loss = getattr(band, clock), band.median
         rows = telling_rows(band.lower, band.upper)
@@ -103,12 +103,12 @@ def _draw_loss(axes: Axes, contender: Contender, clock: Clock, x: Scale, y: Scal
 
 def _draw_validation(axes: Axes, subject: Subject, clock: Clock, x: Scale, y: Scale) -> None:
     for each in subject.contenders:
-        if (loss := each.run.history.validation_loss) is not None:
+        if (loss := each.run.trace.validation_loss) is not None:
             axes.plot(*curve(x, y, each.time(clock), loss).T, **each.line | style.DASHED)
 
 
 def _keys(subject: Subject, optimum: bool) -> list[Key]:
-    validated = any(run.history.validation_loss is not None for run in subject.runs)
+    validated = any(run.trace.validation_loss is not None for run in subject.runs)
     repeated = any(run.band for run in subject.runs)
     grey = {"color": subject.contenders[0].colour if subject.alone else style.MUTED}
     extras = [

@@ -29,7 +29,7 @@ def paint_parameters(subject: Subject, figure: Figure) -> None:
     elif subject.alone:
         _paint_bundle(subject, figure, remark)
     else:
-        ends = [each.run.history.parameters[[0, -1]] for each in subject.steady]
+        ends = [each.run.trace.parameters[[0, -1]] for each in subject.steady]
         farthest = np.argsort(-np.ptp(np.vstack(ends), axis=0), kind="stable")[:_MOST_PANELS]
         _paint_panels(subject, figure, sorted(farthest), f"The {_MOST_PANELS} of {count} that moved most.")
 
@@ -41,8 +41,8 @@ def _optimum(subject: Subject) -> Floats:
 
 
 def _scale(subject: Subject, label: str, columns: slice) -> Scale:
-    tables = [each.run.history.parameters for each in subject.steady]
-    tables += [run.history.parameters[:1] for run in subject.runs] + [_optimum(subject)]
+    tables = [each.run.trace.parameters for each in subject.steady]
+    tables += [run.trace.parameters[:1] for run in subject.runs] + [_optimum(subject)]
     parts = [table[:, columns] for table in tables if len(table)]
     return linear_scale(label, [(part.min(), part.max()) for part in parts])
 
@@ -61,7 +61,7 @@ def _paint_panels(subject: Subject, figure: Figure, shown: list[int], remark: st
         for best in _optimum(subject)[:, column]:
             axes.axhline(best, **style.OPTIMUM_LEVEL)
         for each in subject.contenders:
-            values = each.run.history.parameters[:, column]
+            values = each.run.trace.parameters[:, column]
             points = until_lost(curve(x, y, each.time("iteration"), values), x, y)
             draw_trace(axes, each, points, dots=len(points) <= 30)
             axes.plot(*points[0], **style.START)
@@ -70,7 +70,7 @@ def _paint_panels(subject: Subject, figure: Figure, shown: list[int], remark: st
 def _paint_bundle(subject: Subject, figure: Figure, remark: str) -> None:
     """Too many for a panel each: all in one, with each optimum as a dash at the right."""
     (contender,) = subject.contenders
-    table = contender.run.history.parameters
+    table = contender.run.trace.parameters
     count = table.shape[1]
     dash: style.Look = {"marker": "_", "ms": 9, "mew": 0.8, "color": style.INK, "linestyle": "none"}
     keys = [Key("one parameter", {"color": contender.colour, "lw": 1})]

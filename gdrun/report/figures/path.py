@@ -11,7 +11,7 @@ from gdrun.report.figures.sheet import Sheet
 from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.terrain import Terrain
 from gdrun.report.figures.traces import draw_trace
-from gdrun.study.scene.view import ASPECT
+from gdrun.results.scene.view import ASPECT
 
 _OUTLINE: style.Look = {"color": style.INK, "lw": 0.8, "zorder": 4}
 
@@ -59,8 +59,8 @@ def terrain_panel(sheet: Sheet, terrain: Terrain, index: int = 0, bar: bool = Fa
         bands.set(edgecolor=style.CONTOUR, linewidth=0.35, antialiased=True)
     axes.plot(*terrain.optimum.T[:2], **style.OPTIMUM)
     for contender in terrain.subject.contenders:
-        history = contender.run.history
-        start = [*terrain.landscape.locate(history.parameters[0]), history.loss[0]]
+        trace = contender.run.trace
+        start = [*terrain.landscape.locate(trace.parameters[0]), trace.loss[0]]
         axes.plot(*start[:2], **style.START)
     return axes
 

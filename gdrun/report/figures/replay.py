@@ -14,7 +14,7 @@ from gdrun.report.figures.traces import until_lost
 @dataclass(frozen=True, eq=False)
 class Track:
     contender: Contender
-    # The rows of the history that are played.
+    # The rows of the trace that are played.
     rows: Integers
     # A position for each row, on the landscape and on the loss curve. They stop early if it leaves the panel.
     path: Floats
@@ -22,7 +22,7 @@ class Track:
 
     @property
     def iterations(self) -> Integers:
-        return self.contender.run.history.iteration[self.rows]
+        return self.contender.run.trace.iteration[self.rows]
 
 
 class Replay:
@@ -33,8 +33,6 @@ class Replay:
 
     def _track(self, contender: Contender, most_rows: int) -> Track:
         rows, path = self.terrain.visible_route(contender, most_rows)
-        history = contender.run.history
-        curve = np.column_stack(
-            [self.time.place(history.iteration[rows]), self.loss.place(history.loss[rows])]
-        )
+        trace = contender.run.trace
+        curve = np.column_stack([self.time.place(trace.iteration[rows]), self.loss.place(trace.loss[rows])])
         return Track(contender, rows, path, until_lost(curve, self.time, self.loss))

@@ -11,8 +11,8 @@ from gdrun.report.figures import style
 from gdrun.report.figures.lettering import can_draw, legible
 from gdrun.report.figures.scales import Scale, linear_scale, log_scale
 from gdrun.report.figures.sheet import Heading, Key
-from gdrun.study.records import ComparisonRecord, RunRecord
-from gdrun.study.scene import Scene
+from gdrun.results.records import ComparisonRecord, RunRecord
+from gdrun.results.scene import Scene
 
 Clock = Literal["iteration", "epoch"]
 
@@ -43,7 +43,7 @@ class Contender:
         }
 
     def time(self, clock: Clock) -> Floats:
-        return np.asarray(getattr(self.run.history, clock), dtype=np.float64)
+        return np.asarray(getattr(self.run.trace, clock), dtype=np.float64)
 
 
 class Subject:
@@ -81,7 +81,7 @@ class Subject:
 
     def parameter_label(self, column: int) -> str:
         """A linear model's parameter has its feature's name, which alone would read as the feature."""
-        name = self.runs[0].history.names[column]
+        name = self.runs[0].trace.names[column]
         weight = self.summary["problem"]["kind"] == "linear" and name != "intercept"
         return "weight of " * weight + self.spell(name, 20)
 
@@ -120,7 +120,7 @@ class Subject:
     def time_scale(self, clock: Clock, label: str | None = None) -> Scale:
         times = [each.time(clock) for each in self.contenders]
         end = max(time[-1] for time in times)
-        busy = [_busy_until(each.time(clock), each.run.history.loss) for each in self.steady]
+        busy = [_busy_until(each.time(clock), each.run.trace.loss) for each in self.steady]
         first = min((time[1] for time in times if len(time) > 1), default=1)
         if end > 300 * first and min(busy) < _SQUEEZED * end:
             return log_scale(f"{label or clock}, log scale", [0, first, end])

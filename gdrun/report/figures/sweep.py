@@ -16,7 +16,7 @@ from gdrun.report.figures.scales import Scale, distinct_labels, fitting_scale, l
 from gdrun.report.figures.sheet import Heading, Key, Sheet
 from gdrun.report.tables import setting
 from gdrun.report.wording import number, tally
-from gdrun.study.summary import SweepSummary
+from gdrun.results.summary import SweepSummary
 
 _BEST: style.Look = style.OPTIMUM | {"zorder": 8, "ms": 16, "mfc": "white", "mew": 1.3}
 _LOST: style.Look = style.DIVERGED | {"mfc": style.MUTED, "ms": 9}

@@ -12,7 +12,7 @@ from gdrun.report.figures.sheet import Key
 from gdrun.report.figures.subject import Contender, Subject
 from gdrun.report.figures.thinning import telling_rows
 from gdrun.report.figures.traces import until_lost
-from gdrun.study.scene import Landscape
+from gdrun.results.scene import Landscape
 
 _BANDS = 14
 _LARGEST = 1e300
@@ -45,11 +45,11 @@ class Terrain:
         """The losses of the runs while they are in the frame."""
         losses = [np.array([self.subject.summary["start_loss"]])]
         for each in self.subject.contenders:
-            history = each.run.history
-            rows = telling_rows(history.loss)
-            points = self.landscape.locate(history.parameters[rows])
+            trace = each.run.trace
+            rows = telling_rows(trace.loss)
+            points = self.landscape.locate(trace.parameters[rows])
             inside = ((points >= self.landscape.frame[0]) & (points <= self.landscape.frame[1])).all(axis=1)
-            losses.append(history.loss[rows[inside]])
+            losses.append(trace.loss[rows[inside]])
         return np.concatenate(losses).clip(-_LARGEST, _LARGEST)
 
     @property
@@ -92,11 +92,11 @@ class Terrain:
         return np.column_stack([self.landscape.optimum, heights])
 
     def route(self, contender: Contender, most: int = 3000) -> tuple[Integers, Floats]:
-        """Rows of the history, and for each its coordinates on the landscape followed by its loss."""
-        history = contender.run.history
-        points = self.landscape.locate(history.parameters)
-        rows = telling_rows(*points.T, history.loss, most=most)
-        return rows, np.clip(np.column_stack([points[rows], history.loss[rows]]), -_LARGEST, _LARGEST)
+        """Rows of the trace, and for each its coordinates on the landscape followed by its loss."""
+        trace = contender.run.trace
+        points = self.landscape.locate(trace.parameters)
+        rows = telling_rows(*points.T, trace.loss, most=most)
+        return rows, np.clip(np.column_stack([points[rows], trace.loss[rows]]), -_LARGEST, _LARGEST)
 
     def visible_route(self, contender: Contender, most: int = 3000) -> tuple[Integers, Floats]:
         """As `route`, on the two axes. A run that leaves for good stays where it crossed the edge."""

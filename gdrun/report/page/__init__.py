@@ -14,7 +14,7 @@ from gdrun.report.figures import FIGURES
 from gdrun.report.figures.subject import Subject
 from gdrun.report.page.facts import facts_of, groups_of, loss_table, tables_of
 from gdrun.report.page.player import build_player
-from gdrun.study.records import ComparisonRecord, Record, RunRecord, SweepRecord
+from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
 
 
 def render_page(record: Record, pngs: Mapping[str, bytes], failures: list[str] | None = None) -> str:

@@ -5,8 +5,8 @@ from itertools import groupby
 from gdrun.report import tables, wording
 from gdrun.report.tables import Column
 from gdrun.report.wording import number
-from gdrun.study.records import ComparisonRecord, Record, RunRecord
-from gdrun.study.summary import RunSummary
+from gdrun.results.records import ComparisonRecord, Record, RunRecord
+from gdrun.results.summary import RunSummary
 
 _MOST_RUNS = 200
 

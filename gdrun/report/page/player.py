@@ -100,9 +100,9 @@ def _numbers(track: Track) -> list[Column]:
     """The loss table of the rows that are played."""
     run = track.contender.run
     played: dict[str, Any] = {
-        name: value[track.rows] for name, value in vars(run.history).items() if isinstance(value, np.ndarray)
+        name: value[track.rows] for name, value in vars(run.trace).items() if isinstance(value, np.ndarray)
     }
-    return loss_table(replace(run, history=replace(run.history, **played)), len(track.rows))
+    return loss_table(replace(run, trace=replace(run.trace, **played)), len(track.rows))
 
 
 def _ground(terrain: Terrain, chart: Chart) -> Ground:

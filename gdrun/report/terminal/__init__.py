@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from gdrun.report import tables, wording
 from gdrun.report.terminal.screen import STATUS_STYLES, Screen, one_line
+from gdrun.results.records import ComparisonRecord, Record, RunRecord
+from gdrun.results.summary import Check, CheckSummary, ComparisonSummary, RunSummary, SweepSummary
 from gdrun.spelling import listing
-from gdrun.study.records import ComparisonRecord, Record, RunRecord
-from gdrun.study.summary import Check, CheckSummary, ComparisonSummary, RunSummary, SweepSummary
 from gdrun.wording import counted, number
 
 _MOST_PASSED_CHECKS = 20

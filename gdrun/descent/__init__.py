@@ -1,3 +1,0 @@
-"""The loop: rules, steps, sampling and stopping, on two engines."""
-
-import gdrun.descent.rules  # noqa: F401  (registers the bundled rules)

@@ -1,0 +1,41 @@
+"""Loads a file of the user's own update rules. Only `--plugin` does this: a config never runs code."""
+
+import sys
+import traceback
+from collections.abc import Iterable
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import ModuleType
+
+from gdrun.errors import InputError
+from gdrun.solvers.registry import RULES
+
+
+def load_plugins(paths: Iterable[Path]) -> None:
+    for path in paths:
+        _load(path)
+
+
+def _load(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"--plugin {path}: there is no such file.")
+    before = dict(RULES)
+    # As for a script, the modules beside it can be imported. Last, so that they can hide no library.
+    sys.path.append(str(path.resolve().parent))
+    module = ModuleType(f"gdrun plugin {path.stem}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    try:
+        with redirect_stdout(sys.stderr):  # stdout may be JSON
+            exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
+        line = lines[-1] if lines else getattr(error, "lineno", None)
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        raise InputError(f"--plugin {path}{f', line {line}' if line else ''}: {cause}") from error
+    finally:
+        # Pickles carry the code of a module that cannot be imported.
+        del sys.modules[module.__name__]
+    if before == RULES:
+        raise InputError(f"--plugin {path} defines no rule. Put @gdrun.rule(states=…) above its function.")

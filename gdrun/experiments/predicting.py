@@ -1,0 +1,100 @@
+"""Applies a fit to new rows. All that it needs is in the run's summary and settings."""
+
+import os
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gdrun.arrays import Floats, Matrix
+from gdrun.config.data import parse_once
+from gdrun.config.values import ordinary
+from gdrun.data.dataset import Column, feature_names
+from gdrun.data.inline import cells_of, encode_rows
+from gdrun.data.options import Layout
+from gdrun.errors import InputError
+from gdrun.experiments.cache import bind_model
+from gdrun.problems.model import Model
+from gdrun.results.records import RunRecord
+from gdrun.spelling import listing, match
+
+Marks = tuple[str | float, ...]
+
+
+def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -> Floats:
+    """NaN for a row with a missing cell."""
+    summary, data = record.summary, record.summary["data"]
+    if data is None:
+        raise InputError(f"{summary['name']} descended a function, so it has no fit to predict with.")
+    columns = [Column(name, tuple(labels)) for name, labels in data["columns"].items()]
+    marks = (*record.config["data"].get("missing", ()), *missing)
+    if isinstance(rows, str | os.PathLike) or hasattr(rows, "columns"):
+        from gdrun.data.reader import read_new_rows
+
+        x = read_new_rows(rows if hasattr(rows, "columns") else Path(rows), columns, layout, marks)
+    elif _is_array_of_numbers(rows) and not any(column.labels for column in columns):
+        x = _from_array(rows, columns, marks)
+    else:
+        x = _from_rows(_as_rows(rows), columns, marks)
+    formula, names = summary["problem"]["formula"], tuple(summary["parameters"])
+    program = bind_model(parse_once(formula), names, tuple(data["features"])) if formula else None
+    model, parameters = Model(program, data["classes"] is not None), list(summary["parameters"].values())
+    with np.errstate(all="ignore"):
+        return np.where(np.isfinite(x).all(axis=1), model.predict(np.array(parameters), x), np.nan)
+
+
+def _is_array_of_numbers(rows: Any) -> bool:
+    return bool(getattr(rows, "shape", ())) and np.asarray(rows).dtype.kind in "biuf"
+
+
+def _from_array(rows: Any, columns: list[Column], marks: Marks) -> Matrix:
+    x = rows.astype(np.float64).filled(np.nan) if np.ma.is_masked(rows) else np.asarray(rows)
+    x = x[:, None] if x.ndim == 1 and len(columns) == 1 else x
+    if x.ndim != 2 or x.shape[1] != len(columns):
+        raise InputError(
+            f"predict needs the shape (rows, {len(columns)}), for "
+            f"{listing([column.name for column in columns], 8)}. This array has the shape {x.shape}."
+        )
+    numbers = [mark for mark in marks if not isinstance(mark, str)]
+    return np.where(np.isin(x, numbers), np.nan, x) if numbers else x
+
+
+def _as_rows(given: Any) -> list[Any]:
+    """A mapping is one row, or else a list for each column."""
+    if not isinstance(given, Mapping):
+        return list(given) if _is_series(given) else [ordinary(given)]
+    if not (given and all(map(_is_series, given.values()))):
+        return [given]
+    columns = [list(column) for column in given.values()]
+    if len(set(map(len, columns))) > 1:
+        raise InputError("predict: the columns differ in length. Give each a value for every row.")
+    return [dict(zip(given, cells, strict=True)) for cells in zip(*columns, strict=True)]
+
+
+def _is_series(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "shape", None) != ()
+
+
+def _from_rows(rows: list[Any], columns: list[Column], marks: Marks) -> Floats:
+    names = [column.name for column in columns]
+    cells = [cells_of(_without_others(row, names), names) for row in rows]
+    complete = [
+        at for at, row in enumerate(cells) if not any(_is_missing(cell, marks) for cell in row.values())
+    ]
+    x = np.full((len(rows), len(feature_names(columns))), np.nan)
+    x[complete] = encode_rows([cells[at] for at in complete], columns)
+    return x
+
+
+def _without_others(row: Any, names: list[str]) -> Any:
+    """As in a file, a row may hold further columns, such as the target."""
+    if not isinstance(row, Mapping):
+        return row
+    used = {name: cell for name, cell in row.items() if match(str(name), names)}
+    return used if len(used) == len(names) else row
+
+
+def _is_missing(cell: Any, marks: Marks) -> bool:
+    return cell is None or (isinstance(cell, str | Real) and (cell != cell or cell in ("", *marks)))

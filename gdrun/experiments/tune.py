@@ -1,0 +1,139 @@
+"""Finds each contender's best step size, with the same allowance of trials for all."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gdrun.config.schema import Config, Expect
+from gdrun.experiments.executors import Executor
+from gdrun.experiments.plan import Plan
+from gdrun.experiments.run import Finished
+from gdrun.results.summary import RunSummary, Trial
+
+COARSE_TRIALS, FURTHER_TRIALS = 9, 23
+TRIALS = COARSE_TRIALS + FURTHER_TRIALS
+# The last trials take turns to refine a few of the best dips.
+_LAST_TRIALS, _DIPS = 12, 3
+_SEEDS = 3
+_SEED_OFFSET = 1_000_003
+_DIVERGED = (math.inf,)
+
+
+@dataclass
+class _Search:
+    """Steps are `centre` times a power of 2, so that distances between them are plain differences."""
+
+    config: Config
+    centre: float
+    ranks: dict[float, tuple[float, ...]] = field(default_factory=dict)
+
+    def step(self, power: float) -> float:
+        return float(f"{self.centre * 2.0**power:.4g}")
+
+    @property
+    def best(self) -> float:
+        if all(rank == _DIVERGED for rank in self.ranks.values()):
+            return min(self.ranks, default=0.0)
+        return min(self.ranks, key=lambda power: (self.ranks[power], abs(power)))
+
+    def next_powers(self) -> list[float]:
+        """A coarse grid; then outward while the best is on the edge; then ever closer around it."""
+        if not self.ranks:
+            return [2.0 * (index - COARSE_TRIALS // 2) for index in range(COARSE_TRIALS)]
+        powers, best = sorted(self.ranks), self.best
+        if best in (powers[0], powers[-1]):
+            outward = 1 if best == powers[-1] else -1
+            return [best + outward * min(max(3.0, abs(best) / 2), 20.0)]
+        if abs(self._beside(best) - best) > 0.5:
+            return [self._beside(best)]
+        # Momentum and noise make the final loss ripple with the step, so a better dip may lie nearby.
+        if len(powers) < TRIALS - _LAST_TRIALS:
+            nearby = (round(2 * best + half) / 2 for half in sorted(range(-TRIALS, TRIALS), key=abs))
+            return [next(power for power in nearby if power not in self.ranks)]
+        dips = self._dips()[:_DIPS] or [best]
+        return [self._beside(dips[len(powers) % len(dips)])]
+
+    def _beside(self, power: float) -> float:
+        """The middle of the wider gap next to a power that has been tried."""
+        below = max(other for other in self.ranks if other < power)
+        above = min(other for other in self.ranks if other > power)
+        return (power + (above if above - power >= power - below else below)) / 2
+
+    def _dips(self) -> list[float]:
+        """The powers that beat both their neighbours, the best first."""
+        powers, ranks = sorted(self.ranks), self.ranks
+        triples = zip(powers, powers[1:], powers[2:], strict=False)
+        dips = [power for below, power, above in triples if ranks[power] < min(ranks[below], ranks[above])]
+        return sorted(dips, key=ranks.__getitem__)
+
+    def enter(self, power: float, finished: Finished) -> Trial:
+        run, self.ranks[power] = finished.summary, _rank(finished)
+        return {
+            "name": run["name"],
+            "step_size": self.step(power),
+            "status": "diverged" if self.ranks[power] == _DIVERGED else run["status"],
+            "loss": None if self.ranks[power] == _DIVERGED else run["loss"],
+            "epochs": run["epochs"],
+        }
+
+
+def tune(plans: Sequence[Plan], executor: Executor) -> tuple[list[Config], list[Trial]]:
+    """The configs with their best steps. A line search finds its own, and is left as it is."""
+    searches = {index: _search_for(plan) for index, plan in enumerate(plans) if is_tunable(plan)}
+    trials: list[Trial] = []
+    for _ in range(1 + FURTHER_TRIALS):
+        wanted = [(search, power) for search in searches.values() for power in search.next_powers()]
+        done = dict(executor.run([_trial_config(search, power) for search, power in wanted]))
+        if len(done) < len(wanted) or any(each.summary["status"] == "interrupted" for each in done.values()):
+            break
+        trials += [search.enter(power, done[position]) for position, (search, power) in enumerate(wanted)]
+    configs = [plan.config for plan in plans]
+    for index, search in searches.items():
+        configs[index] = search.config.model_copy(update={"step_size": search.step(search.best)})
+    return configs, sorted(trials, key=lambda trial: (trial["name"], trial["step_size"]))
+
+
+def is_tunable(plan: Plan) -> bool:
+    return plan.config.step_size == "auto" or isinstance(plan.config.step_size, float)
+
+
+def _search_for(plan: Plan) -> _Search:
+    """A number for a step would switch off the standardizing and the decay that `auto` chose."""
+    schedule = plan.method.schedule
+    kept = {"standardize": plan.standardize, "schedule": schedule}
+    return _Search(plan.config.model_copy(update=kept), plan.auto_step().size)
+
+
+def _trial_config(search: _Search, power: float) -> Config:
+    config = search.config
+    by_chance = config.start == "random" or config.gradient_noise > 0
+    by_chance |= config.rows_per_update != "full" and config.sampling != "cyclic"
+    return config.model_copy(
+        update={
+            "step_size": search.step(power),
+            "seed": config.seed + config.repeats + _SEED_OFFSET,
+            "repeats": _SEEDS if by_chance else 1,
+            "expect": Expect(),
+            "record_every": "auto",
+        }
+    )
+
+
+def _rank(finished: Finished) -> tuple[float, ...]:
+    """Runs that meet a stop rule are told apart by their work, the others by their training loss."""
+    run, (epochs, losses) = finished.summary, finished.curve
+    if run["status"] == "diverged" or (run["repeats"] and run["repeats"]["diverged"]):
+        return _DIVERGED
+    loss = badness(run, run["loss"])
+    if run["status"] == "converged":
+        return 0, run["epochs"], loss
+    # Where many steps reach the optimum within the budget, the best is the one that is there first.
+    unsettled = np.flatnonzero(~np.isclose(losses, losses[-1], rtol=1e-12, atol=0))
+    return 1, loss, float(epochs[unsettled[-1]]) if len(unsettled) else 0.0
+
+
+def badness(run: RunSummary, loss: float) -> float:
+    """Lower is better, and losses that differ only by rounding are equal."""
+    return float(f"{-loss if run['problem']['maximize'] else loss:.11e}")

@@ -1,0 +1,44 @@
+"""What a run, a comparison and a sweep leave behind: all that is stored, drawn or predicted from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gdrun.results.history import Band, History
+from gdrun.results.summary import ComparisonSummary, RunSummary, SweepSummary
+
+if TYPE_CHECKING:
+    from gdrun.results.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class RunRecord:
+    summary: RunSummary
+    # Every setting in force, as `config.yaml` holds it.
+    config: dict[str, Any]
+    trace: History
+    band: Band | None
+    # Worked out on first use, so a caller who wants only numbers never pays for it.
+    scene: "Callable[[], Scene]"
+    # Writes data that came from Python to a file, for `config` to point at.
+    write_data: Callable[[Path], object] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class ComparisonRecord:
+    summary: ComparisonSummary
+    runs: tuple[RunRecord, ...]
+    # One scene that holds every contender's path.
+    scene: "Callable[[], Scene]"
+
+
+@dataclass(frozen=True, eq=False)
+class SweepRecord:
+    summary: SweepSummary
+    # The settings that every point starts from, for display.
+    config: dict[str, Any]
+    best: RunRecord | None
+
+
+Record = RunRecord | ComparisonRecord | SweepRecord

@@ -1,0 +1,60 @@
+"""Everything that the figures show beyond the trace, worked out while the problem is still at hand."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gdrun.arrays import Floats
+from gdrun.results.history import History
+from gdrun.results.scene.fit import Fit, build_fit
+from gdrun.results.scene.landscape import Landscape, build_landscapes
+from gdrun.results.stage import Stage
+
+__all__ = ["Fit", "Landscape", "Scene", "build_scene"]
+
+Part = TypeVar("Part", Landscape, Fit)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    landscape: Landscape
+    # The spot where the paths spend nearly all their time, if there is one.
+    closeup: Landscape | None
+    # None for a function, which has no data.
+    fit: Fit | None
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """The stored form: each field of each part that is there, under `PART.FIELD`."""
+        parts = {"landscape": self.landscape, "closeup": self.closeup, "fit": self.fit}
+        return {
+            f"{name}.{field.name}": np.asarray(getattr(part, field.name))
+            for name, part in parts.items()
+            if part is not None
+            for field in fields(part)
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        """Raises KeyError or ValueError if the arrays are not a scene's."""
+        stored = {key.partition(".")[0] for key in arrays}
+        return cls(
+            _read(Landscape, "landscape", arrays),
+            _read(Landscape, "closeup", arrays) if "closeup" in stored else None,
+            _read(Fit, "fit", arrays) if "fit" in stored else None,
+        )
+
+
+def _read(part: type[Part], name: str, arrays: Mapping[str, NDArray[Any]]) -> Part:
+    stored = {field.name: arrays[f"{name}.{field.name}"] for field in fields(part)}
+    values: dict[str, Any] = {key: array if array.ndim else array.item() for key, array in stored.items()}
+    return part(**values)
+
+
+def build_scene(stage: Stage, histories: Sequence[History], optimum: Floats | None) -> Scene:
+    # A diverged run overflows here as it did in the descent; figures leave out what is not finite.
+    with np.errstate(all="ignore"):
+        fit = build_fit(stage.sample, histories) if stage.sample else None
+        return Scene(*build_landscapes(stage, histories, optimum), fit)

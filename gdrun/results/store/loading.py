@@ -1,0 +1,162 @@
+"""Reads a result folder again, wherever it has been moved to."""
+
+import csv
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from gdrun.config import yaml_text
+from gdrun.data.dataset import Column, feature_names
+from gdrun.errors import InputError
+from gdrun.results.history import Band, History
+from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
+from gdrun.results.store import names
+from gdrun.results.summary import FORMAT, ComparisonSummary, RunSummary, SweepSummary
+from gdrun.solvers.method import Status
+
+if TYPE_CHECKING:
+    from gdrun.results.scene import Scene
+
+Shape = TypeVar("Shape")
+_adapter = cache(TypeAdapter)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Whatever goes wrong inside is put down to the file at `path`."""
+    try:
+        yield
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        if isinstance(error, ValidationError):
+            cause = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
+        state = "is missing" if isinstance(error, FileNotFoundError) else f"is damaged ({cause:.150})"
+        raise InputError(f"{path} {state}. Restore it, or make the result again.") from error
+
+
+def checked(shape: type[Shape], value: Any) -> Shape:
+    _adapter(shape).validate_python(value, strict=True)  # type: ignore[arg-type]
+    return value  # type: ignore[no-any-return]
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+def folder_of(path: Path) -> Path:
+    return path.parent if path.name == names.SUMMARY else path
+
+
+def load_summary(folder: Path) -> Any:
+    path = folder / names.SUMMARY
+    if (folder / names.JOURNAL).is_file() and not path.exists():
+        raise InputError(
+            f"{folder} is a sweep that was cut off. Finish it: repeat its command with --resume {folder}."
+        )
+    if not path.is_file():
+        cause = f"it has no {names.SUMMARY}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not a gdrun result: {cause}. Name a folder such as outputs/bgd-001.")
+    with reading(path):
+        summary = json.loads(path.read_bytes(), parse_constant=_refuse_constant)
+    if not isinstance(summary, dict) or not isinstance(summary.get("format"), int):
+        raise InputError(f"{folder} is not a gdrun result: another program wrote its {names.SUMMARY}.")
+    if summary["format"] > FORMAT:
+        raise InputError(
+            f"{folder} has the newer format {summary['format']}, and this gdrun reads {FORMAT}. Upgrade."
+        )
+    with reading(path):
+        shape = SweepSummary if "over" in summary else ComparisonSummary if "runs" in summary else RunSummary
+        checked(shape, summary)
+        for run in summary.get("runs", [summary]):
+            _require_consistent(run)
+    return summary
+
+
+def _require_consistent(run: RunSummary) -> None:
+    """What types alone cannot tell, and a prediction or a baseline rests on."""
+    if run["status"] not in get_args(Status):
+        raise ValueError(f"there is no status {run['status']}")
+    if data := run["data"]:
+        features = feature_names([Column(name, tuple(labels)) for name, labels in data["columns"].items()])
+        weights = (
+            list(run["parameters"])[-len(features) :] if run["problem"]["kind"] == "linear" else features
+        )
+        if not list(features) == list(weights) == data["features"]:
+            raise ValueError("its parameters do not match its columns")
+
+
+def load(folder: Path) -> Record:
+    summary = load_summary(folder)
+    if "over" in summary:
+        has_best = summary["best"] is not None and (
+            (folder / names.BEST).exists() or not summary["interrupted"]
+        )
+        with reading(folder / names.SUMMARY):
+            best = summary["runs"][summary["best"]] if has_best else None
+        return SweepRecord(summary, _config(folder), best and _run(folder / names.BEST, best))
+    if "runs" in summary:
+        subfolders = names.subfolders(run["name"] for run in summary["runs"])
+        runs = tuple(_run(folder / name, run) for name, run in zip(subfolders, summary["runs"], strict=True))
+        return ComparisonRecord(summary, runs, cache(partial(_scene, folder.resolve())))
+    return _run(folder, summary)
+
+
+def _run(folder: Path, summary: RunSummary) -> RunRecord:
+    config, band, write_data = _config(folder), None, None
+    if summary["repeats"]:
+        with reading(folder / names.BAND):
+            band = Band(**_columns(folder / names.BAND))
+    with reading(folder / names.CONFIG):
+        file = config["data"].get("file") if summary["data"] else None
+    if file in (names.DATA, f"../{names.DATA}") and (folder / file).is_file():
+        write_data = partial(shutil.copyfile, (folder / file).resolve())
+    scene = cache(partial(_scene, folder.resolve()))
+    return RunRecord(summary, config, _history(folder, summary), band, scene, write_data)
+
+
+def _config(folder: Path) -> dict[str, Any]:
+    with reading(folder / names.CONFIG):
+        return dict(yaml_text.load((folder / names.CONFIG).read_text(encoding="utf-8"), names.CONFIG).value)
+
+
+def _columns(path: Path) -> dict[str, Any]:
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = csv.reader(file)
+        header = next(rows)
+        table = np.fromiter(
+            ([float(cell or "nan") for cell in row] for row in rows), (np.float64, len(header))
+        )
+    columns = dict(zip(header, table.T, strict=True))
+    return columns | {"iteration": columns["iteration"].astype(np.int64)}
+
+
+def _history(folder: Path, summary: RunSummary) -> History:
+    parameter_names, parameters = tuple(summary["parameters"]), None
+    if len(parameter_names) > names.MOST_PARAMETERS_IN_CSV:
+        with reading(folder / names.PARAMETERS), (folder / names.PARAMETERS).open("rb") as file:
+            parameters = np.lib.format.read_array(file).reshape(-1, len(parameter_names))
+    with reading(folder / names.TRACE):
+        columns = _columns(folder / names.TRACE)
+        if parameters is None:
+            parameters = np.column_stack([columns.pop(f"parameters.{name}") for name in parameter_names])
+        columns.setdefault("validation_loss", None)
+        history = History(parameter_names, **columns, parameters=parameters)
+        end = int(history.iteration[-1]), len(parameters), parameters[-1].tolist()
+        if end != (summary["iterations"], len(history.iteration), list(summary["parameters"].values())):
+            raise ValueError("it does not end where the summary does")
+        return history
+
+
+def _scene(folder: Path) -> "Scene":
+    from gdrun.results.scene import Scene
+
+    path = folder / names.SCENE
+    with reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+        return Scene.from_arrays(dict(arrays))

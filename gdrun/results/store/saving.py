@@ -1,0 +1,165 @@
+"""Writes the numbers of a result. Figures are added afterwards, so that they can never cost these."""
+
+import csv
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gdrun.config.yaml_text import dump, dump_value
+from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
+from gdrun.results.store import names
+from gdrun.results.store.folder import Destination
+from gdrun.results.summary import RunSummary
+
+if TYPE_CHECKING:
+    from gdrun.results.scene import Scene
+
+_ROWS_AT_ONCE = 10_000
+
+
+def subfolders_of(record: Record) -> list[str]:
+    if isinstance(record, ComparisonRecord):
+        return names.subfolders(run.summary["name"] for run in record.runs)
+    return [names.BEST] if isinstance(record, SweepRecord) else []
+
+
+def data_files_of(record: Record) -> list[Path]:
+    """The files that the result's configs point to, and that saving it does not write again."""
+    parts = record.runs if isinstance(record, ComparisonRecord) else (record,)
+    files = (Path(part.config.get("data", {}).get("file", "")) for part in parts)
+    return [file for file in files if file.is_absolute()]
+
+
+def save(record: Record, destination: Destination) -> Path:
+    def write(staging: Path, folder: Path) -> None:
+        if isinstance(record, RunRecord):
+            _write_run(record, staging, folder, staging)
+        elif isinstance(record, ComparisonRecord):
+            _write_comparison(record, staging, folder)
+        else:
+            _write_sweep(record, staging, folder)
+
+    return destination.replace_with(record.summary["name"], write)
+
+
+def as_json(summary: Mapping[str, Any]) -> str:
+    # The encoder that indents is too slow for a sweep of many thousand runs.
+    indent = 2 if len(summary.get("runs", ())) <= 200 else None
+    return json.dumps(summary, indent=indent, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _write_text(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+
+
+def _write_summary(record: Record, staging: Path, folder: Path) -> None:
+    record.summary["output"] = folder.as_posix()
+    _write_text(staging / names.SUMMARY, as_json(record.summary))
+
+
+def _write_run(record: RunRecord, staging: Path, folder: Path, data_home: Path) -> None:
+    """Data that came from Python is written once, to `data_home`: `staging` or the folder above it."""
+    staging.mkdir(exist_ok=True)
+    history, config = record.trace, record.config
+    if record.write_data:
+        if not (data_home / names.DATA).exists():
+            record.write_data(data_home / names.DATA)
+        config = config | {"data": config["data"] | {"file": "../" * (data_home != staging) + names.DATA}}
+    _write_text(
+        staging / names.CONFIG,
+        "# Every setting in force. `gdrun run` on this file repeats the run.\n" + dump(config),
+    )
+    is_wide = len(history.names) > names.MOST_PARAMETERS_IN_CSV
+    _write_columns(staging / names.TRACE, history.measures() if is_wide else history.columns())
+    if is_wide:
+        np.save(staging / names.PARAMETERS, history.parameters)
+    if record.band:
+        _write_columns(staging / names.BAND, vars(record.band))
+    _write_scene(record, staging)
+    _write_summary(record, staging, folder)
+
+
+def _write_scene(record: RunRecord | ComparisonRecord, staging: Path) -> None:
+    try:
+        scene: Scene = record.scene()
+    except Exception as error:  # a picture must never cost the numbers
+        first = record if isinstance(record, RunRecord) else record.runs[0]
+        first.summary["warnings"].append(f"The landscape for the figures could not be worked out: {error}")
+        return
+    arrays: dict[str, Any] = scene.to_arrays()
+    np.savez(staging / names.SCENE, **arrays)
+
+
+def _write_comparison(record: ComparisonRecord, staging: Path, folder: Path) -> None:
+    for run, name in zip(record.runs, subfolders_of(record), strict=True):
+        _write_run(run, staging / name, folder / name, staging)
+    if trials := record.summary["trials"]:
+        _write_rows(staging / names.TRIALS, trials)
+    _write_scene(record, staging)
+    _write_summary(record, staging, folder)
+
+
+def _write_sweep(record: SweepRecord, staging: Path, folder: Path) -> None:
+    config = record.config
+    if record.best:
+        _write_run(record.best, staging / names.BEST, folder / names.BEST, staging)
+        if record.best.write_data:
+            config = config | {"data": record.best.config["data"] | {"file": names.DATA}}
+    heading = "# The settings and the grid of this sweep. `gdrun sweep` on this file repeats it.\n"
+    _write_text(staging / names.CONFIG, heading + dump(config))
+    _write_rows(staging / names.RUNS, list(map(_sweep_row, record.summary["runs"])))
+    _write_summary(record, staging, folder)
+
+
+def _sweep_row(run: RunSummary) -> dict[str, Any]:
+    keys = ("status", "iterations", "epochs", "loss", "gap", "gradient_norm", "validation_loss")
+    row = {
+        "run": run["index"],
+        **{f"settings.{key}" if key in keys else key: value for key, value in run["settings"].items()},
+    }
+    row |= {key: run.get(key) for key in keys} | {"seconds": run["seconds"]["descent"]}
+    if run["repeats"]:
+        row["diverged_seeds"] = run["repeats"]["diverged"]
+    if len(run["parameters"]) <= names.MOST_PARAMETERS_IN_CSV:
+        row |= {f"parameters.{name}": value for name, value in run["parameters"].items()}
+    return row
+
+
+def csv_cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
+    if isinstance(value, list | dict | bool):
+        value = dump_value(value)
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+        else value
+    )
+
+
+def _write_rows(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    header = list(dict.fromkeys(key for row in rows for key in row))
+    _write_csv(path, map(csv_cell, header), ([csv_cell(row.get(key)) for key in header] for row in rows))
+
+
+def _write_columns(path: Path, columns: Mapping[str, Any]) -> None:
+    def rows() -> Iterable[Sequence[Any]]:
+        for first in range(0, len(columns["iteration"]), _ROWS_AT_ONCE):
+            parts = [column[first : first + _ROWS_AT_ONCE] for column in columns.values()]
+            yield from zip(*map(_cells, parts), strict=True)
+
+    _write_csv(path, columns, rows())
+
+
+def _cells(column: Any) -> list[Any]:
+    """Python's own numbers print at full precision. What is unknown is left empty."""
+    return [None if value != value else value for value in column.tolist()]
+
+
+def _write_csv(path: Path, header: Iterable[str], rows: Iterable[Sequence[Any]]) -> None:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(rows)

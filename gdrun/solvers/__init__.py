@@ -1,0 +1,3 @@
+"""The loop: rules, steps, sampling and stopping, on two engines."""
+
+import gdrun.solvers.rules  # noqa: F401  (registers the bundled rules)

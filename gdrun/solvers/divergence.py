@@ -1,0 +1,78 @@
+"""Tells a run that flies off from one that only hovers, ripples or has large units."""
+
+import numpy as np
+
+from gdrun.arrays import Floats, Integers
+from gdrun.solvers.method import Method, Outcome, Points
+from gdrun.solvers.walkers import Course
+
+# Both in multiples of the problem's scale.
+BLOW_UP, FAR_OUT = 1e12, 1e3
+NOT_FINITE = Outcome("diverged", "not_finite")
+
+
+class Divergence:
+    def __init__(self, course: Course, method: Method) -> None:
+        self._start, self._zero_scale = course.start.loss, course.loss_scale
+        self._scale = max(abs(self._start), course.loss_scale)
+        # Only plain descent on all rows has no reason to rise for a while.
+        self._may_ripple = method.is_noisy or not method.rule.definition.is_plain
+        self._has_added_noise = method.noise > 0
+
+    def first_hit(self, points: Points) -> tuple[int, Outcome] | None:
+        """The first iteration that is not finite, or whose loss has blown up."""
+        if points.size == 0:
+            return None
+        if points.iteration[0] == 1 and np.isfinite(points.loss[0]):
+            self._scale = max(self._scale, abs(points.loss[0] - self._start))
+        ceiling = self._start + BLOW_UP * self._scale if self._scale else np.inf
+        total = points.loss.sum() + points.gradient_norm.sum() + points.theta.sum()
+        if np.isfinite(total) and points.loss.max() <= ceiling:
+            return None
+        finite = (
+            np.isfinite(points.loss)
+            & np.isfinite(points.gradient_norm)
+            & np.isfinite(points.theta).all(axis=1)
+        )
+        sound = finite & (points.loss <= ceiling)
+        if sound.all():
+            return None
+        index = int(sound.argmin())
+        return int(points.iteration[index]), Outcome("diverged", "blow_up") if finite[index] else NOT_FINITE
+
+    def is_running_away(self, watched: Points) -> bool:
+        """At the cap: whether the loss is worse than at the start, and still growing."""
+        iteration, excess = watched.iteration, watched.loss - self._start
+        rounding = 1e-12 * abs(self._start) + 1e-24 * self._zero_scale
+        if excess[-1] <= (self._scale if self._may_ripple else rounding):
+            return False
+        # Added noise can carry a run any distance from a start at the optimum.
+        is_far_out = excess[-1] > FAR_OUT * self._scale and not self._has_added_noise
+        return (
+            _rises_steadily(iteration, excess, least_rises=4 if self._may_ripple else 1)
+            or _grows_by_quarters(iteration, excess)
+            or bool(is_far_out and _peaks_grow(iteration, excess))
+        )
+
+
+def _rises_steadily(iteration: Integers, excess: Floats, least_rises: int) -> bool:
+    """On every test of the second half. A loss that levels off at a higher value has not run away."""
+    half = iteration >= iteration[-1] // 2
+    rises = np.diff(excess[half]) / np.diff(iteration[half])
+    return bool(len(rises) >= least_rises and (rises > 0).all() and rises[-1] >= rises[0] / 2)
+
+
+def _grows_by_quarters(iteration: Integers, excess: Floats) -> bool:
+    """In the median, which noise does not move."""
+    quarter = np.minimum(4 * iteration // iteration[-1], 3)
+    quarters = [excess[quarter == number] for number in (1, 2, 3)]
+    if min(map(len, quarters)) < 2 or quarters[-1].min() <= 0:
+        return False
+    second, third, last = (np.median(part) - excess.min() for part in quarters)
+    return bool(last > 3 * third and last > 10 * second)
+
+
+def _peaks_grow(iteration: Integers, excess: Floats) -> bool:
+    """For runs too short or too wild for a trend. A stable ripple only about quadruples in twice the time."""
+    late = iteration > iteration[-1] // 2
+    return bool(excess[late].max() > 10 * excess[~late].max())

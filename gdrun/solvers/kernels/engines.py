@@ -1,0 +1,44 @@
+"""Picks the engine that runs a loop. numba is imported only when a loop is compiled."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gdrun.arrays import Floats
+from gdrun.problems.objectives import Objective
+from gdrun.solvers.kernels import numpy_engine
+from gdrun.solvers.kernels.loops import Loop, Parts, measuring_loop
+from gdrun.solvers.method import EngineName
+from gdrun.solvers.registry import RULES, Rule
+
+
+def prepare(
+    engine: EngineName,
+    make_loop: Callable[[Parts], Loop],
+    objective: Objective,
+    rule: Rule = RULES["bgd"],
+    batch_size: int | None = None,
+) -> Loop:
+    """The loop, bound to its objective. `batch_size` is for sampled loops."""
+    if engine == "numpy":
+        return numpy_engine.prepare(make_loop, objective, rule)
+    from gdrun.solvers.kernels import compiled
+
+    return compiled.prepare(make_loop, objective, rule, batch_size)
+
+
+class Meter:
+    """Gives the full-data loss and gradient norm at many points."""
+
+    def __init__(self, engine: EngineName, objective: Objective) -> None:
+        self._loop = prepare(engine, measuring_loop, objective)
+
+    def __call__(self, points: Floats) -> tuple[Floats, Floats]:
+        losses, norms = np.empty((2, len(points)))
+        self._loop(np.ascontiguousarray(points), np.empty(points.shape[1]), losses, norms)
+        return losses, norms
+
+    def loss_and_gradient(self, theta: Floats) -> tuple[float, Floats]:
+        gradient, loss = np.empty_like(theta), np.empty(1)
+        self._loop(theta[None], gradient, loss, np.empty(1))
+        return float(loss[0]), gradient

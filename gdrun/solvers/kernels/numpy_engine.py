@@ -1,0 +1,46 @@
+"""The engine for short runs: the loops run in Python, on NumPy vectors."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from gdrun.arrays import Floats, Integers
+from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.solvers.kernels.loops import Loop, Parts
+from gdrun.solvers.registry import Rule
+
+
+def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule) -> Loop:
+    """The loop, bound to its objective."""
+    return partial(make_loop(vector_parts(rule)), objective)
+
+
+def vector_parts(rule: Rule) -> Parts:
+    direction_of = rule.on_vectors
+
+    def update(
+        options: tuple[float, ...], theta: Floats, gradient: Floats, state: Floats, step: float, t: float
+    ) -> None:
+        slots = state.reshape(len(theta), -1).T if len(state) else state
+        direction, new_state = direction_of(gradient, tuple(slots), theta, t, *options)
+        move = step * direction
+        if new_state:
+            slots[:] = new_state
+        theta -= move
+
+    return Parts(_evaluate, _batch_gradient, update, np.dot, _combine, np.copyto)
+
+
+def _evaluate(objective: Objective, theta: Floats, gradient: Floats) -> float:
+    return objective.evaluate(theta, gradient)
+
+
+def _batch_gradient(
+    objective: DataObjective, indices: Integers, first: int, last: int, theta: Floats, gradient: Floats
+) -> None:
+    objective.batch_gradient(indices[first:last], theta, gradient)
+
+
+def _combine(out: Floats, a: Floats, factor: float, b: Floats) -> None:
+    np.add(a, factor * b, out=out)

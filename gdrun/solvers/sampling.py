@@ -1,0 +1,129 @@
+"""Which rows each update sees, and the random streams of a run."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import count
+from typing import Any, Literal
+
+import numpy as np
+
+from gdrun.arrays import Floats, Integers
+from gdrun.caching import BoundedCache
+from gdrun.data.rows import Rows, index_type
+from gdrun.solvers.scrambling import Scramble
+from gdrun.threads import claiming_a_core, in_background
+
+Sampling = Literal["shuffle", "cyclic", "with_replacement"]
+
+_MOST_ROWS_DRAWN = 2**18
+_MOST_ROWS_LISTED = 2**15
+
+
+class Stream(IntEnum):
+    """Each use of chance has its own stream, so that adding one never changes another."""
+
+    START = 1
+    NOISE = 2
+    ORDER = 3
+
+
+def generator(seed: int, stream: Stream, part: int = 0) -> "np.random.Generator":
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, part)))
+
+
+@dataclass(frozen=True)
+class Batches:
+    """`size` of `samples` rows at a time. A function counts as one sample."""
+
+    samples: int
+    size: int
+    sampling: Sampling
+
+    @property
+    def full(self) -> bool:
+        return self.size == self.samples
+
+    @property
+    def _round(self) -> tuple[int, int]:
+        """The updates and the rows after which batch sizes repeat."""
+        if self.sampling == "with_replacement":
+            return 1, self.size
+        return -(-self.samples // self.size), self.samples
+
+    @property
+    def smallest(self) -> int:
+        return self._round[1] % self.size or self.size
+
+    def epochs(self, iterations: Integers) -> Floats:
+        updates, rows = self._round
+        rounds, rest = np.divmod(iterations, updates)
+        return np.asarray((rounds * float(rows) + rest * self.size) / self.samples)
+
+    def iterations(self, epochs: Floats | Integers) -> Integers:
+        """The first iteration at which each count of epochs is reached."""
+        updates, rows = self._round
+        # 1.1 epochs of 10 rows are 11 rows, though the product rounds to a little more.
+        rounds, rest = np.divmod(np.ceil(epochs * (self.samples * (1 - 4e-16))).astype(np.int64), rows)
+        return np.asarray(rounds * updates - (-rest // self.size))
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """Row indices for `updates` updates. No batch crosses a multiple of `period`."""
+
+    indices: Integers
+    period: int
+    updates: int
+
+
+def new_order_cache(is_shared: bool) -> BoundedCache[Order]:
+    """Lets runs that differ only in their step share one drawn order."""
+    return BoundedCache(2**26 * is_shared, lambda order: order.indices.nbytes + 1024)
+
+
+def orders(rows: Rows, batches: Batches, seed: int, cap: int, cache: BoundedCache[Order]) -> Iterator[Order]:
+    """The order in parts that grow. Long parts are drawn on another core while the last is in use."""
+
+    def part(number: int) -> Order:
+        return cache.get((batches, seed, number), lambda: _draw(batches, seed, number))
+
+    order, done = part(0), 0
+    for number in count(1):
+        done += order.updates
+        ahead = (
+            in_background(claiming_a_core()(part), number)
+            if len(order.indices) > 2**14 and done < cap
+            else None
+        )
+        yield order if rows.chosen is None else Order(rows.chosen[order.indices], order.period, order.updates)
+        order = ahead.result() if ahead else part(number)
+
+
+def _draw(batches: Batches, seed: int, part: int) -> Order:
+    wanted = min(_MOST_ROWS_DRAWN, 1024 * 4 ** min(part, 8))
+    dtype: type[np.signedinteger[Any]] = index_type(batches.samples)
+    if batches.sampling == "with_replacement":
+        updates = max(1, wanted // batches.size)
+        drawn = generator(seed, Stream.ORDER, part).integers(batches.samples, size=updates * batches.size)
+        return Order(drawn.astype(dtype), len(drawn), updates)
+    if batches.samples > _MOST_ROWS_LISTED:
+        return _draw_within_epoch(batches, seed, part)
+    epochs = max(1, wanted // batches.samples)
+    indices = np.tile(np.arange(batches.samples), (epochs, 1))
+    if batches.sampling == "shuffle":
+        generator(seed, Stream.ORDER, part).permuted(indices, axis=1, out=indices)
+    updates = epochs * math.ceil(batches.samples / batches.size)
+    return Order(indices.astype(dtype).reshape(-1), batches.samples, updates)
+
+
+def _draw_within_epoch(batches: Batches, seed: int, part: int) -> Order:
+    """A long epoch comes in stretches of whole batches, so that memory does not grow with the rows."""
+    firsts = range(0, batches.samples, max(1, _MOST_ROWS_DRAWN // batches.size) * batches.size)
+    epoch, stretch = divmod(part, len(firsts))
+    last = min(firsts[stretch] + firsts.step, batches.samples)
+    indices: Integers = np.arange(firsts[stretch], last, dtype=index_type(batches.samples))
+    if batches.sampling == "shuffle":
+        Scramble(batches.samples, generator(seed, Stream.ORDER, epoch)).apply(indices)
+    return Order(indices, len(indices), math.ceil(len(indices) / batches.size))
