@@ -12,7 +12,7 @@ from PIL import Image, ImageColor
 
 from gdrun.arrays import Floats, Integers
 from gdrun.report.figures import style
-from gdrun.report.figures.path import terrain_panel
+from gdrun.report.figures.path import landscape_panel
 from gdrun.report.figures.replay import Replay, Track
 from gdrun.report.figures.sheet import Sheet
 from gdrun.report.figures.subject import Subject
@@ -56,12 +56,12 @@ def _frames(subject: Subject) -> Iterator[Image.Image]:
     """The background is drawn once, and only what moves is drawn for each frame."""
     replay, figure = Replay(subject, most_rows=4000), Figure(dpi=90)
     canvas: Any = FigureCanvasAgg(figure)
-    terrain = replay.terrain
-    heading = subject.heading("the descent" if subject.alone else "the race", terrain.remark())
-    sheet = Sheet(figure, heading, terrain.keys(), (5.4, 4.0), (1, 2))
-    ground, chart = terrain_panel(sheet, terrain), sheet.panel(replay.time, replay.loss, 1)
+    plot = replay.plot
+    heading = subject.heading("the descent" if subject.alone else "the race", plot.remark())
+    sheet = Sheet(figure, heading, plot.keys(), (5.4, 4.0), (1, 2))
+    landscape, chart = landscape_panel(sheet, plot), sheet.panel(replay.time, replay.loss, 1)
     chart.grid(True)
-    runners = [_Runner(ground, track, track.path) for track in replay.tracks]
+    runners = [_Runner(landscape, track, track.path) for track in replay.tracks]
     runners += [_Runner(chart, track, track.curve) for track in replay.tracks]
     clock = figure.text(0.975, 1 - 0.36 / figure.get_figheight(), "", ha="right", size=12, animated=True)
     canvas.draw()

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdrun.arrays import Floats, Integers
+from gdrun.report.figures.landscape import LandscapePlot
 from gdrun.report.figures.loss import loss_scale
 from gdrun.report.figures.subject import Contender, Subject
-from gdrun.report.figures.terrain import Terrain
 from gdrun.report.figures.traces import until_lost
 
 
@@ -27,12 +27,12 @@ class Track:
 
 class Replay:
     def __init__(self, subject: Subject, most_rows: int) -> None:
-        self.terrain = Terrain(subject)
+        self.plot = LandscapePlot(subject)
         self.time, self.loss = subject.time_scale("iteration"), loss_scale(subject)
         self.tracks = [self._track(contender, most_rows) for contender in subject.contenders]
 
     def _track(self, contender: Contender, most_rows: int) -> Track:
-        rows, path = self.terrain.visible_route(contender, most_rows)
+        rows, path = self.plot.visible_route(contender, most_rows)
         trace = contender.run.trace
         curve = np.column_stack([self.time.place(trace.iteration[rows]), self.loss.place(trace.loss[rows])])
         return Track(contender, rows, path, until_lost(curve, self.time, self.loss))

@@ -19,8 +19,8 @@ COLOURS = (
 )
 SHAPES = ("o", "s", "D", "^", "v", "p", "<", ">", "h", "d", "P")
 
-# From the best ground to the worst. It is pale and nearly grey, so that every path stands out on it.
-TERRAIN = LinearSegmentedColormap.from_list("terrain", ["#fffdf4", "#e9eee9", "#c9d6df", "#9fb1c4"])
+# From the best loss to the worst. It is pale and nearly grey, so that every path stands out on it.
+LANDSCAPE = LinearSegmentedColormap.from_list("landscape", ["#fffdf4", "#e9eee9", "#c9d6df", "#9fb1c4"])
 CONTOUR = "#7f91a5"
 
 Look = dict[str, Any]

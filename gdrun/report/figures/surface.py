@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from gdrun.arrays import Floats
 from gdrun.report.figures import style
+from gdrun.report.figures.landscape import LandscapePlot
 from gdrun.report.figures.scales import Scale, Ticks, distinct_labels, linear_scale
 from gdrun.report.figures.sheet import Sheet
 from gdrun.report.figures.subject import Subject
-from gdrun.report.figures.terrain import Terrain
 from gdrun.report.figures.traces import draw_trace, until_lost
 from gdrun.report.figures.viewpoint import clearest_view
 
@@ -43,29 +43,29 @@ class _Compressed(Scale):
 
 
 def paint_surface(subject: Subject, figure: Figure) -> None:
-    terrain = Terrain(subject)
-    afloat = " Paths are at their true loss, so they may leave the slice." * terrain.landscape.is_slice
-    heading = subject.heading("path on the surface", terrain.remark() + afloat)
-    scales = terrain.x, terrain.y, (z := _height_scale(terrain))
-    ground = np.dstack([terrain.landscape.mesh, z.place(terrain.loss)])
-    step = max(1, (len(ground) - 1) // _FACETS)
-    ground = ground[::step, ::step]
-    routes = [terrain.route(contender)[1] for contender in subject.contenders]
+    plot = LandscapePlot(subject)
+    afloat = " Paths are at their true loss, so they may leave the slice." * plot.landscape.is_slice
+    heading = subject.heading("path on the surface", plot.remark() + afloat)
+    scales = plot.x, plot.y, (z := _height_scale(plot))
+    surface = np.dstack([plot.landscape.mesh, z.place(plot.loss)])
+    step = max(1, (len(surface) - 1) // _FACETS)
+    surface = surface[::step, ::step]
+    routes = [plot.route(contender)[1] for contender in subject.contenders]
     paths = [until_lost(np.column_stack([each[:, :2], z.place(each[:, 2])]), *scales) for each in routes]
-    sheet = Sheet(figure, heading, terrain.keys(), (7.8, 5.4))
-    axes = sheet.space(scales, *clearest_view(ground, paths, scales))
-    if np.isfinite(ground[..., 2]).any():
-        _draw_ground(axes, ground, subject.sign > 0)
-    axes.plot(*terrain.optimum.T[:2], z.place(terrain.optimum[:, 2]), **style.OPTIMUM)
+    sheet = Sheet(figure, heading, plot.keys(), (7.8, 5.4))
+    axes = sheet.space(scales, *clearest_view(surface, paths, scales))
+    if np.isfinite(surface[..., 2]).any():
+        _draw_surface(axes, surface, subject.sign > 0)
+    axes.plot(*plot.optimum.T[:2], z.place(plot.optimum[:, 2]), **style.OPTIMUM)
     for contender, path in zip(subject.contenders, paths, strict=True):
         draw_trace(axes, contender, path, dots=True)
         axes.plot(*path[:1].T, **style.START)
 
 
-def _height_scale(terrain: Terrain) -> Scale:
-    name, sign = terrain.subject.loss_name, terrain.subject.sign
-    visited = terrain.visited_losses()
-    losses = np.concatenate([terrain.loss[np.isfinite(terrain.loss)], visited])
+def _height_scale(plot: LandscapePlot) -> Scale:
+    name, sign = plot.subject.loss_name, plot.subject.sign
+    visited = plot.visited_losses()
+    losses = np.concatenate([plot.loss[np.isfinite(plot.loss)], visited])
     best = sign * np.min(sign * losses)
     climb = np.abs(visited - best).max()
     if not 0 < _TOWERING * climb < np.ptp(losses):
@@ -74,8 +74,8 @@ def _height_scale(terrain: Terrain) -> Scale:
     return _Compressed(f"{name}, compressed", ends.low, ends.high, best=best, knee=climb)
 
 
-def _draw_ground(axes: Any, ground: Floats, hollow: bool) -> None:
-    x, y, z = np.moveaxis(ground, -1, 0)
-    # Most shades go to the best ground, as on the contours.
+def _draw_surface(axes: Any, surface: Floats, hollow: bool) -> None:
+    x, y, z = np.moveaxis(surface, -1, 0)
+    # Most shades go to the best losses, as on the contours.
     colours, norm = (_RELIEF, PowerNorm(0.6)) if hollow else (_RELIEF.reversed(), PowerNorm(1.6))
     axes.plot_surface(x, y, z, rstride=1, cstride=1, cmap=colours, norm=norm, edgecolor="#6b7f9650", lw=0.25)

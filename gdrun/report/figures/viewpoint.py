@@ -15,10 +15,10 @@ _AZIMUTHS = (-60, -120, -30, -150, 30, 150, 60, 120)
 _VIEWS = (*product(_AZIMUTHS, (30, 48)), *product((-75, -105, -15, -165, 15, 165, 75, 105), (56,)))
 
 
-def clearest_view(ground: Floats, paths: Sequence[Floats], scales: Sequence[Scale]) -> tuple[float, float]:
-    """The azimuth and elevation from which the ground hides least of the paths, and of itself."""
+def clearest_view(surface: Floats, paths: Sequence[Floats], scales: Sequence[Scale]) -> tuple[float, float]:
+    """The azimuth and elevation from which the surface hides least of the paths, and of itself."""
     low, high = np.array([(scale.low, scale.high) for scale in scales]).T
-    land = ((ground[::2, ::2].reshape(-1, 3) - low) / (high - low)) * BOX
+    land = ((surface[::2, ::2].reshape(-1, 3) - low) / (high - low)) * BOX
     trail = np.vstack(
         [_evenly_along((path - low) / (high - low) * BOX, 40 // len(paths) + 2) for path in paths]
     )

@@ -1,5 +1,6 @@
 """The player's two charts, in the pixels of an SVG. The page's script only moves things between them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,10 +11,10 @@ from matplotlib.colors import to_hex
 
 from gdrun.arrays import Floats
 from gdrun.report.figures import style
+from gdrun.report.figures.landscape import LandscapePlot
 from gdrun.report.figures.replay import Replay, Track
 from gdrun.report.figures.scales import Scale, Ticks
 from gdrun.report.figures.subject import Subject
-from gdrun.report.figures.terrain import Terrain
 from gdrun.report.page.facts import loss_table
 from gdrun.report.tables import Column
 
@@ -23,21 +24,18 @@ _WIDTH, _HEIGHT = 400, 300
 _MOST_ROWS, _FEWEST_ROWS = 6000, 1001
 
 
-class Shape(NamedTuple):
+class Area(NamedTuple):
     outline: str
     fill: str
-
-
-class Ground(NamedTuple):
-    shapes: list[Shape]
-    # One point, or none.
-    optimum: list[str]
 
 
 @dataclass(frozen=True)
 class Chart:
     x: Scale
     y: Scale
+    # The landscape, if the chart shows one, and its optimum: one point, or none.
+    areas: Sequence[Area] = ()
+    optimum: Sequence[str] = ()
 
     def pixels(self, positions: Floats) -> Floats:
         low, high = np.array([self.x.low, self.y.high]), np.array([self.x.high, self.y.low])
@@ -60,8 +58,6 @@ class Chart:
 class Player:
     # "path", "closeup" if the scene has one, and "curve".
     charts: dict[str, Chart]
-    # For the charts that show a landscape.
-    grounds: dict[str, Ground]
     remark: str
     # What the script is given, one for each contender.
     tracks: list[dict[str, Any]]
@@ -70,13 +66,12 @@ class Player:
 def build_player(subject: Subject) -> Player:
     with np.errstate(all="ignore"):
         replay = Replay(subject, max(_FEWEST_ROWS, _MOST_ROWS // len(subject.runs)))
-        closeup = subject.scene.closeup
-        terrains = {"path": replay.terrain} | ({"closeup": Terrain(subject, closeup)} if closeup else {})
-        charts = {name: Chart(terrain.x, terrain.y) for name, terrain in terrains.items()}
-        grounds = {name: _ground(terrain, charts[name]) for name, terrain in terrains.items()}
+        charts = {"path": _landscape_chart(replay.plot)}
+        if closeup := subject.scene.closeup:
+            charts["closeup"] = _landscape_chart(LandscapePlot(subject, closeup))
         charts["curve"] = Chart(replay.time, replay.loss)
         tracks = [_track(track, charts) for track in replay.tracks]
-    return Player(charts, grounds, replay.terrain.remark(), tracks)
+    return Player(charts, replay.plot.remark(), tracks)
 
 
 def _track(track: Track, charts: dict[str, Chart]) -> dict[str, Any]:
@@ -105,31 +100,32 @@ def _numbers(track: Track) -> list[Column]:
     return loss_table(replace(run, trace=replace(run.trace, **played)), len(track.rows))
 
 
-def _ground(terrain: Terrain, chart: Chart) -> Ground:
-    shapes = _hills(terrain, chart) if terrain.is_curve else _bands(terrain, chart)
-    return Ground(shapes, chart.points(terrain.optimum[:, :2]))
+def _landscape_chart(plot: LandscapePlot) -> Chart:
+    chart = Chart(plot.x, plot.y)
+    areas = _hills(plot, chart) if plot.is_curve else _bands(plot, chart)
+    return replace(chart, areas=areas, optimum=chart.points(plot.optimum[:, :2]))
 
 
 def _outline(chart: Chart, rings: list[Floats]) -> str:
     return "".join(f"M{' '.join(chart.points(ring))}Z" for ring in rings)
 
 
-def _hills(terrain: Terrain, chart: Chart) -> list[Shape]:
-    """The ground under the curve of a loss of one parameter."""
-    under = terrain.y.low - (terrain.y.high - terrain.y.low)
-    curve = np.column_stack([terrain.landscape.mesh, np.nan_to_num(terrain.y.place(terrain.loss), nan=under)])
-    ring = np.vstack([(terrain.x.low, under), curve, (terrain.x.high, under)])
-    return [Shape(_outline(chart, [ring]), to_hex(style.TERRAIN(0.5)))]
+def _hills(plot: LandscapePlot, chart: Chart) -> list[Area]:
+    """The area under the curve of a loss of one parameter."""
+    under = plot.y.low - (plot.y.high - plot.y.low)
+    curve = np.column_stack([plot.landscape.mesh, np.nan_to_num(plot.y.place(plot.loss), nan=under)])
+    ring = np.vstack([(plot.x.low, under), curve, (plot.x.high, under)])
+    return [Area(_outline(chart, [ring]), to_hex(style.LANDSCAPE(0.5)))]
 
 
-def _bands(terrain: Terrain, chart: Chart) -> list[Shape]:
-    if not len(terrain.levels):
+def _bands(plot: LandscapePlot, chart: Chart) -> list[Area]:
+    if not len(plot.levels):
         return []
-    x, y = np.moveaxis(terrain.landscape.mesh, -1, 0)
-    contours: Any = contour_generator(x, y, terrain.loss, fill_type="OuterOffset")
-    shapes = []
-    for (lower, upper), colour in zip(pairwise(terrain.levels), terrain.band_colours, strict=True):
+    x, y = np.moveaxis(plot.landscape.mesh, -1, 0)
+    contours: Any = contour_generator(x, y, plot.loss, fill_type="OuterOffset")
+    areas = []
+    for (lower, upper), colour in zip(pairwise(plot.levels), plot.band_colours, strict=True):
         polygons = zip(*contours.filled(lower, upper), strict=True)
         rings = [ring for points, offsets in polygons for ring in np.split(points, offsets[1:-1])]
-        shapes.append(Shape(_outline(chart, rings), to_hex(colour)))
-    return shapes
+        areas.append(Area(_outline(chart, rings), to_hex(colour)))
+    return areas

@@ -18,7 +18,7 @@ _BANDS = 14
 _LARGEST = 1e300
 
 
-class Terrain:
+class LandscapePlot:
     """With one parameter the second axis is the loss, and the landscape is a curve."""
 
     def __init__(self, subject: Subject, landscape: Landscape | None = None) -> None:
@@ -35,10 +35,10 @@ class Terrain:
     def _height_of_curve(self) -> Scale:
         """The walls are cut off a little above the highest point that a run visits."""
         sign = self.subject.sign
-        ground, visited = sign * self.loss[np.isfinite(self.loss)], sign * self.visited_losses()
-        best = ground.min(initial=visited.min())
+        curve, visited = sign * self.loss[np.isfinite(self.loss)], sign * self.visited_losses()
+        best = curve.min(initial=visited.min())
         worst = visited.max() + 0.3 * (visited.max() - best) if np.ptp(visited) else np.inf
-        worst = min(worst, ground.max(initial=visited.max()))
+        worst = min(worst, curve.max(initial=visited.max()))
         return linear_scale(self.subject.loss_name, sign * np.array([best, worst]))
 
     def visited_losses(self) -> Floats:
@@ -60,9 +60,9 @@ class Terrain:
 
     @cached_property
     def levels(self) -> Floats:
-        """The rising edges of the contour bands; none on level ground.
+        """The rising edges of the contour bands; none if the loss is level.
 
-        Bands are set by the area that they cover, least near the best ground, so a narrow valley gets
+        Bands are set by the area that they cover, least near the best loss, so a narrow valley gets
         several whatever the units are.
         """
         known = np.isfinite(self.loss)
@@ -82,7 +82,7 @@ class Terrain:
     @property
     def band_colours(self) -> Floats:
         shares = np.linspace(0, 1, len(self.levels) - 1)
-        return np.asarray(style.TERRAIN(shares if self.subject.sign > 0 else 1 - shares))
+        return np.asarray(style.LANDSCAPE(shares if self.subject.sign > 0 else 1 - shares))
 
     @property
     def optimum(self) -> Floats:
