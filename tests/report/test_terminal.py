@@ -94,6 +94,16 @@ def test_wide_letters_and_long_group_names_keep_columns_aligned(shown):
     ]
 
 
+@pytest.mark.parametrize("width", [None, 30])
+def test_a_group_is_ruled_and_a_cell_wider_than_the_terminal_stays_whole(shown, width):
+    columns = [Column(name, ["1" * 15], group="end") for name in "ab"]
+    assert STYLE.sub("", shown(lambda screen: screen.table(columns), width)).splitlines()[1:] == [
+        "end " + "─" * 28,
+        f"{'a':>15}  {'b':>15}",
+        f"{'1' * 15}  {'1' * 15}",
+    ]
+
+
 def test_an_option_is_never_wrapped_apart_from_its_value(shown):
     text = shown(lambda screen: screen.say("It needs a little longer: -s max_iterations=1000."), 30)
     assert text.splitlines() == ["It needs a little longer:", "-s max_iterations=1000."]

@@ -48,18 +48,22 @@ def write(stream: TextIO, text: str) -> None:
 class Screen:
     def __init__(self, errors: bool = False) -> None:
         self._stream = sys.stderr if errors else sys.stdout
-        self._console = Console(file=self._stream, force_terminal=self._stream.isatty(), soft_wrap=True)
         self._is_terminal = self._stream.isatty()
+        self._console = Console(file=self._stream, force_terminal=self._is_terminal, soft_wrap=True)
         self.width = self._console.width if self._is_terminal else _PIPE_WIDTH
 
     def lines(self, lines: Iterable[Sequence[tuple[str, str]]]) -> None:
         """Each line is a series of (text, style) pieces."""
-        lines = ([(printable(text), style) for text, style in line] for line in lines)
+        self._print([Text.assemble(*((printable(text), style) for text, style in line)) for line in lines])
+
+    def _print(self, lines: Sequence[Text]) -> None:
+        for line in lines:
+            line.rstrip()
         if not self._is_terminal:
-            write(self._stream, "".join("".join(text for text, _ in line).rstrip() + "\n" for line in lines))
+            write(self._stream, "".join(f"{line.plain}\n" for line in lines))
             return
         with self._console.capture() as captured:
-            self._console.print(Text("\n").join(Text.assemble(*line) for line in lines))
+            self._console.print(Text("\n").join(lines))
         write(self._stream, captured.get())
 
     def blank(self) -> None:
@@ -85,6 +89,7 @@ class Screen:
         # An indented line is a formula or the marks under it, which must stay aligned.
         if not self._is_terminal or line.startswith(" ") or cell_len(line) <= width:
             return [line]
+        # Rich would break between an option and its value, and inside a long path.
         rows = [""]
         for word in _WORD.findall(line):
             if rows[-1] and cell_len(rows[-1] + word.rstrip()) > width:
@@ -116,43 +121,32 @@ class Screen:
                     parts.append([columns[0]])
                 parts[-1] += piece
         for part in parts:
-            self.blank()
-            self._print_table(_under_their_groups(part))
-
-    def _print_table(self, columns: Sequence[Column]) -> None:
-        rows = [list(row) for row in zip(*map(_pieces, columns), strict=True)]
-        if any(column.group for column in columns):
-            groups = groupby(columns, lambda column: column.group)
-            rows.insert(0, [(_rule(name, sum(map(_span, members))), "dim") for name, members in groups])
-        self.lines([*row[:-1], (row[-1][0].rstrip(), row[-1][1])] for row in rows)
+            groups = [_group(name, *members) for name, members in groupby(part, lambda column: column.group)]
+            rules, *rows = _side_by_side(groups)
+            self._print([Text(), rules, *rows] if any(column.group for column in part) else [Text(), *rows])
 
 
-def _under_their_groups(columns: Sequence[Column]) -> list[Column]:
-    """The columns, with a group's first one widened where the group's name needs the room."""
-    widened = []
-    for group, members in groupby(columns, lambda column: column.group):
-        first, *rest = members
-        width = cell_len(group) - sum(map(_span, rest))
-        widened += [first._replace(heading=_padded(first.heading, first, width)), *rest]
-    return widened
+# Rich's Table takes five to ten times as long as these lines of Text, which `gdrun run sgd` cannot spare.
+def _side_by_side(blocks: Iterable[list[Text]]) -> list[Text]:
+    return [Text(" " * _GAP).join(row) for row in zip(*blocks, strict=True)]
 
 
-def _rule(group: str, span: int) -> str:
-    return (f"{group} ".ljust(span - _GAP, "─") if group else "").ljust(span)
+def _group(name: str, first: Column, *rest: Column) -> list[Text]:
+    """A rule with the name, then the columns. The first is widened where the name needs the room."""
+    rows = _side_by_side([_cells(first, cell_len(name) - sum(map(_span, rest))), *map(_cells, rest)])
+    rule = Text(f"{name} ", "dim")
+    rule.align("left", rows[0].cell_len, "─" if name else " ")
+    return [rule, *rows]
 
 
-def _pieces(column: Column) -> list[tuple[str, str]]:
-    """The heading and the cells, padded and styled."""
-    width, styles = _span(column) - _GAP, STATUS_STYLES if column.heading == "status" else {}
-    styled = [(column.heading, "bold"), *((cell, styles.get(cell, "")) for cell in column.cells)]
-    return [(_padded(text, column, width) + " " * _GAP, style) for text, style in styled]
+def _cells(column: Column, least: int = 0) -> list[Text]:
+    width, styles = max(_span(column) - _GAP, least), STATUS_STYLES if column.heading == "status" else {}
+    cells = [Text(one_line(column.heading), "bold")]
+    cells += [Text(one_line(cell), styles.get(cell, "")) for cell in column.cells]
+    for cell in cells:
+        cell.align("right" if column.numeric else "left", width)
+    return cells
 
 
 def _span(column: Column) -> int:
     return max(cell_len(one_line(cell)) for cell in (column.heading, *column.cells)) + _GAP
-
-
-def _padded(cell: str, column: Column, width: int) -> str:
-    cell = one_line(cell)
-    padding = " " * (width - cell_len(cell))
-    return padding + cell if column.numeric else cell + padding
