@@ -2,6 +2,7 @@ import io
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import combinations
 
 import matplotlib
 import numpy as np
@@ -96,6 +97,10 @@ HARD = {
     "ten contenders": lambda: gdrun.compare(OPTIMIZERS, on="ellipse"),
     "one diverges": lambda: gdrun.compare(["bgd", "diverge", "sgd"]),
     "long names": lambda: gdrun.compare([{"name": "a" * 90}, {"name": "_b $x^$\n"}], on="curve"),
+    "long legend": lambda: gdrun.compare(
+        [{"name": f"a contender called {at}"} for at in range(14)], on="bowl"
+    ),
+    "dollars in a remark": lambda: gdrun.sweep("bowl", {"name": ["$x^$ a", "$y^$ b"]}),
     "one key": lambda: gdrun.sweep("bgd", {"step_size": "log:1e-4:1:9"}),
     "named values": lambda: gdrun.sweep("bowl", {"optimizer": OPTIMIZERS}),
     "two keys": lambda: gdrun.sweep("bowl", {"optimizer": ["bgd", "adam"], "step_size": [0.1, 2, 3]}),
@@ -111,11 +116,67 @@ def test_hard_cases_are_labelled_and_no_legend_covers_data(case):
         figure = painted(result, name)
         panel = figure.axes[0]
         assert panel.get_xlabel() and panel.get_ylabel(), name
-        labels = [*figure.legends, *figure.texts, panel.xaxis.label, panel.yaxis.label]
-        for box in (label.get_window_extent() for label in labels):
-            assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), name
-        for legend in figure.legends:
-            assert not any(legend.get_window_extent().overlaps(axes.bbox) for axes in figure.axes), name
+        assert_laid_out(figure, name)
+
+
+def assert_laid_out(figure, name=""):
+    (body,) = figure.subfigs
+    panel = figure.axes[0]
+    around = [each.get_window_extent() for each in (*figure.texts, *body.texts, *body.legends)]
+    for box in (*around, panel.xaxis.label.get_window_extent(), panel.yaxis.label.get_window_extent()):
+        assert figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max), name
+    assert not any(one.overlaps(other) for one, other in combinations(around, 2)), name
+    assert not any(box.overlaps(axes.bbox) for box in around for axes in figure.axes), name
+    if panel.name != "3d":
+        ticks = [
+            label.get_window_extent() for label in panel.get_xticklabels() if "\n" not in label.get_text()
+        ]
+        assert not any(one.overlaps(other) for one, other in combinations(ticks, 2)), name
+
+
+def test_the_layout_and_the_ticks_follow_a_change_of_size():
+    figure = painted(gdrun.run("bowl"), "loss")
+    ticks = len(figure.axes[0].get_xticks())
+    with style.house_style():
+        figure.set_size_inches(4.5, 3)
+        figure.canvas.draw()
+    assert_laid_out(figure)
+    assert 2 <= len(figure.axes[0].get_xticks()) < ticks
+
+
+def with_reference(maximize=False, **reference):
+    """Two runs whose own summaries know no optimum."""
+    formula = f"{'-' * maximize}(3 - cos(x - 1) + log(1 + y^2))"
+    on = {"function": formula, "start": [2, 1], "step_size": 0.1, "maximize": maximize}
+    result = gdrun.compare(["bgd", "momentum"], on=on)
+    assert [run.summary["optimum"] for run in result.runs] == [None, None]
+    result.record.summary["reference"] = {"loss": -2.0 if maximize else 2.0, "unique": None, **reference}
+    return result
+
+
+@pytest.mark.parametrize(("maximize", "word"), [(False, "local minimum"), (True, "local maximum")])
+def test_a_local_reference_is_not_called_the_optimum(maximize, word):
+    result = with_reference(maximize, kind="local", parameters={"y": 0.0, "x": 1.0})
+    scene = result.record.scene()
+    marked = replace(scene, landscape=replace(scene.landscape, optimum=np.array([[1.0, 0.0]])), closeup=None)
+    result.record = replace(result.record, scene=lambda: marked)
+    for name in ("loss", "path", "surface", "parameters"):
+        written = texts(painted(result, name))
+        assert word in written and not any("optimum" in text for text in written), name
+    assert painted(result, "loss").axes[1].get_ylabel() == f"gap to the {word}"
+    assert [lines(axes, style.INK)[0][0, 1] for axes in painted(result, "parameters").axes] == [1, 0]
+    assert f"★ {word}" in render_page(result.record, {})
+
+
+def test_a_best_loss_alone_gives_a_level_and_a_gap_but_no_marks():
+    result = with_reference(kind="optimum", parameters=None)
+    loss, gap = painted(result, "loss").axes
+    assert lines(loss, style.INK)[0][0, 1] == 2 and gap.get_ylabel() == "gap to the optimum"
+    for name in ("path", "surface", "parameters"):
+        assert "optimum" not in texts(painted(result, name)), name
+    assert not lines(painted(result, "parameters").axes[0], style.INK)
+    page = render_page(result.record, {})
+    assert 'id="player"' in page and "★" not in page
 
 
 @settings(max_examples=10)
@@ -208,6 +269,7 @@ def test_without_a_font_names_are_numbered_and_the_page_has_the_key(monkeypatch)
     monkeypatch.setattr(lettering, "families", lambda: ("DejaVu Sans",))
     result = gdrun.run(CHINESE)
     written = texts(painted(result, "path"))
+    assert_laid_out(painted(result, "path"))
     assert {"x1", "x2"} <= set(written) and not any("面" in text for text in written)
     assert f"x1 for {next(iter(result.summary['parameters']))}" in render_page(result.record, {})
 

@@ -63,7 +63,7 @@ def _frames(subject: Subject) -> Iterator[Image.Image]:
     chart.grid(True)
     runners = [_Runner(landscape, track, track.path) for track in replay.tracks]
     runners += [_Runner(chart, track, track.curve) for track in replay.tracks]
-    clock = figure.text(0.975, 1 - 0.36 / figure.get_figheight(), "", ha="right", size=12, animated=True)
+    clock = chart.set_title("iteration 0", loc="right", size="medium", animated=True)
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)
     for iteration in _moments(replay):

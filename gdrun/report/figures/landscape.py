@@ -87,9 +87,10 @@ class LandscapePlot:
     @property
     def optimum(self) -> Floats:
         """One row like those of `route`, or none."""
-        known = self.subject.optimum
-        heights = np.full(len(self.landscape.optimum), known["loss"] if known else np.nan)
-        return np.column_stack([self.landscape.optimum, heights])
+        known, point = self.subject.optimum, self.landscape.optimum
+        if not known or not known["parameters"]:
+            return np.empty((0, self.landscape.dimensions + 1))
+        return np.column_stack([point, np.full(len(point), known["loss"])])
 
     def route(self, contender: Contender, most: int = 3000) -> tuple[Integers, Floats]:
         """Rows of the trace, and for each its coordinates on the landscape followed by its loss."""
@@ -104,7 +105,7 @@ class LandscapePlot:
         return rows, until_lost(points[:, :2], self.x, self.y)
 
     def keys(self) -> list[Key]:
-        optimum = [Key("optimum", style.OPTIMUM | {"ms": 14})] if len(self.landscape.optimum) else []
+        optimum = [Key(self.subject.optimum_name, style.OPTIMUM | {"ms": 14})] if len(self.optimum) else []
         return [*self.subject.keys("path"), Key("start", style.START), *optimum]
 
     def remark(self) -> str:
@@ -113,7 +114,7 @@ class LandscapePlot:
         if problem["kind"] == "function" and problem["formula"]:
             remarks.append(legible(problem["formula"], "", 80) + " ·" * landscape.is_slice)
         if landscape.is_slice:
-            through = "the optimum" if len(landscape.optimum) else "the end"
+            through = f"the {self.subject.optimum_name}" if len(landscape.optimum) else "the end"
             remarks.append(
                 f"A slice through {through} of {len(landscape.origin):,} parameters, on the plane that "
                 f"holds {np.floor(1000 * landscape.share + 1e-6) / 10:g}% of the way there."

@@ -73,13 +73,13 @@ def _gap(subject: Subject) -> list[tuple[Scale, Measure]]:
     """The gap to the optimum, if the loss curve flattens out and hides how fast that closes."""
     if subject.optimum is None:
         return []
-    best = subject.optimum["loss"]
+    best: float = subject.optimum["loss"]
 
     def gap(loss: Floats) -> Floats:
         return np.maximum(subject.sign * (loss - best), 0)
 
     gaps = np.concatenate([gap(each.run.trace.loss) for each in subject.steady])
-    scale = fitting_scale("gap to the optimum", gaps)
+    scale = fitting_scale(f"gap to the {subject.optimum_name}", gaps)
     hidden = abs(best) > max(gaps.min(), 1e-15 * gaps[0])
     return [(scale, gap)] if hidden and isinstance(scale, LogScale) else []
 
@@ -115,7 +115,7 @@ def _keys(subject: Subject, optimum: bool) -> list[Key]:
         (Key("start", style.START), True),
         (Key("middle half of the seeds", _BAND | grey), repeated),
         (Key("validation", style.DASHED | grey), validated),
-        (Key("optimum", style.OPTIMUM_LEVEL), optimum),
+        (Key(subject.optimum_name, style.OPTIMUM_LEVEL), optimum),
     ]
     alone = "median" if repeated else "training" if validated else subject.summary["problem"]["loss"]
     return subject.keys(alone) + [key for key, applies in extras if applies]

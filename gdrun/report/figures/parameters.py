@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from gdrun.arrays import Floats
 from gdrun.report.figures import style
 from gdrun.report.figures.scales import Scale, linear_scale
 from gdrun.report.figures.sheet import Key, Sheet
@@ -34,15 +33,9 @@ def paint_parameters(subject: Subject, figure: Figure) -> None:
         _paint_panels(subject, figure, sorted(farthest), f"The {_MOST_PANELS} of {count} that moved most.")
 
 
-def _optimum(subject: Subject) -> Floats:
-    """A row of values, or no row if they are unknown."""
-    rows = [list(subject.optimum["parameters"].values())] if subject.optimum else []
-    return np.array(rows, dtype=np.float64).reshape(-1, len(subject.summary["parameters"]))
-
-
 def _scale(subject: Subject, label: str, columns: slice) -> Scale:
     tables = [each.run.trace.parameters for each in subject.steady]
-    tables += [run.trace.parameters[:1] for run in subject.runs] + [_optimum(subject)]
+    tables += [run.trace.parameters[:1] for run in subject.runs] + [subject.optimal_parameters]
     parts = [table[:, columns] for table in tables if len(table)]
     return linear_scale(label, [(part.min(), part.max()) for part in parts])
 
@@ -50,7 +43,7 @@ def _scale(subject: Subject, label: str, columns: slice) -> Scale:
 def _paint_panels(subject: Subject, figure: Figure, shown: list[int], remark: str) -> None:
     across = len(shown) if len(shown) <= 3 else math.ceil(math.sqrt(len(shown)))
     keys = [*subject.keys("value"), Key("start", style.START)]
-    keys += [Key("optimum", style.OPTIMUM_LEVEL)] if subject.optimum else []
+    keys += [Key(subject.optimum_name, style.OPTIMUM_LEVEL)] if subject.optimal_parameters.size else []
     grid = math.ceil(len(shown) / across), across
     sheet = Sheet(figure, subject.heading("parameters", remark), keys, _CELLS[across], grid)
     x = subject.time_scale("iteration")
@@ -58,7 +51,7 @@ def _paint_panels(subject: Subject, figure: Figure, shown: list[int], remark: st
         y = _scale(subject, subject.parameter_label(column), slice(column, column + 1))
         axes = sheet.panel(x, y, index)
         axes.grid(True)
-        for best in _optimum(subject)[:, column]:
+        for best in subject.optimal_parameters[:, column]:
             axes.axhline(best, **style.OPTIMUM_LEVEL)
         for each in subject.contenders:
             values = each.run.trace.parameters[:, column]
@@ -74,7 +67,7 @@ def _paint_bundle(subject: Subject, figure: Figure, remark: str) -> None:
     count = table.shape[1]
     dash: style.Look = {"marker": "_", "ms": 9, "mew": 0.8, "color": style.INK, "linestyle": "none"}
     keys = [Key("one parameter", {"color": contender.colour, "lw": 1})]
-    keys += [Key("its optimum", dash)] if subject.optimum else []
+    keys += [Key(f"its {subject.optimum_name}", dash)] if subject.optimal_parameters.size else []
     sheet = Sheet(figure, subject.heading(f"all {count:,} parameters", remark), keys, _CELLS[1])
     x, y = subject.time_scale("iteration"), _scale(subject, "value", slice(None))
     axes = sheet.panel(x, y)
@@ -85,5 +78,5 @@ def _paint_bundle(subject: Subject, figure: Figure, remark: str) -> None:
     faint = float(np.clip(4 / np.sqrt(count), 0.1, 0.8))
     axes.add_collection(LineCollection(lines, color=contender.colour, lw=0.9, alpha=faint))
     axes.plot(np.full(count, time[-1]), y.place(table[-1]), ".", ms=3, color=contender.colour)
-    for best in _optimum(subject):
+    for best in subject.optimal_parameters:
         axes.plot(np.full(count, (time[-1] + x.high) / 2), best, alpha=max(faint, 0.4), **dash)

@@ -27,7 +27,7 @@ def paint_path(subject: Subject, figure: Figure) -> None:
         _add_closeup(sheet, LandscapePlot(subject, closeup))
     else:
         sheet = Sheet(figure, heading, plot.keys(), (7.8, 4.4) if plot.is_curve else (8.0, 5.0))
-        axes = landscape_panel(sheet, plot, bar=not plot.is_curve)
+        axes = landscape_panel(sheet, plot)
         if not plot.is_curve and len(plot.levels):
             _add_colour_bar(sheet, axes, plot)
     for contender in subject.contenders:
@@ -46,9 +46,10 @@ def _add_closeup(sheet: Sheet, plot: LandscapePlot) -> None:
         line.set_clip_on(True)
 
 
-def landscape_panel(sheet: Sheet, plot: LandscapePlot, index: int = 0, bar: bool = False) -> Axes:
+def landscape_panel(sheet: Sheet, plot: LandscapePlot, index: int = 0) -> Axes:
     """The landscape with the starts and the optimum, but no paths yet."""
-    axes = sheet.panel(plot.x, plot.y, index, bar=bar, aspect=0 if plot.is_curve else ASPECT)
+    axes = sheet.panel(plot.x, plot.y, index)
+    axes.set_box_aspect(None if plot.is_curve else 1 / ASPECT)
     coordinates = np.moveaxis(plot.landscape.mesh, -1, 0)
     if plot.is_curve:
         heights = plot.y.place(plot.loss)
@@ -70,4 +71,4 @@ def _add_colour_bar(sheet: Sheet, axes: Axes, plot: LandscapePlot) -> None:
     # The outer edges are no contours, only the extremes of the frame.
     names = tuple(distinct_labels(plot.levels[1:-1].tolist(), least_digits=4))
     scale = NamedScale(plot.subject.loss_name, -1, bands - 1, names=names)
-    sheet.colour_bar(axes, scale, ListedColormap(plot.band_colours), bands)
+    sheet.colour_bar(axes, scale, ListedColormap(plot.band_colours))

@@ -25,7 +25,7 @@ CONTOUR = "#7f91a5"
 
 Look = dict[str, Any]
 
-_MARK: Look = {"linestyle": "none", "clip_on": False}
+_MARK: Look = {"linestyle": "none", "clip_on": False, "in_layout": False}
 START: Look = _MARK | {"marker": "o", "ms": 8, "mfc": "white", "mec": INK, "mew": 1.6, "zorder": 6}
 OPTIMUM: Look = _MARK | {"marker": "*", "ms": 19, "mfc": "#f0e442", "mec": INK, "mew": 0.9, "zorder": 5}
 END: Look = _MARK | {"ms": 7, "mec": "white", "mew": 0.9, "zorder": 7}
@@ -37,6 +37,9 @@ _SETTINGS: Look = {
     "font.size": 11,
     # A `$` in a name is a dollar sign.
     "text.parse_math": False,
+    "figure.titlesize": 14,
+    "figure.constrained_layout.w_pad": 0.1,
+    "figure.constrained_layout.h_pad": 0.08,
     "text.color": INK,
     "axes.labelcolor": INK,
     "axes.edgecolor": FAINT,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -57,7 +57,16 @@ class Subject:
         self.loss_name = problem["loss"] if problem["kind"] == "function" else f"loss ({problem['loss']})"
         # Times a loss, this gives a number that is better when lower.
         self.sign = -1.0 if problem["maximize"] else 1.0
-        self.optimum = next(filter(None, (run.summary["optimum"] for run in self.runs)), None)
+        optima = [record.summary.get("reference"), *(run.summary["optimum"] for run in self.runs)]
+        self.optimum = cast("dict[str, Any] | None", next(filter(None, optima), None))
+        local = self.optimum and self.optimum.get("kind") == "local"
+        self.optimum_name = f"local {'maximum' if problem['maximize'] else 'minimum'}" if local else "optimum"
+
+    @property
+    def optimal_parameters(self) -> Floats:
+        """A row of values, or no row if they are unknown."""
+        names, known = self.runs[0].trace.names, self.optimum and self.optimum["parameters"]
+        return np.array([known[name] for name in names] if known else [], np.float64).reshape(-1, len(names))
 
     @cached_property
     def scene(self) -> Scene:

@@ -157,7 +157,7 @@ def _paint_map(sweep: _Sweep, figure: Figure, rows: _Knob, columns: _Knob) -> No
     swatch = {"linestyle": "none", "marker": "s", "ms": 11, "color": _LOST_CELL}
     sheet = Sheet(figure, sweep.heading(), sweep.keys(swatch), (8.4, 5.0))
     x, y = (named_scale(knob.label, knob.names) for knob in (columns, rows))
-    axes = sheet.panel(x, y, bar=True)
+    axes = sheet.panel(x, y)
     cells = np.ones((len(rows.names), len(columns.names), 4))
     # The best is the brightest.
     colours = colormaps["viridis_r" if sweep.sign > 0 else "viridis"].with_extremes(bad=_LOST_CELL)
@@ -168,7 +168,7 @@ def _paint_map(sweep: _Sweep, figure: Figure, rows: _Knob, columns: _Knob) -> No
     axes.pcolormesh(*edges, cells, **seams)
     sweep.mark_best(axes, columns.chosen.astype(float), rows.chosen.astype(float))
     if not sweep.lost.all():
-        sheet.colour_bar(axes, sweep.scale, colours, 64)
+        sheet.colour_bar(axes, sweep.scale, colours)
 
 
 def _paint_profiles(sweep: _Sweep, figure: Figure) -> None:

@@ -58,6 +58,7 @@ class Chart:
 class Player:
     # "path", "closeup" if the scene has one, and "curve".
     charts: dict[str, Chart]
+    optimum_name: str
     remark: str
     # What the script is given, one for each contender.
     tracks: list[dict[str, Any]]
@@ -71,7 +72,7 @@ def build_player(subject: Subject) -> Player:
             charts["closeup"] = _landscape_chart(LandscapePlot(subject, closeup))
         charts["curve"] = Chart(replay.time, replay.loss)
         tracks = [_track(track, charts) for track in replay.tracks]
-    return Player(charts, replay.plot.remark(), tracks)
+    return Player(charts, subject.optimum_name, replay.plot.remark(), tracks)
 
 
 def _track(track: Track, charts: dict[str, Chart]) -> dict[str, Any]:
