@@ -12,13 +12,11 @@ import numpy as np
 from gdrun.arrays import Floats, Integers
 from gdrun.caching import BoundedCache
 from gdrun.data.rows import Rows, index_type
-from gdrun.solvers.scrambling import Scramble
 from gdrun.threads import claiming_a_core, in_background
 
 Sampling = Literal["shuffle", "cyclic", "with_replacement"]
 
 _MOST_ROWS_DRAWN = 2**18
-_MOST_ROWS_LISTED = 2**15
 
 
 class Stream(IntEnum):
@@ -108,22 +106,11 @@ def _draw(batches: Batches, seed: int, part: int) -> Order:
         updates = max(1, wanted // batches.size)
         drawn = generator(seed, Stream.ORDER, part).integers(batches.samples, size=updates * batches.size)
         return Order(drawn.astype(dtype), len(drawn), updates)
-    if batches.samples > _MOST_ROWS_LISTED:
-        return _draw_within_epoch(batches, seed, part)
     epochs = max(1, wanted // batches.samples)
-    indices = np.tile(np.arange(batches.samples), (epochs, 1))
+    indices = np.arange(batches.samples, dtype=dtype)[None]
+    if epochs > 1:
+        indices = indices.repeat(epochs, axis=0)
     if batches.sampling == "shuffle":
         generator(seed, Stream.ORDER, part).permuted(indices, axis=1, out=indices)
     updates = epochs * math.ceil(batches.samples / batches.size)
-    return Order(indices.astype(dtype).reshape(-1), batches.samples, updates)
-
-
-def _draw_within_epoch(batches: Batches, seed: int, part: int) -> Order:
-    """A long epoch comes in stretches of whole batches, so that memory does not grow with the rows."""
-    firsts = range(0, batches.samples, max(1, _MOST_ROWS_DRAWN // batches.size) * batches.size)
-    epoch, stretch = divmod(part, len(firsts))
-    last = min(firsts[stretch] + firsts.step, batches.samples)
-    indices: Integers = np.arange(firsts[stretch], last, dtype=index_type(batches.samples))
-    if batches.sampling == "shuffle":
-        Scramble(batches.samples, generator(seed, Stream.ORDER, epoch)).apply(indices)
-    return Order(indices, len(indices), math.ceil(len(indices) / batches.size))
+    return Order(indices.reshape(-1), batches.samples, updates)

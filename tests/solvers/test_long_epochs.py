@@ -1,4 +1,4 @@
-"""Beyond 32,768 rows an epoch's order is worked out in stretches, and never held whole."""
+"""The order of many rows, where the next epoch's is drawn while the last is in use."""
 
 import numpy as np
 import pytest
@@ -15,10 +15,11 @@ def epochs(samples, size=1, sampling="shuffle", seed=0, count=2):
     rows, drawn, sizes = Rows(np.empty((samples, 1)), np.empty(samples)), [], []
     for order in orders(rows, Batches(samples, size, sampling), seed, 10**9, new_order_cache(False)):
         drawn.append(order.indices)
-        sizes.append(np.diff([*np.arange(order.updates) * size, order.period]))
+        passes = len(order.indices) // order.period
+        sizes += [np.diff([*np.arange(order.updates // passes) * size, order.period])] * passes
         if sum(map(len, drawn)) >= count * samples:
             break
-    return np.concatenate(drawn).reshape(count, samples), np.concatenate(sizes)
+    return np.concatenate(drawn).reshape(-1, samples)[:count], np.concatenate(sizes[:count])
 
 
 @settings(max_examples=15)
@@ -31,6 +32,12 @@ def test_every_row_comes_once_and_only_the_last_batch_is_short(samples, size):
     rows, sizes = epochs(samples, size)
     assert_array_equal(np.sort(rows), [np.arange(samples)] * 2)
     assert_array_equal(sizes, np.tile(np.diff([*range(0, samples, size), samples]), 2))
+
+
+@pytest.mark.parametrize("samples", [2000, 2**15, 300_007])
+def test_an_epoch_is_numpys_permutation(samples):
+    chance = np.random.default_rng(np.random.SeedSequence(5, spawn_key=(3, 0)))
+    assert_array_equal(epochs(samples, seed=5)[0][0], chance.permutation(samples))
 
 
 def test_file_order_is_kept():
