@@ -26,10 +26,6 @@ _MOST_STRIPES = 16
 
 _copying = threading.Lock()
 
-# Until glibc has seen a large array freed, it gives each block's temporaries back to the system, and passes
-# take twice as long in page faults (mallopt(3), M_MMAP_THRESHOLD). This one is never touched.
-np.empty(2**24, np.uint8)
-
 
 @dataclass(frozen=True, eq=False)
 class Rows:
