@@ -35,7 +35,7 @@ def claiming_a_core() -> Iterator[None]:
         _busy_threads.discard(threading.get_ident())
 
 
-def spare_cores() -> int:
+def _spare_cores() -> int:
     """Those that neither the caller nor a claim keeps busy."""
     return max(0, cores() - len(_busy_threads | {threading.get_ident()}))
 
@@ -67,7 +67,7 @@ def map_in_order(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[
                 return
             answers[position] = work(item)
 
-    helpers = [in_background(work_through, None) for _ in range(min(cores(), len(items)) - 1)]
+    helpers = [in_background(work_through, None) for _ in range(min(_spare_cores(), len(items) - 1))]
     try:
         work_through(None)
     finally:

@@ -49,24 +49,15 @@ def mse(score: Values, target: Values) -> Terms:
     return residual * residual, 2.0 * residual, 2.0
 
 
-def decay(x: Values) -> Values:
-    return np.exp(-np.abs(x))
-
-
-def log_of_one_plus(x: Values) -> Values:
-    """For x from 0 to 1."""
-    return np.log1p(x)
-
-
 @loss(lipschitz=0.25, classifies=True)
 def logistic(score: Values, target: Values) -> Terms:
     """The mean of −log(probability of the true class), for two classes."""
     sign = 1.0 - 2.0 * target
     error = sign * score
-    odds = decay(error)
+    odds = np.exp(-np.abs(error))
     inverse = 1.0 / (1.0 + odds)
     slope = sign * np.maximum(odds, 1.0 * (error >= 0.0)) * inverse
-    return np.maximum(error, 0.0) + log_of_one_plus(odds), slope, odds * inverse * inverse
+    return np.maximum(error, 0.0) + np.log1p(odds), slope, odds * inverse * inverse
 
 
 @loss(lipschitz=1.0)

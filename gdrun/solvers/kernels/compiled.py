@@ -5,28 +5,40 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
-from numba.core.errors import NumbaError
+import numba
+import numpy as np
 
+from gdrun.arrays import Floats
 from gdrun.errors import InputError
 from gdrun.functions import fingerprint, snapshot
-from gdrun.problems.objectives import Objective
-from gdrun.solvers.kernels import crew
+from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.solvers.kernels import numpy_engine
+from gdrun.solvers.kernels.data import KernelData, Variant, describe
 from gdrun.solvers.kernels.jit import compile_cached
 from gdrun.solvers.kernels.loops import Loop, Parts
 from gdrun.solvers.kernels.parts import scalar_parts
 from gdrun.solvers.kernels.rows import row_sums
-from gdrun.solvers.kernels.table import Kind, describe
 from gdrun.solvers.registry import Rule
+from gdrun.threads import map_in_order
+
+# Numbers left unused around a stripe's sums, so that no two cores write near each other.
+_PADDING = 32
 
 
 def prepare(
     make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule, batch_size: int | None
 ) -> Loop:
-    """The loop, bound to its objective."""
-    kind, data = describe(objective, batch_size)
+    """The loop, bound to its objective. `batch_size` is for sampled loops."""
+    if numba.config.DISABLE_JIT:
+        return numpy_engine.prepare(make_loop, objective, rule)
+    variant, data = describe(objective)
+    if batch_size is None and isinstance(objective, DataObjective) and len(objective.rows.stripes) > 1:
+        # Beside a pass over so many rows, a loop in Python costs little, and it can use threads.
+        evaluate = _in_stripes(_compiled_sums(variant), data)
+        return partial(make_loop(numpy_engine.vector_parts(rule)._replace(evaluate=evaluate)), objective)
     if rule.is_bundled:
-        return partial(_compiled(make_loop, kind, rule), data)
-    loop = _compiled(make_loop, kind, _as_it_stands(rule, fingerprint(rule.function)))
+        return partial(_compiled(make_loop, variant, rule), data)
+    loop = _compiled(make_loop, variant, _as_it_stands(rule, fingerprint(rule.function)))
     return partial(_explain_failure, rule, loop, data)
 
 
@@ -37,20 +49,42 @@ def _as_it_stands(rule: Rule, version: str) -> Rule:
 
 
 @lru_cache(maxsize=256)
-def _compiled(make_loop: Callable[[Parts], Loop], kind: Kind, rule: Rule) -> Loop:
-    if not kind.shared:
-        return compile_cached(make_loop(scalar_parts(kind, rule, row_sums(kind))), kind.cell_type)
-    add_rows, take_stripes = crew.shared(row_sums(kind), kind.drawn)
-    loop = crew.leading_or_helping(make_loop(scalar_parts(kind, rule, add_rows)), take_stripes)
-    return partial(crew.run_with_helpers, compile_cached(loop, kind.cell_type, alone=False))
+def _compiled(make_loop: Callable[[Parts], Loop], variant: Variant, rule: Rule) -> Loop:
+    return compile_cached(make_loop(scalar_parts(variant, rule)), variant.cell_type)
+
+
+@lru_cache(maxsize=256)
+def _compiled_sums(variant: Variant) -> Callable[..., float]:
+    return compile_cached(row_sums(variant), variant.cell_type)
+
+
+def _in_stripes(add_rows: Callable[..., float], data: KernelData) -> Callable[..., float]:
+    """An `evaluate` that sums each stripe of rows on whichever core is free, and the stripes in order."""
+
+    def on_stripe(theta: Floats, span: tuple[int, int]) -> Floats:
+        sums, own = _padded(1 + len(theta)), data._replace(scratch=_padded(len(data.scratch)))
+        sums[0] = add_rows(own, data.indices, *span, 1.0, theta, sums[1:])
+        return sums
+
+    def evaluate(objective: DataObjective, theta: Floats, gradient: Floats) -> float:
+        sums = np.sum(map_in_order(partial(on_stripe, theta), objective.rows.stripes), axis=0)
+        return objective.finish(sums / data.height, theta, gradient)
+
+    # Compiles it now, since a loop of no iterations would not.
+    on_stripe(np.zeros(len(data.penalty)), (0, 0))
+    return evaluate
+
+
+def _padded(size: int) -> Floats:
+    return np.zeros(size + 2 * _PADDING)[_PADDING:-_PADDING]
 
 
 def _explain_failure(rule: Rule, loop: Loop, *arguments: Any) -> Any:
     try:
         return loop(*arguments)
-    except NumbaError as error:
+    except numba.NumbaError as error:
         lines = [line.strip() for line in str(error).splitlines()]
-        causes = [line for line in lines if line.startswith(("Un", "Use of", "NRT", "Cannot", "Invalid"))]
+        causes = [line for line in lines if line.startswith(("Un", "Use of", "Cannot", "Invalid"))]
         raise InputError(
             f"numba cannot compile the rule {rule.name}: {(causes or lines)[0]}\n"
             "A compiled rule sees one number at a time, and may use arithmetic and NumPy's elementwise "

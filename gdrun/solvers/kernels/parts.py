@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from gdrun.arrays import Floats, Integers
+from gdrun.solvers.kernels.data import KernelData, Variant, feature_reader, fetch_ahead
 from gdrun.solvers.kernels.loops import Parts
-from gdrun.solvers.kernels.table import ROWS_AHEAD, Kind, Table, feature_reader, fetch_drawn
+from gdrun.solvers.kernels.rows import row_sums
 from gdrun.solvers.registry import Rule, State
 
 # A decaying state that sinks below this would stay denormal for ever, which is slow on many processors.
 SMALLEST_STATE = 1e-300
 
 
-def scalar_parts(kind: Kind, rule: Rule, add_rows: Callable[..., float]) -> Parts:
-    size, move = kind.size, _mover(rule)
+def scalar_parts(variant: Variant, rule: Rule) -> Parts:
+    size, move = variant.size, _mover(rule)
 
     def update(options: Any, theta: Floats, gradient: Floats, state: Floats, step: float, t: float) -> None:
         for j in range(size or len(theta)):
@@ -35,9 +36,15 @@ def scalar_parts(kind: Kind, rule: Rule, add_rows: Callable[..., float]) -> Part
         for j in range(size or len(out)):
             out[j] = a[j]
 
-    evaluate, batch_gradient = _on_table(add_rows) if kind.loss else (_on_function(kind), None)
+    evaluate, batch_gradient = _on_rows(row_sums(variant)) if variant.loss else (_on_function(variant), None)
     return Parts(
-        evaluate, batch_gradient, update, dot, combine, copy, None if kind.formula else _on_row(kind, move)
+        evaluate,
+        batch_gradient,
+        update,
+        dot,
+        combine,
+        copy,
+        None if variant.formula else _on_row(variant, move),
     )
 
 
@@ -69,57 +76,63 @@ def _state_access(count: int, stride: int) -> tuple[Callable[..., State], Callab
     return read, write
 
 
-def _on_row(kind: Kind, move: Callable[..., None]) -> Callable[..., None]:
-    loss, first, penalized, feature = kind.loss, kind.intercept, kind.penalized, feature_reader(kind)
+def _on_row(variant: Variant, move: Callable[..., None]) -> Callable[..., None]:
+    loss, first, penalized, feature = (
+        variant.loss,
+        variant.intercept,
+        variant.penalized,
+        feature_reader(variant),
+    )
 
     def update_on_row(
-        table: Table, indices: Integers, position: int, options: Any,
+        data: KernelData, indices: Integers, position: int, options: Any,
         thetas: Floats, states: Floats, steps: Floats, factor: float, t: float,
     ) -> None:  # fmt: skip
-        fetch_drawn(table, indices, position + ROWS_AHEAD)
+        fetch_ahead(data, indices, position)
         row = np.uint64(indices[position])
         for lane in range(len(steps)):
             theta, state, step = thetas[lane], states[lane], steps[lane] * factor
             score = 0.0
-            for j in range(table.width):
-                score += feature(table, row, j) * theta[first + j]
+            for j in range(data.width):
+                score += feature(data, row, j) * theta[first + j]
             slope = loss(
-                score + (theta[0] + table.offset) if first else score, table.y[row], *table.loss_options
+                score + (theta[0] + data.offset) if first else score, data.y[row], *data.loss_options
             )[1]
             if first:
                 move(options, theta, 0, slope, state, step, t)
-            for j in range(table.width):
-                pull = slope * feature(table, row, j)
+            for j in range(data.width):
+                gradient = slope * feature(data, row, j)
                 if penalized:
-                    pull += table.penalty[first + j] * theta[first + j]
-                move(options, theta, first + j, pull, state, step, t)
+                    gradient += data.penalty[first + j] * theta[first + j]
+                move(options, theta, first + j, gradient, state, step, t)
 
     return update_on_row
 
 
-def _on_table(add_rows: Callable[..., float]) -> tuple[Callable[..., float], Callable[..., None]]:
-    def penalize(table: Table, theta: Floats, gradient: Floats) -> float:
-        cost = 0.0
+def _on_rows(add_rows: Callable[..., float]) -> tuple[Callable[..., float], Callable[..., None]]:
+    def penalty_gradient(data: KernelData, theta: Floats, gradient: Floats) -> None:
         for j in range(len(theta)):
-            gradient[j] = table.penalty[j] * theta[j]
-            cost += 0.5 * gradient[j] * theta[j]
-        return cost
+            gradient[j] = data.penalty[j] * theta[j]
 
-    def evaluate(table: Table, theta: Floats, gradient: Floats) -> float:
-        cost, count = penalize(table, theta, gradient), table.height
-        return cost + add_rows(table, table.indices, 0, count, 1.0 / count, theta, gradient) / count
+    def evaluate(data: KernelData, theta: Floats, gradient: Floats) -> float:
+        penalty_gradient(data, theta, gradient)
+        # In a loop that also wrote to an array, the order of this sum would depend on where the arrays lie.
+        penalty, count = 0.0, data.height
+        for j in range(len(theta)):
+            penalty += 0.5 * gradient[j] * theta[j]
+        return penalty + add_rows(data, data.indices, 0, count, 1.0 / count, theta, gradient) / count
 
     def batch_gradient(
-        table: Table, indices: Integers, first: int, last: int, theta: Floats, gradient: Floats
+        data: KernelData, indices: Integers, first: int, last: int, theta: Floats, gradient: Floats
     ) -> None:
-        penalize(table, theta, gradient)
-        add_rows(table, indices, first, last, 1.0 / (last - first), theta, gradient)
+        penalty_gradient(data, theta, gradient)
+        add_rows(data, indices, first, last, 1.0 / (last - first), theta, gradient)
 
     return evaluate, batch_gradient
 
 
-def _on_function(kind: Kind) -> Callable[..., float]:
-    formula, size = kind.formula, kind.size
+def _on_function(variant: Variant) -> Callable[..., float]:
+    formula, size = variant.formula, variant.size
 
     def evaluate(data: tuple[float, Floats, Any, Floats], theta: Floats, gradient: Floats) -> float:
         sign, no_columns, instructions, slots = data

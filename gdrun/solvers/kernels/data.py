@@ -8,21 +8,18 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from gdrun.arrays import Floats, Integers, Matrix
-from gdrun.data.rows import CACHED_CELLS, index_type
+from gdrun.data.rows import index_type
 from gdrun.formula import Program
 from gdrun.formula.interpreter import Instructions, interpret
 from gdrun.problems.objectives import FormulaObjective, LinearObjective, ModelObjective, Objective
 from gdrun.problems.scaling import Scaler
-from gdrun.solvers.kernels.crew import Crew, apart, crew_for
 from gdrun.solvers.kernels.intrinsics import prefetch
 
-ROWS_AHEAD = 12
-ROWS_AT_ONCE = 64
-# Where the targets begin in a table's scratch. The slopes come first, with room for a last four.
-TARGETS = ROWS_AT_ONCE + 8
+_ROWS_AHEAD = 12
+_CACHE_LINE = 64  # bytes
 
 
-class Kind(NamedTuple):
+class Variant(NamedTuple):
     """What is fixed when a loop is compiled. All else is passed to it as data."""
 
     loss: Any = None
@@ -34,12 +31,9 @@ class Kind(NamedTuple):
     scaled: bool = False
     penalized: bool = False
     cell_type: str = "float64"
-    # Whether a pass is over rows that lie anywhere, and whether it is shared among the cores.
-    drawn: bool = False
-    shared: bool = False
 
 
-class Table(NamedTuple):
+class KernelData(NamedTuple):
     # A row is `width` cells, and begins `pitch` cells after the last.
     cells: Matrix
     width: int
@@ -54,45 +48,43 @@ class Table(NamedTuple):
     gain: Floats
     offset: float
     instructions: Instructions | None
-    # Room for a few rows' slopes and targets, or for a formula's derivatives and then its slots.
+    # Room for a formula's derivatives, and then its slots.
     scratch: Floats
-    crew: Crew | None
 
 
-def describe(objective: Objective, batch_size: int | None) -> tuple[Kind, Any]:
+def describe(objective: Objective) -> tuple[Variant, Any]:
     """What to compile, and the data to pass to it."""
     if isinstance(objective, FormulaObjective):
-        kind, instructions, slots = _of_formula(objective.program, objective.size)
-        return kind, (objective.sign, np.empty(0), instructions, np.empty(slots))
+        variant, instructions, slots = _of_formula(objective.program, objective.size)
+        return variant, (objective.sign, np.empty(0), instructions, np.empty(slots))
     assert isinstance(objective, LinearObjective | ModelObjective)
     rows, size = objective.rows, len(objective.penalty)
     if isinstance(objective, ModelObjective):
-        kind, instructions, slots = _of_formula(objective.program, size)
-        scaler, room, effort = Scaler.original(0, False), size + slots, 4 * objective.program.size
+        variant, instructions, slots = _of_formula(objective.program, size)
+        scaler, room = Scaler.original(0, False), size + slots
     else:
-        scaler, instructions, room, effort = objective.scaler, None, 2 * TARGETS, rows.width
+        scaler, instructions, room = objective.scaler, None, 0
         penalized = bool(objective.penalty.any())
-        kind = Kind(intercept=int(scaler.intercept), scaled=not scaler.is_original, penalized=penalized)
+        variant = Variant(intercept=int(scaler.intercept), scaled=not scaler.is_original, penalized=penalized)
     x = rows.in_one_piece()
     pitch = x.strides[0] // x.itemsize if len(x) > 1 else rows.width
     # numba compiles anew for read-only arrays, so all are passed as such.
     cells = as_strided(x, ((len(x) - 1) * pitch + rows.width,), (x.itemsize,), writeable=False)
     indices = np.empty(0, index_type(len(rows))) if rows.chosen is None else rows.chosen
-    crew = crew_for(batch_size or len(rows), effort, size, indices, bool(batch_size))
-    table = Table(
+    data = KernelData(
         cells, rows.width, pitch, as_strided(rows.y, writeable=False), indices, len(rows),
         objective.loss.values, objective.penalty, scaler.shift, scaler.gain, scaler.offset,
-        instructions, apart(1, room)[0], crew,
+        instructions, np.empty(room),
     )  # fmt: skip
     loss = objective.loss.definition.positional
-    return kind._replace(loss=loss, cell_type=x.dtype.name, drawn=bool(batch_size), shared=bool(crew)), table
+    return variant._replace(loss=loss, cell_type=x.dtype.name), data
 
 
-def _of_formula(program: Program, size: int) -> tuple[Kind, Instructions | None, int]:
+def _of_formula(program: Program, size: int) -> tuple[Variant, Instructions | None, int]:
     """What to compile, and the instructions and the number of slots that it needs."""
     if program.is_long:
-        return Kind(formula=interpret), program.instructions, program.instructions.slots
-    return Kind(formula=_written_out(program.value_and_gradient), size=size), None, 0
+        return Variant(formula=interpret), program.instructions, program.instructions.slots
+    return Variant(formula=_written_out(program.value_and_gradient), size=size), None, 0
 
 
 @lru_cache(maxsize=256)
@@ -108,27 +100,25 @@ def row_at(indices: Integers, position: int) -> Any:
     return np.uint64(indices[np.uint64(min(position, len(indices) - 1))] if len(indices) else position)
 
 
-def fetch(table: Table, row: int, cells: int) -> None:
-    """Ask for cells from the start of a row on, and for its target."""
-    for j in range(0, cells + 7, 8):
-        prefetch(table.cells, np.int64(row) * table.pitch + j)
-    prefetch(table.y, np.int64(row))
+def fetch_ahead(data: KernelData, indices: Integers, position: int) -> None:
+    """Ask for a row that comes a little after `position`, and for its target."""
+    row = np.int64(row_at(indices, position + _ROWS_AHEAD))
+    prefetch(np.int64(data.y.ctypes.data) + row * data.y.itemsize)
+    address = np.int64(data.cells.ctypes.data) + row * data.pitch * data.cells.itemsize
+    # The processor itself fetches the rest of a long row.
+    last = address + (data.width if data.width <= 512 else 64) * data.cells.itemsize - 1
+    # A `range` would be unrolled, which costs short rows more than it saves.
+    while address < last:
+        prefetch(address)
+        address = min(address + _CACHE_LINE, last)
+    prefetch(last)
 
 
-def fetch_drawn(table: Table, indices: Integers, position: int) -> None:
-    fetch(table, row_at(indices, position), table.width if needs_fetching(table) else min(table.width, 64))
+def feature_reader(variant: Variant) -> Callable[[KernelData, Any, int], float]:
+    scaled = variant.scaled
 
-
-def needs_fetching(table: Table) -> bool:
-    """Whether rows are worth asking for whole. Of long ones the processor itself fetches the rest."""
-    return table.width <= 512 and len(table.cells) > CACHED_CELLS
-
-
-def feature_reader(kind: Kind) -> Callable[[Table, Any, int], float]:
-    scaled = kind.scaled
-
-    def feature(table: Table, row: Any, j: int) -> float:
-        cell, column = table.cells[row * np.uint64(table.pitch) + np.uint64(j)], np.uint64(j)
-        return float((cell - table.shift[column]) * table.gain[column] if scaled else cell)
+    def feature(data: KernelData, row: Any, j: int) -> float:
+        cell, column = data.cells[row * np.uint64(data.pitch) + np.uint64(j)], np.uint64(j)
+        return float((cell - data.shift[column]) * data.gain[column] if scaled else cell)
 
     return feature
