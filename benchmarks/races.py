@@ -45,19 +45,20 @@ def _parameters(summary):
 
 
 def _fit(x, y, **settings):
+    settings = {"diagnostics": False} | settings
     return lambda: _parameters(gdrun.run({"data": {"x": x, "y": y}}, **settings).summary)
 
 
-def sgd(samples, width, loss="half_mse", layout=np.asarray):
+def sgd(samples, width, loss="half_mse", layout=np.asarray, **settings):
     x, y = make_data(samples, width, loss)
     x, step = layout(x), min(1e-4 * 1e6 / samples, 0.02 / width)
-    ours = _fit(x, y, optimizer="sgd", step_size=step, max_epochs=5, loss=loss)
+    ours = _fit(x, y, optimizer="sgd", step_size=step, max_epochs=5, loss=loss, **settings)
     return Race(ours, peers.scikit_learn(x, y, step, 5, loss), _loss(x, y, loss))
 
 
-def minibatch(samples, width, batch, epochs=5):
+def minibatch(samples, width, batch, epochs=5, **settings):
     x, y = make_data(samples // batch * batch, width)
-    ours = _fit(x, y, optimizer="adam", batch_size=batch, step_size=1e-3, max_epochs=epochs)
+    ours = _fit(x, y, optimizer="adam", batch_size=batch, step_size=1e-3, max_epochs=epochs, **settings)
     return Race(ours, peers.jax_adam(x, y, 1e-3, epochs, batch), _loss(x, y))
 
 
@@ -71,7 +72,7 @@ def step_sizes(samples, width, count):
     x, y = make_data(samples, width)
     steps, config = (
         np.geomspace(1e-5, 1e-2, count),
-        {"data": {"x": x, "y": y}, "optimizer": "sgd", "max_epochs": 5},
+        {"data": {"x": x, "y": y}, "optimizer": "sgd", "max_epochs": 5, "diagnostics": False},
     )
 
     def ours():
@@ -84,7 +85,12 @@ def step_sizes(samples, width, count):
 
 def rosenbrock(iterations):
     # A step this small keeps both sides moving to the end, and so clear of slow denormal numbers.
-    settings = {"optimizer": "momentum", "step_size": 1e-6, "max_iterations": iterations}
+    settings = {
+        "optimizer": "momentum",
+        "step_size": 1e-6,
+        "max_iterations": iterations,
+        "diagnostics": False,
+    }
     config = {"function": "100(y - x^2)^2 + (1 - x)^2", "start": [-1.2, 1], **settings}
     return Race(
         lambda: _parameters(gdrun.run(config).summary),
@@ -107,7 +113,16 @@ def write_csv(samples, width):
 
 
 CSV_COMMAND = [*GDRUN, "run", "data.csv", "--no-plots", "--json", "-s", "optimizer=sgd"]
-CSV_COMMAND += ["-s", "step_size=1e-4", "-s", "max_epochs=5", "-s", "data.target=y"]
+CSV_COMMAND += [
+    "-s",
+    "step_size=1e-4",
+    "-s",
+    "max_epochs=5",
+    "-s",
+    "data.target=y",
+    "-s",
+    "diagnostics=false",
+]
 
 
 def csv_command():
@@ -152,6 +167,13 @@ TARGETS = {
         1 / 4,
         partial(small_command, "matplotlib.pyplot"),
     ),
+    "With diagnostics: SGD, 1M × 20": ("SGDRegressor", 1.2, partial(sgd, MILLION, 20, diagnostics=True)),
+    "With diagnostics: SGD, logistic": (
+        "SGDClassifier",
+        1.2,
+        partial(sgd, MILLION, 20, "logistic", diagnostics=True),
+    ),
+    "With diagnostics: Adam": ("JAX + optax", 1.2, partial(minibatch, MILLION, 20, 32, diagnostics=True)),
 }
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import gdrun
 from gdrun.config import data, schema
 from gdrun.config.export import export_value
-from gdrun.config.values import Kind
+from gdrun.config.values import ValueType
 from gdrun.config.yaml_text import dump_value
 from gdrun.report import tables
 from gdrun.report.catalogue import catalogue
@@ -27,7 +27,7 @@ def table(headings, rows):
 def keys(section, without=()):
     rows = []
     for name, field in section.model_fields.items():
-        kind = next((each.wording for each in field.metadata if isinstance(each, Kind)), "a mapping")
+        kind = next((each.wording for each in field.metadata if isinstance(each, ValueType)), "a mapping")
         default = None if field.is_required() or name == "name" else export_value(field.default)
         shown = (
             "required"

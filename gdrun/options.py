@@ -45,6 +45,10 @@ class Definition:
         return self.function.__name__
 
     @property
+    def is_bundled(self) -> bool:
+        return str(self.function.__module__).startswith("gdrun.")
+
+    @property
     def description(self) -> str:
         return " ".join((self.function.__doc__ or "").split())
 

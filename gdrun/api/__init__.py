@@ -4,7 +4,7 @@ from gdrun.api.commands import check, compare, load, run, sweep
 from gdrun.api.results import Comparison, Result, Sweep
 from gdrun.experiments.watch import Watch
 from gdrun.results.store.folder import Destination
-from gdrun.solvers.registry import rule
+from gdrun.solvers.first_order import rule
 
 __all__ = [
     "Comparison",

@@ -17,16 +17,16 @@ from gdrun.config.schema import Config
 from gdrun.config.sources import Source
 from gdrun.config.validation import locating, validate, validate_each
 from gdrun.errors import ClusterError, InputError
-from gdrun.experiments import contenders
+from gdrun.experiments import advice, contenders
 from gdrun.experiments.cache import Cache
-from gdrun.experiments.compare import Race
-from gdrun.experiments.executors import Resources, plan_for
-from gdrun.experiments.grid import Grid, rehearse
+from gdrun.experiments.compare import Comparer
+from gdrun.experiments.executors import Resources
+from gdrun.experiments.grid import Grid, dry_run
 from gdrun.experiments.journal import Journal
 from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.run import Callback, execute, record_of
 from gdrun.experiments.summarizing import summarize_check
-from gdrun.experiments.sweep import Sweep as Sweeper
+from gdrun.experiments.sweep import Sweeper
 from gdrun.experiments.watch import Watch
 from gdrun.results.baseline import Baseline
 from gdrun.results.records import ComparisonRecord, RunRecord
@@ -63,11 +63,12 @@ def run(
     command = _Command(baseline, baseline_tolerance, destination, watch or Watch())
     draft = sources.read(config).with_layers(_layers(overrides, settings))
     checked, threads = validate(draft), Resources(jobs).jobs or cores()
-    cache = Cache(shares_orders=False)
+    cache = Cache(watch=command.watch, is_for_one_run=True)
     command.check_destination([checked])
     plan = _plan(draft, checked, cache)
     command.watch.begin("descending", 1)
     finished = execute(plan, cache, command.watch, threads, callback)
+    finished.summary["advice"] = advice.advise(plan, finished, cache, command.watch)
     finished.summary["source"] = draft.source
     return command.conclude(Result(record_of(plan, finished)))
 
@@ -97,14 +98,14 @@ def compare(
     is_list = isinstance(methods, Iterable) and not isinstance(methods, str | Mapping)
     listed = list(methods) if is_list else [methods]  # type: ignore[arg-type]
     name, drafts = contenders.gather(listed, on, _layers(overrides, settings))
-    configs, cache = contenders.configs_of(drafts), Cache()
+    configs, cache = contenders.configs_of(drafts), Cache(watch=command.watch)
     command.check_destination(configs, names.subfolders(config.name for config in configs))
     contenders.require_one_problem(configs, cache, on_one_config=on is not None or len(listed) == 1)
     plans = [_plan(draft, config, cache) for draft, config in zip(drafts, configs, strict=True)]
-    race = Race(name, plans, cache, command.watch)
+    study = Comparer(name, plans, cache, command.watch)
 
     def conclude() -> Comparison:
-        record = race.record()
+        record = study.record()
         for summary, draft in zip(record.summary["runs"], drafts, strict=True):
             summary["source"] = draft.source
         return command.conclude(Comparison(record))
@@ -112,12 +113,12 @@ def compare(
     try:
         with Resources(jobs, cluster).executor(cache, command.watch) as executor:
             if tune:
-                race.tune(executor)
-            race.run(executor)
+                study.tune(executor)
+            study.run(executor)
     except ClusterError as error:
-        if destination is None or not race.done:
+        if destination is None or not study.done:
             raise
-        kept = f"{len(race.done)} of {len(plans)} runs are kept in {conclude().folder}."
+        kept = f"{len(study.done)} of {len(plans)} runs are kept in {conclude().folder}."
         raise ClusterError(f"{error} {kept}") from error
     return conclude()
 
@@ -147,9 +148,9 @@ def sweep(
         destination = Destination(resume, overwrite=True)
     command = _Command(baseline, baseline_tolerance, destination, watch or Watch())
     grid = Grid.of(sources.read(config).with_layers(_layers(overrides, settings)), over)
-    resources, cache = Resources(jobs, cluster), Cache(len(grid))
+    resources, cache = Resources(jobs, cluster), Cache(len(grid), command.watch)
     command.check_destination(grid.configs(grid.file_points()), [names.BEST])
-    journal = Journal(rehearse(grid, cache, command.watch))
+    journal = Journal(dry_run(grid, cache, command.watch))
     if resume is not None:
         journal.recover(Path(resume))
     study = Sweeper(grid, cache, command.watch, journal)
@@ -166,18 +167,19 @@ def sweep(
 
 
 @repeatable_arithmetic()
-def check(config: Source, /, *, overrides: Sequence[str] = (), **settings: Any) -> CheckSummary:
+def check(
+    config: Source, /, *, overrides: Sequence[str] = (), watch: Watch | None = None, **settings: Any
+) -> CheckSummary:
     """Validate a config and analyse its problem, without descending."""
     draft = sources.read(config).with_layers(_layers(overrides, settings))
-    checked, cache = validate(draft), Cache()
+    checked, cache = validate(draft), Cache(0, watch or Watch())
     list(validate_each(contenders.listed_contenders(draft)))
     if checked.sweep:
         grid = Grid.of(draft, None)
         for _ in grid.configs(range(len(grid))):
             pass  # each is validated as it is made, and there may be too many to keep
-    with locating(draft):
-        plan = make_plan(checked, cache.problem(checked), cache, always_analyse=True)
-    return summarize_check(plan, draft.source)
+    plan = _plan(draft, checked.model_copy(update={"diagnostics": True}), cache)
+    return summarize_check(plan, advice.before_run(plan), draft.source)
 
 
 def load(folder: PathLike) -> Result | Comparison | Sweep:
@@ -191,7 +193,7 @@ def load(folder: PathLike) -> Result | Comparison | Sweep:
 
 def _plan(draft: Draft, config: Config, cache: Cache) -> Plan:
     with locating(draft):
-        return plan_for(config, cache)
+        return make_plan(config, cache)
 
 
 def _layers(overrides: Sequence[str], settings: Mapping[str, Any]) -> list[Layer]:

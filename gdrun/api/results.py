@@ -9,9 +9,9 @@ from gdrun import spelling
 from gdrun.arrays import Floats, Integers
 from gdrun.data.options import Layout
 from gdrun.errors import InputError
-from gdrun.experiments import predicting
 from gdrun.report import pictures, wording
 from gdrun.report.figures import Format
+from gdrun.results import predicting
 from gdrun.results.records import ComparisonRecord, RunRecord, SweepRecord
 from gdrun.results.store import saving
 from gdrun.results.store.folder import Destination
@@ -19,16 +19,16 @@ from gdrun.results.store.names import BEST
 from gdrun.results.summary import ComparisonSummary, RunSummary, SweepSummary
 from gdrun.threads import repeatable_arithmetic
 
-Kind = TypeVar("Kind", RunRecord, ComparisonRecord, SweepRecord)
+AnyRecord = TypeVar("AnyRecord", RunRecord, ComparisonRecord, SweepRecord)
 
 
-class Stored(Generic[Kind]):
+class Stored(Generic[AnyRecord]):
     """What every kind of result can do."""
 
     summary: Any
 
-    def __init__(self, record: Kind, folder: Path | None = None) -> None:
-        self.record: Kind = record
+    def __init__(self, record: AnyRecord, folder: Path | None = None) -> None:
+        self.record: AnyRecord = record
         self.summary = record.summary
         # Where it was last saved to or loaded from.
         self.folder = folder
@@ -76,6 +76,11 @@ class Result(Stored[RunRecord]):
     def trace(self) -> dict[str, Floats | Integers]:
         """The columns of `trace.csv`, such as `trace["loss"]` and `trace["parameters.x1"]`."""
         return self.record.trace.columns()
+
+    @property
+    def seconds(self) -> Floats | None:
+        """The descent's own time at each row of the trace. None for a result stored without `times.csv`."""
+        return self.record.trace.seconds
 
     @property
     def config(self) -> dict[str, Any]:

@@ -22,8 +22,8 @@ def check(config: o.Config, set_: o.Set = None, json: o.Json = False, plugin: o.
     from gdrun.results.store.saving import as_json
 
     load_plugins(plugin or [])
-    with watching():
-        summary = gdrun.check(config, overrides=set_ or ())
+    with watching() as watch:
+        summary = gdrun.check(config, overrides=set_ or (), watch=watch)
     for warning in summary["warnings"]:
         warn(warning)
     if json:

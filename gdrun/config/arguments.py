@@ -12,7 +12,7 @@ from gdrun.config import yaml_text
 from gdrun.config.layers import Layer
 from gdrun.config.values import NUMBER, count, ordinary, show
 from gdrun.errors import InputError
-from gdrun.solvers.registry import RULES
+from gdrun.solvers.solver import OPTIMIZERS
 
 MOST_RUNS = 100_000
 # Anything else is one plain value, even with a sign that YAML keeps for itself: #rooms, `a b`^2, | or ?.
@@ -70,8 +70,10 @@ def contender_settings(contender: Any) -> dict[str, Any]:
         raise InputError(
             f"compare: {show(contender)} is no contender. Write sgd, or {{optimizer: sgd, step_size: 0.1}}."
         )
-    rule = RULES.get(spelling.match(str(contender.get("optimizer")), RULES) or "")
-    options = {option.lower() for each in ([rule] if rule else RULES.values()) for option in each.options}
+    rule = OPTIMIZERS.get(spelling.match(str(contender.get("optimizer")), OPTIMIZERS) or "")
+    options = {
+        option.lower() for each in ([rule] if rule else OPTIMIZERS.values()) for option in each.options
+    }
     return {
         f"optimizer.{key}" if str(key).lower() in options else str(key): value
         for key, value in contender.items()

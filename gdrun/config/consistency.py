@@ -9,8 +9,8 @@ from gdrun.config.schema import Config
 from gdrun.config.yaml_text import KeyPath
 from gdrun.errors import InputError
 from gdrun.formula import Formula
-from gdrun.solvers.registry import PLAIN_NAMES
-from gdrun.solvers.searches import SEARCHES
+from gdrun.solvers.line_searches import SEARCHES
+from gdrun.solvers.solver import PLAIN_NAMES
 
 
 class Fault(NamedTuple):
@@ -42,18 +42,14 @@ def _problem(config: Config, broken: Collection[str | int]) -> Iterator[Fault]:
         message = "a config takes data or a function, not both. Remove one."
         yield Fault(("function",), message) if has_data else Fault((), "a config needs data or a function.")
         return
-    foreign: dict[str, str] = {}
-    if has_function:
-        foreign = dict.fromkeys(("model", "loss", "l2", "predict"), "data")
-    elif config.maximize:
-        foreign = {"maximize": "a function"}
-    if has_function or not config.is_linear:
-        foreign["intercept"] = "a linear model"
-        if config.standardize is True:
-            foreign["standardize"] = "a linear model"
-    for key, home in foreign.items():
-        if key in config.model_fields_set:
+    for key, home in config.foreign_keys(has_function).items():
+        # These two are harmless when they are off.
+        if key in config.model_fields_set and (
+            key not in ("maximize", "standardize") or getattr(config, key) is True
+        ):
             yield Fault((key,), f"applies only to {home}. Remove it.")
+    if config.start == "constant" and not (config.is_linear and config.intercept):
+        yield Fault(("start",), "constant applies only to a linear model with an intercept. Give numbers.")
     if has_function and config.rows_per_update != "full":
         yield Fault(
             ("batch_size" if config.batch_size else "optimizer",),
@@ -126,12 +122,19 @@ def _unused(formula: Formula, start: dict[str, float]) -> Iterator[Fault]:
 
 
 def _batch_size(config: Config) -> Iterator[Fault]:
-    name = config.rule.name
+    name = config.solver.name
     implied = PLAIN_NAMES.get(name)
     if implied in ("full", 1) and config.rows_per_update != implied:
         yield Fault(
             ("batch_size",),
             f"{config.batch_size} contradicts {name}, whose batch size is {implied}. Use optimizer: mbgd.",
+        )
+    if not config.solver.definition.takes_noise and (
+        config.rows_per_update != "full" or config.gradient_noise
+    ):
+        yield Fault(
+            ("gradient_noise" if config.gradient_noise else "batch_size",),
+            f"{name} needs the exact gradient of all rows. Remove this, or use a method such as adam.",
         )
 
 
@@ -139,7 +142,7 @@ def _line_search(config: Config) -> Iterator[Fault]:
     if config.step_size not in SEARCHES:
         return
     obstacles = {
-        f"optimizer {config.rule.name}": not config.rule.definition.is_plain,
+        f"optimizer {config.solver.name}": not config.solver.definition.search,
         f"batch_size {config.rows_per_update}": config.rows_per_update != "full",
         "a schedule": config.schedule is not None and config.schedule.name != "constant",
         "gradient_noise": config.gradient_noise > 0,
@@ -147,7 +150,7 @@ def _line_search(config: Config) -> Iterator[Fault]:
     if found := [what for what, present in obstacles.items() if present]:
         yield Fault(
             ("step_size",),
-            f"{config.step_size} is for plain full-batch descent, and does not go with {' or '.join(found)}. "
+            f"{config.step_size} is a line search, which does not go with {' or '.join(found)}. "
             "Use a number, or auto.",
         )
 

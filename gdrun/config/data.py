@@ -11,7 +11,7 @@ from pydantic import Discriminator, Tag
 from gdrun.arrays import Matrix
 from gdrun.config import values
 from gdrun.config.section import Section, key, required
-from gdrun.config.values import FLAG, NON_NEGATIVE, NUMBER, TEXT, Kind, Unfit, count, list_of, to_number
+from gdrun.config.values import FLAG, NON_NEGATIVE, NUMBER, TEXT, Unfit, ValueType, count, list_of, to_number
 from gdrun.data.generate import Distribution
 from gdrun.formula import Formula, parse
 from gdrun.options import Range
@@ -87,15 +87,17 @@ def _read_encoding(value: Any) -> str:
 
 
 _PAIR = {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
-DISTRIBUTION = Kind(
+DISTRIBUTION = ValueType(
     "{linspace: [a, b]}, {uniform: [a, b]} or {normal: [mean, deviation]}",
     {"type": "object", "properties": dict.fromkeys(("linspace", "uniform", "normal"), _PAIR)},
     _read_distribution,
 )
-ROWS = Kind(
+ROWS = ValueType(
     "a list of numbers, or a list of rows", {"type": "array"}, lambda value: _read_array(value, False)
 )
-TARGETS = Kind("a list of numbers or of labels", {"type": "array"}, lambda value: _read_array(value, True))
+TARGETS = ValueType(
+    "a list of numbers or of labels", {"type": "array"}, lambda value: _read_array(value, True)
+)
 SHARE = values.number(Range("a share from 0 up to, but not including, 1", lambda value: 0 <= value < 1))
 NAMES = list_of(TEXT)
 
@@ -162,7 +164,7 @@ class FileData(TableData):
     skip_rows: Annotated[int | None, count(0)] = key(None, "Lines to pass over at the top.")
     header: Annotated[bool | None, FLAG] = key(None, "Whether the first row names the columns.")
     encoding: Annotated[
-        str | None, Kind("an encoding, such as utf-8 or gbk", {"type": "string"}, _read_encoding)
+        str | None, ValueType("an encoding, such as utf-8 or gbk", {"type": "string"}, _read_encoding)
     ] = key(None, "How the text is encoded.")
     sheet: Annotated[
         str | int | None, values.of_type("a name or a number", {"type": ["string", "integer"]}, str, int)

@@ -22,9 +22,7 @@ def is_too_large_to_write(data: object) -> bool:
 
 def export(config: Config) -> dict[str, Any]:
     """Every key that applies to the config's kind of problem and has a value."""
-    foreign = {"maximize"} if config.function is None else {"model", "loss", "l2", "sampling"}
-    if not config.is_linear:
-        foreign |= {"intercept", "standardize"}
+    foreign = {*config.foreign_keys(bool(config.function)), *["sampling"] * bool(config.function)}
     return _entries({key: value for key, value in config if key not in foreign})
 
 

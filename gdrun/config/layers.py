@@ -13,7 +13,7 @@ from gdrun.config.data import parse_once
 from gdrun.config.values import ordinary, show
 from gdrun.config.yaml_text import MOST_DEPTH, Document, KeyPath
 from gdrun.errors import InputError
-from gdrun.solvers.registry import PLAIN_NAMES
+from gdrun.solvers.solver import PLAIN_NAMES
 
 # Their entries are keywords, which match in any letter case, and not the user's own names.
 _SECTIONS = ("data", "stop", "expect", "optimizer", "loss", "schedule")

@@ -23,19 +23,24 @@ from gdrun.config.values import (
 from gdrun.formula import Formula
 from gdrun.options import Definition, Spec
 from gdrun.problems.losses import LOSSES, Loss
-from gdrun.solvers.method import Status
-from gdrun.solvers.registry import PLAIN_NAMES, RULES, Rule
+from gdrun.solvers.line_searches import SEARCHES
 from gdrun.solvers.sampling import Sampling
 from gdrun.solvers.schedules import SCHEDULES
-from gdrun.solvers.searches import SEARCHES
+from gdrun.solvers.solver import OPTIMIZERS, PLAIN_NAMES, Optimizer
+from gdrun.solvers.stopping import Status
 
-Start = float | tuple[float, ...] | dict[str, float] | Literal["random"]
+Start = float | tuple[float, ...] | dict[str, float] | Literal["random", "constant"]
 
-_NUMBERS = values.Kind(
+_NUMBERS = values.ValueType(
     "a list of numbers", {"type": "array", "items": {"type": "number"}}, list_of(NUMBER).read
 )
-_START = NUMBER | keyword("random") | values.mapping_of(NUMBER, "a mapping from names to numbers") | _NUMBERS
-_FUNCTION = values.Kind(
+_START = (
+    NUMBER
+    | keyword("random", "constant")
+    | values.mapping_of(NUMBER, "a mapping from names to numbers")
+    | _NUMBERS
+)
+_FUNCTION = values.ValueType(
     FORMULA.wording, FORMULA.schema, lambda value: value if callable(value) else FORMULA.read(value)
 )
 
@@ -86,11 +91,14 @@ class Expect(Section):
     parameters: dict[str, Bounds] | None = key(None, "Bounds on parameters, by name.")
 
 
-class Config(Section):
-    """What the user asked for. None is a key that was not given, where that differs from any value."""
-
+class _Labels(Section):
     name: Annotated[str, TEXT] = key("run", "Names the run and its folder. By default the file's stem.")
     description: Annotated[str | None, TEXT] = key(None, "A line shown above the results.")
+
+
+class ProblemSpec(Section):
+    """Every key that defines what is minimized. Caching, comparing and baselines follow from these."""
+
     data: Data | None = key(None, "The rows to fit: generated, inline or from a file.")
     function: Annotated[Formula | Callable[..., Any] | None, _FUNCTION] = key(
         None, "A function to minimize, in place of data."
@@ -106,22 +114,45 @@ class Config(Section):
     l2: Annotated[float, NON_NEGATIVE] = key(
         0.0, "Adds l2/2 · ‖weights‖², in original units, without the intercept."
     )
+    maximize: Annotated[bool, FLAG] = key(False, "Climb the function instead.")
+
+    @property
+    def is_linear(self) -> bool:
+        return self.function is None and self.model == "linear"
+
+    def definition(self) -> dict[str, Any]:
+        """All but the data, which is known by its rows."""
+        return {key: getattr(self, key) for key in ProblemSpec.model_fields if key != "data"}
+
+    def foreign_keys(self, is_function: bool) -> dict[str, str]:
+        """The keys of a config that do not apply to this kind of problem, and what they apply to."""
+        foreign = (
+            dict.fromkeys(("model", "loss", "l2", "predict"), "data")
+            if is_function
+            else {"maximize": "a function"}
+        )
+        is_linear = self.is_linear and not is_function
+        return foreign | ({} if is_linear else dict.fromkeys(("intercept", "standardize"), "a linear model"))
+
+
+class SolverSpec(Section):
+    """How to descend."""
+
     standardize: Annotated[bool | Literal["auto"], FLAG | keyword("auto")] = key(
         "auto", "Descend on scaled features. `auto` does so unless step_size is a number."
     )
-    maximize: Annotated[bool, FLAG] = key(False, "Climb the function instead.")
     start: Annotated[Start | None, _START] = key(
-        None, "The first point. By default 0, but a formula needs one."
+        None, "The first point. By default 0 or `constant`, but a formula needs one."
     )
     optimizer: Annotated[
-        Spec[Rule] | None, values.spec_from(RULES, " Your own rule needs --plugin FILE.py.")
-    ] = key(None, "The update rule, alone or as {name: adam, beta1: 0.9}. By default bgd.")
+        Spec[Optimizer] | None, values.spec_from(OPTIMIZERS, " Your own rule needs --plugin FILE.py.")
+    ] = key(None, "The method, alone or as {name: adam, beta1: 0.9}. By default bgd.")
     batch_size: Annotated[int | Literal["full"] | None, count(1) | keyword("full")] = key(
         None, "Rows per update. By default all; 1 for sgd and 32 for mbgd."
     )
     sampling: Annotated[Sampling, keyword(*get_args(Sampling))] = key("shuffle", "How batches are drawn.")
     step_size: Annotated[float | str, POSITIVE | keyword("auto", *SEARCHES)] = key(
-        "auto", "The learning rate, or a line search for plain full-batch descent."
+        "auto", "The learning rate, or a line search for full-batch descent."
     )
     schedule: Annotated[Spec[Definition] | None, values.spec_from(SCHEDULES)] = key(
         None, "How the step changes. By default constant, unless an `auto` step needs a decay."
@@ -129,21 +160,51 @@ class Config(Section):
     gradient_noise: Annotated[float, NON_NEGATIVE] = key(
         0.0, "The deviation of noise added to each gradient."
     )
+    seed: Annotated[int, count(0)] = key(0, "Draws the order of rows, a random start and gradient noise.")
+    engine: Annotated[str, keyword("auto", "numpy", "compiled")] = key(
+        "auto", "What runs the loop. `auto` compiles long runs."
+    )
+
+    @property
+    def names_a_method(self) -> bool:
+        return bool(self.optimizer or self.batch_size or self.schedule or self.gradient_noise)
+
+    @property
+    def solver(self) -> Spec[Optimizer]:
+        """The optimizer in force."""
+        name = "bgd" if self.batch_size in (None, "full") else "mbgd"
+        return self.optimizer or Spec(name, OPTIMIZERS[name])
+
+    @property
+    def rows_per_update(self) -> int | Literal["full"]:
+        return self.batch_size or PLAIN_NAMES.get(self.solver.name, "full")
+
+
+class BudgetSpec(Section):
+    """When to stop, and what to measure."""
+
     max_iterations: Annotated[int | None, count(0)] = key(
         None, "The most updates. With neither cap: 20,000 at full batch, else 100 epochs."
     )
-    max_epochs: Annotated[float | None, NON_NEGATIVE] = key(None, "The most passes over the data.")
+    max_epochs: Annotated[float | None, NON_NEGATIVE] = key(
+        None, "The most passes over the data, line searches included."
+    )
     stop: Stop = key(
         Stop.model_construct(), "Rules that end a run before its cap. The first that is met counts."
     )
     record_every: Annotated[int | Literal["auto", "epoch"], count(1) | keyword("auto", "epoch")] = key(
         "auto", "Which iterations the trace holds. It never changes a run."
     )
-    seed: Annotated[int, count(0)] = key(0, "Draws the order of rows, a random start and gradient noise.")
-    repeats: Annotated[int, count(1)] = key(1, "Run this many seeds, and report the median run.")
-    engine: Annotated[str, keyword("auto", "numpy", "compiled")] = key(
-        "auto", "What runs the loop. `auto` compiles long runs."
+    diagnostics: Annotated[bool, FLAG] = key(
+        True, "Whether to find the optimum, analyse, advise and keep a trace. It never changes a run."
     )
+    optimum: Annotated[float | None, NUMBER] = key(None, "The best loss, if you know it. It gives the gap.")
+
+
+class Config(BudgetSpec, SolverSpec, ProblemSpec, _Labels):
+    """What the user asked for. None is a key that was not given, where that differs from any value."""
+
+    repeats: Annotated[int, count(1)] = key(1, "Run this many seeds, and report the median run.")
     predict: Annotated[
         tuple[Any, ...], of_type("a list of rows", {"type": "array"}, list, np.ndarray, convert=tuple)
     ] = key((), "Rows to predict before and after the descent.")
@@ -156,15 +217,17 @@ class Config(Section):
     ] = key(None, "The grid for `gdrun sweep CONFIG`.")
 
     @property
-    def rule(self) -> Spec[Rule]:
-        """The optimizer in force."""
-        name = "bgd" if self.batch_size in (None, "full") else "mbgd"
-        return self.optimizer or Spec(name, RULES[name])
+    def is_standardized(self) -> bool:
+        is_automatic = self.is_linear and self.standardize == "auto"
+        return isinstance(self.step_size, str) if is_automatic else self.standardize is True
 
     @property
-    def rows_per_update(self) -> int | Literal["full"]:
-        return self.batch_size or PLAIN_NAMES.get(self.rule.name, "full")
+    def starts_at_constant(self) -> bool:
+        """Whether the intercept starts at the best constant, so that shifting the target is harmless."""
+        is_regression = self.is_standardized and self.intercept and not self.loss.definition.classifies
+        by_default = is_regression and self.step_size == "auto" and self.names_a_method
+        return by_default if self.start is None else self.start == "constant"
 
-    @property
-    def is_linear(self) -> bool:
-        return self.function is None and self.model == "linear"
+    def from_zero(self) -> "Config":
+        """To stand beside a run with a numeric step, which starts at 0."""
+        return self.model_copy(update={"start": 0.0}) if self.start is None else self

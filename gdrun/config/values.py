@@ -1,4 +1,4 @@
-"""The kinds of value that a key can take. Each reads a value, words its refusal, and describes itself."""
+"""The types of value that a key can take. Each reads a value, words its refusal, and describes itself."""
 
 import math
 import os
@@ -27,13 +27,13 @@ class Unfit(ValueError):
 
 
 @dataclass(frozen=True, eq=False)
-class Kind:
+class ValueType:
     wording: str
     schema: dict[str, Any]
     read: Callable[[Any], Any]
     words: Callable[[], list[str]] = list
 
-    def __or__(self, other: "Kind") -> "Kind":
+    def __or__(self, other: "ValueType") -> "ValueType":
         def read(value: Any) -> Any:
             try:
                 return self.read(value)
@@ -41,7 +41,9 @@ class Kind:
                 return other.read(value)
 
         schema = {"anyOf": [*self.schema.get("anyOf", [self.schema]), other.schema]}
-        return Kind(f"{self.wording}, or {other.wording}", schema, read, lambda: self.words() + other.words())
+        return ValueType(
+            f"{self.wording}, or {other.wording}", schema, read, lambda: self.words() + other.words()
+        )
 
     def __call__(self, value: Any) -> Any:
         try:
@@ -104,16 +106,16 @@ def to_number(value: Any) -> float:
         raise Unfit from None
 
 
-def number(range_: Range, **schema: float) -> Kind:
+def number(range_: Range, **schema: float) -> ValueType:
     def read(value: Any) -> float:
         if not range_.holds(value := to_number(value)):
             raise Unfit
         return float(value)
 
-    return Kind(range_.wording, {"type": "number", **schema}, read)
+    return ValueType(range_.wording, {"type": "number", **schema}, read)
 
 
-def count(least: int) -> Kind:
+def count(least: int) -> ValueType:
     def read(value: Any) -> int:
         whole = to_number(value)
         if whole % 1 or whole < least:
@@ -122,10 +124,10 @@ def count(least: int) -> Kind:
             raise ValueError(f"must be at most 1e15, not {whole:g}.")
         return int(whole)
 
-    return Kind(f"a whole number from {least} up", {"type": "integer", "minimum": least}, read)
+    return ValueType(f"a whole number from {least} up", {"type": "integer", "minimum": least}, read)
 
 
-def keyword(*words: str) -> Kind:
+def keyword(*words: str) -> ValueType:
     def read(value: Any) -> str:
         word = spelling.match(value.replace("-", "_"), words) if isinstance(value, str) else None
         if word is None:
@@ -133,10 +135,10 @@ def keyword(*words: str) -> Kind:
         return word
 
     wording = words[0] if len(words) == 1 else "one of " + ", ".join(words)
-    return Kind(wording, {"enum": list(words)}, read, lambda: list(words))
+    return ValueType(wording, {"enum": list(words)}, read, lambda: list(words))
 
 
-def list_of(item: Kind) -> Kind:
+def list_of(item: ValueType) -> ValueType:
     """One item alone counts as a list of one."""
 
     def read(value: Any) -> tuple[Any, ...]:
@@ -144,19 +146,19 @@ def list_of(item: Kind) -> Kind:
         return tuple(map(item.read, value if is_list else [value]))
 
     schema = {"anyOf": [item.schema, {"type": "array", "items": item.schema}]}
-    return Kind(f"{item.wording}, or a list of such", schema, read, item.words)
+    return ValueType(f"{item.wording}, or a list of such", schema, read, item.words)
 
 
-def mapping_of(item: Kind, wording: str) -> Kind:
+def mapping_of(item: ValueType, wording: str) -> ValueType:
     def read(value: Any) -> dict[str, Any]:
         if not isinstance(value, Mapping):
             raise Unfit
         return {str(key): _labelled(str(key), item, entry) for key, entry in value.items()}
 
-    return Kind(wording, {"type": "object", "additionalProperties": item.schema}, read)
+    return ValueType(wording, {"type": "object", "additionalProperties": item.schema}, read)
 
 
-def _labelled(label: str, kind: Kind, value: Any) -> Any:
+def _labelled(label: str, kind: ValueType, value: Any) -> Any:
     try:
         return kind(value)
     except ValueError as error:
@@ -165,13 +167,13 @@ def _labelled(label: str, kind: Kind, value: Any) -> Any:
 
 def of_type(
     wording: str, schema: dict[str, Any], *types: type, convert: Callable[[Any], Any] | None = None
-) -> Kind:
+) -> ValueType:
     def read(value: Any) -> Any:
         if not isinstance(value, types):
             raise Unfit
         return convert(value) if convert else value
 
-    return Kind(wording, schema, read)
+    return ValueType(wording, schema, read)
 
 
 def _read_flag(value: Any) -> bool:
@@ -184,12 +186,12 @@ def _read_flag(value: Any) -> bool:
 NUMBER = number(Range())
 POSITIVE = number(Range("a number above 0", lambda value: value > 0), exclusiveMinimum=0)
 NON_NEGATIVE = number(Range("a number from 0 up", lambda value: value >= 0), minimum=0)
-FLAG = Kind("true or false", {"type": "boolean"}, _read_flag)
+FLAG = ValueType("true or false", {"type": "boolean"}, _read_flag)
 TEXT = of_type("text", {"type": ["string", "number"]}, str, int, float, os.PathLike, convert=str)
 ANYTHING = of_type("any value", {}, object)
 
 
-def spec_from(definitions: Mapping[str, Definition], hint: str = "") -> Kind:
+def spec_from(definitions: Mapping[str, Definition], hint: str = "") -> ValueType:
     """A name, or a mapping of `name` and options. Looked up late, since plugins add to the definitions."""
 
     def read(value: Any) -> Spec[Definition]:
@@ -205,7 +207,7 @@ def spec_from(definitions: Mapping[str, Definition], hint: str = "") -> Kind:
     options = {key: {"type": "number"} for definition in definitions.values() for key in definition.options}
     name_schema = {"anyOf": [{"enum": list(definitions)}, {"type": "string"}]}
     mapping = {"type": "object", "properties": {"name": name_schema, **options}, "required": ["name"]}
-    return Kind(f"one of {', '.join(definitions)}", {"anyOf": [name_schema, mapping]}, read)
+    return ValueType(f"one of {', '.join(definitions)}", {"anyOf": [name_schema, mapping]}, read)
 
 
 def _unknown_option(name: str, typed: str, options: Collection[str]) -> str:

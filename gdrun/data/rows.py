@@ -95,7 +95,7 @@ class Rows:
 
         return map_in_order(on_stripe, list(pairwise(edges)))
 
-    def mean(self, total: Callable[[Matrix, Floats], Floats], least_rows: int = 1) -> Floats:
+    def mean(self, total: Callable[[Matrix, Floats], Values], least_rows: int = 1) -> Floats:
         """The mean over rows, given the function that sums over one block."""
         sums = self.map_stripes(lambda blocks: sum(total(x, y) for x, y in blocks), least_rows)
         return np.asarray(sum(sums), dtype=np.float64) / len(self)
@@ -103,6 +103,12 @@ class Rows:
     def mean_of_targets(self, measure: Callable[[Floats], Values]) -> float:
         parts = (slice(first, first + _BLOCK_ROWS) for first in range(0, len(self), _BLOCK_ROWS))
         return float(sum(np.sum(measure(self.y[self._rows_at(part)])) for part in parts) / len(self))
+
+    @cached_property
+    def target_moments(self) -> tuple[float, float]:
+        """The mean and the variance."""
+        mean = self.mean_of_targets(lambda y: y)
+        return mean, self.mean_of_targets(lambda y: (y - mean) ** 2)
 
 
 def row_blocks(x: Matrix) -> list[slice]:

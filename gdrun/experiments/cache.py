@@ -1,12 +1,15 @@
-"""Builds the data and the problem that a config describes, once for all the runs that share them."""
+"""Builds what a config describes, once for all the runs that share it: data, objective, start and optimum."""
 
+import math
 from collections.abc import Hashable
-from functools import lru_cache
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gdrun import spelling
+from gdrun.arrays import Floats
 from gdrun.caching import BoundedCache
 from gdrun.config.data import AnyData, FileData, FormulaData, FrameData, InlineData, RandomData, TableData
 from gdrun.config.schema import Config
@@ -14,25 +17,37 @@ from gdrun.data import generate, inline
 from gdrun.data.dataset import Dataset
 from gdrun.data.options import Choice, Layout
 from gdrun.errors import InputError
-from gdrun.formula import Formula, Program
-from gdrun.problems.model import Model
-from gdrun.problems.problem import DataProblem, FunctionProblem, LinearProblem, ModelProblem, Problem
+from gdrun.experiments.watch import Watch
+from gdrun.formula import Formula
+from gdrun.problems.functions import CallableObjective, FormulaObjective
+from gdrun.problems.linear import LinearObjective
+from gdrun.problems.model import ModelObjective, bind, bind_model
+from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.problems.problem import Problem, Start
+from gdrun.problems.scaling import Scaler
 from gdrun.problems.training import Training
+from gdrun.solvers.kernels.engines import Meter
+from gdrun.solvers.reference import MOST_STEPS, Reference, find_minimum
 from gdrun.solvers.sampling import new_order_cache
+from gdrun.solvers.solver import EngineName
 
-# The same program object means the same compiled loop, from one run to the next.
-_bind = lru_cache(maxsize=64)(Formula.bind)
-_ENTRY_BYTES = 2**20
+_ROOM, _ENTRY_BYTES = 2**29, 2**20
 
 
+@dataclass(eq=False)
 class Cache:
-    def __init__(self, runs: int = 1, shares_orders: bool = True) -> None:
-        # How many runs the study holds: many short ones are worth compiling for.
-        self.runs = runs
-        self.orders = new_order_cache(shares_orders)
+    # How many runs the study holds: many short ones are worth compiling for. 0 if nothing is descended.
+    runs: int = 1
+    watch: Watch = field(default_factory=Watch)
+    is_for_one_run: bool = False
+
+    def __post_init__(self) -> None:
+        self.orders = new_order_cache(not self.is_for_one_run)
         # Each entry keeps its config, since a key may hold the id of an array in it.
-        self._trainings = BoundedCache[tuple[Config, Training]](2**29, lambda entry: _size(entry[1]))
-        self._problems = BoundedCache[tuple[Config, Problem]](2**29, lambda entry: _problem_size(entry[1]))
+        self._trainings = BoundedCache[tuple[Config, Training]](_ROOM, lambda entry: _size(entry[1].dataset))
+        self._objectives = BoundedCache[tuple[Config, Objective]](_ROOM, lambda entry: _size(entry[1]))
+        self._problems = BoundedCache[Problem](_ROOM, lambda problem: _size(problem.objective))
+        self._references = BoundedCache[tuple[Objective, Reference]](_ROOM, lambda entry: _size(entry[0]))
 
     def training(self, config: Config) -> Training:
         data = config.data
@@ -43,22 +58,35 @@ class Cache:
 
         return self._trainings.get(data_key(config), build)[1]
 
-    def problem(self, config: Config, training: Training | None = None) -> Problem:
-        """`training` stands in for the config's own data, where that cannot be reached."""
-        if config.data is not None and training is None:
-            training = self.training(config)
+    def objective(self, config: Config, training: Training | None) -> Objective:
         names = tuple(config.start) if isinstance(config.start, dict) else np.size(config.start)  # type: ignore[arg-type]
-        shape = config.function, config.model, config.intercept, config.loss, config.l2, config.maximize
-        key = (training, *map(_identity, shape), None if config.is_linear else names)
-        return self._problems.get(key, lambda: (config, _problem(config, training)))[1]
+        key = (training, *map(_identity, config.definition().values()), None if config.is_linear else names)
+        return self._objectives.get(key, lambda: (config, _objective(config, training)))[1]
+
+    def problem(self, objective: Objective, start: Floats, engine: EngineName) -> Problem:
+        # One more loop to compile pays only where a pass is dear.
+        is_dear = isinstance(objective.compact, DataObjective) and len(objective.compact.rows.stripes) > 1
+        engine = engine if is_dear and self.runs else "numpy"
+        return self._problems.get(
+            (objective, start.tobytes(), engine), lambda: _problem(objective, start, engine)
+        )
+
+    def reference(self, objective: Objective, start: Floats) -> Reference:
+        """Only a formula that is not quadratic may have a domain, and so needs the start."""
+        if not objective.is_convex:
+            return Reference()
+        near = None if objective.is_quadratic or isinstance(objective, DataObjective) else start
+        key = objective, None if near is None else near.tobytes()
+        return self._references.get(key, lambda: (objective, self.minimum_below(objective, near)))[1]
+
+    def minimum_below(self, objective: Objective, start: Floats | None) -> Reference:
+        with self.watch.aside("finding the optimum", MOST_STEPS) as may_go_on:
+            return find_minimum(objective, start, may_go_on)
 
 
-def _size(training: Training) -> int:
-    return training.dataset.x.nbytes + training.dataset.y.nbytes + _ENTRY_BYTES
-
-
-def _problem_size(problem: Problem) -> int:
-    return _size(problem.training) if isinstance(problem, DataProblem) else _ENTRY_BYTES
+def _size(holder: Dataset | Objective) -> int:
+    rows = holder.rows if isinstance(holder, DataObjective) else holder
+    return _ENTRY_BYTES + (0 if isinstance(rows, Objective) else rows.x.nbytes + rows.y.nbytes)
 
 
 def _identity(value: Any) -> Hashable:
@@ -111,37 +139,49 @@ def layout_of(data: FileData) -> Layout:
     return Layout(data.separator, data.decimal, data.skip_rows, data.header, data.encoding, data.sheet)
 
 
-def _problem(config: Config, training: Training | None) -> Problem:
+def _objective(config: Config, training: Training | None) -> Objective:
     start, function = config.start, config.function
     if training is None:
-        sign = -1.0 if config.maximize else 1.0
         if isinstance(function, Formula):
             names = tuple(start) if isinstance(start, dict) else function.variables
-            return FunctionProblem(names, _bind(function, names), sign)
+            return FormulaObjective(
+                names, Scaler.original(len(names), False), config.maximize, bind(function, names)
+            )
         assert function is not None and isinstance(start, tuple | dict)
         names = tuple(start) if isinstance(start, dict) else tuple(f"x{j + 1}" for j in range(len(start)))
-        return FunctionProblem(names, function, sign)
-    features, loss = training.dataset.features, config.loss
+        return CallableObjective(names, Scaler.original(len(names), False), config.maximize, function)
+    features = training.dataset.features
     if isinstance(config.model, Formula):
         assert isinstance(start, dict)
         if clash := next((name for name in start if name in features), None):
             raise InputError(
                 f"start: {clash} is a column of the data. Give the model's parameter another name."
             )
-        program = bind_model(config.model, tuple(start), features)
-        return ModelProblem(tuple(start), training, loss, config.l2, Model(program, _classifies(config)))
+        scaler, program = Scaler.original(len(start), False), bind_model(config.model, tuple(start), features)
+        return ModelObjective(
+            tuple(start), scaler, training.rows, config.loss, scaler.penalty(config.l2), program
+        )
     if config.intercept and "intercept" in features:
         raise InputError(
             "The data has a column named intercept. Rename it, or use it alone: -s intercept=false."
         )
     names = ("intercept",) * config.intercept + features
-    return LinearProblem(names, training, loss, config.l2, Model(None, _classifies(config)), config.intercept)
+    return LinearObjective.of(names, training.design(config.intercept), config.loss, config.l2)
 
 
-def bind_model(formula: Formula, parameters: tuple[str, ...], features: tuple[str, ...]) -> Program:
-    try:
-        return _bind(formula, parameters, features)
-    except InputError as error:
+def _problem(objective: Objective, start: Floats, engine: EngineName) -> Problem:
+    theta = objective.scaler.from_original(start)
+    loss, gradient = Meter(engine, objective).loss_and_gradient(theta)
+    if not (math.isfinite(loss) and np.isfinite(gradient).all()):
+        point = spelling.listing(
+            [f"{name} = {value:g}" for name, value in zip(objective.names, start, strict=True)], 6
+        )
+        what = "gradient" if math.isfinite(loss) else "loss"
         raise InputError(
-            f"model: {error}\nEach name must be a numeric column, or a parameter in start."
-        ) from None
+            f"start: the {what} is not finite at {point}: a value overflows, "
+            "or lies outside the formula's domain. Choose another start."
+        )
+    scale = (
+        0.0 if not isinstance(objective, LinearObjective) else objective.loss_at_zero if theta.any() else loss
+    )
+    return Problem(objective, Start(theta, loss, gradient), objective.loss_and_gradient, scale)

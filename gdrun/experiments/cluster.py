@@ -8,7 +8,7 @@ import uuid
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -121,7 +121,7 @@ class ClusterExecutor:
             key = data_key(config)
             if key not in self._datasets:
                 training = self.cache.training(config)
-                bare = Training(training.dataset, training.rows, training.validation, training.digest)
+                bare = replace(training)  # without its factors
                 # As a task, not scattered, so that the scheduler can restore it when a worker dies.
                 self._datasets[key] = config, self.client.submit(pickle.loads, pickle.dumps(bare), pure=False)
             data = self._datasets[key][1]
@@ -148,7 +148,7 @@ def _pack(config: Config) -> bytes:
 
     if isinstance(config.data, InlineData | FrameData):
         config = config.model_copy(update={"data": config.data.model_copy(update={"x": None, "y": None})})
-    modules = _own_modules(config.rule.definition.function, config.function)
+    modules = _own_modules(config.solver.definition.function, config.function)
     modules -= {sys.modules.get(name) for name in cloudpickle.list_registry_pickle_by_value()}
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
@@ -191,4 +191,4 @@ def work(version: str, study: str, runs: int, packed: bytes, training: Training 
         )
     config, cache = pickle.loads(packed), _cache(study, runs)
     with repeatable_arithmetic():
-        return execute(make_plan(config, cache.problem(config, training), cache), cache, Watch())
+        return execute(make_plan(config, cache, training), cache, Watch())

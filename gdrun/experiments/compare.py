@@ -6,27 +6,35 @@ from typing import Any
 
 import numpy as np
 
-from gdrun.arrays import Floats
 from gdrun.experiments import describing
 from gdrun.experiments import tune as tuning
+from gdrun.experiments.advice import advise
 from gdrun.experiments.cache import Cache
-from gdrun.experiments.executors import Executor, plan_for
-from gdrun.experiments.plan import Plan
-from gdrun.experiments.run import Finished, execute, record_of
-from gdrun.experiments.staging import scene_of
+from gdrun.experiments.executors import Executor
+from gdrun.experiments.plan import Plan, make_plan
+from gdrun.experiments.run import Finished, execute, record_of, scene_of
 from gdrun.experiments.watch import Watch
+from gdrun.problems.endpoint import Optimum
+from gdrun.results.ranking import best_of, ranking
 from gdrun.results.records import ComparisonRecord
-from gdrun.results.summary import FORMAT, Check, ComparisonSummary, RunSummary, Trial
+from gdrun.results.summary import (
+    FORMAT,
+    SHARES,
+    Check,
+    ComparisonSummary,
+    ReferenceSummary,
+    RunSummary,
+    Trial,
+)
+from gdrun.solvers.solver import Iterates
 from gdrun.wording import number
 
-SHARES = {"99%": 1e-2, "99.99%": 1e-4, "99.9999%": 1e-6}
 
-
-class Race:
+class Comparer:
     def __init__(self, name: str, plans: list[Plan], cache: Cache, watch: Watch) -> None:
         self._name, self._plans, self._cache, self._watch = name, plans, cache, watch
         self._trials: list[Trial] | None = None
-        self.done: dict[int, Finished] = {}
+        self.done: list[Finished] = []
 
     def tune(self, executor: Executor) -> None:
         count = tuning.TRIALS * sum(map(tuning.is_tunable, self._plans))
@@ -35,42 +43,63 @@ class Race:
         self._cache.runs = count
         configs, self._trials = tuning.tune(self._plans, executor)
         self._cache.runs = 1
-        self._plans = [plan_for(config, self._cache) for config in configs]
+        self._plans = [make_plan(config, self._cache) for config in configs]
 
     def run(self, executor: Executor) -> None:
+        """One at a time, so that no contender slows another."""
         self._watch.begin("descending", len(self._plans))
-        for position, finished in executor.run([plan.config for plan in self._plans]):
-            self.done[position] = finished
+        for plan in self._plans:
+            self.done += [finished for _, finished in executor.run([plan.config])]
 
     def record(self) -> ComparisonRecord:
         """Contenders that were kept from running are stored at their start, as interrupted."""
-        finished = [
-            self.done.get(position) or execute(plan, self._cache, Watch(interrupted=True))
-            for position, plan in enumerate(self._plans)
-        ]
-        return _record(self._name, self._plans, finished, self._trials)
+        plans, watch = self._plans, self._watch
+        finished = self.done + [execute(plan, self._cache, Watch(True)) for plan in plans[len(self.done) :]]
+        optimum, reference = self._reference(finished)
+        runs = [each.summary for each in finished]
+        for plan, each, run, settings in zip(plans, finished, runs, _differences(plans), strict=True):
+            run["settings"], run["epochs_to_close"] = settings, _epochs_to_close(each.watched, optimum)
+            run["gap"] = optimum and max(float(each.watched.loss[-1]) - optimum.loss, 0.0)
+            # Advice is typed after the contender's own stored config.
+            stored = make_plan(describing.resolved(plan), self._cache)
+            run["advice"] = advise(stored, each, self._cache, watch, is_tuned=self._trials is not None)
+        order = ranking(runs)
+        best, reason = best_of(runs, order)
+        summary: ComparisonSummary = {
+            "format": FORMAT,
+            "name": self._name,
+            "verdict": f"No run is best: {reason}."
+            if best is None
+            else f"Best is {runs[best]['name']}: {reason}.",
+            "best": best,
+            "ranking": order,
+            "reference": reference,
+            "runs": runs,
+            "trials": self._trials,
+            "advice": [*_unequal_budgets(runs), *mixed_spaces(runs)] if plans[0].config.diagnostics else [],
+            "checks": [check for run in runs for check in named_checks(run)],
+            "interrupted": any(run["status"] == "interrupted" for run in runs),
+            "seconds": {},
+            "versions": dict(describing.VERSIONS),
+            "output": None,
+        }
+        scene = cache(partial(scene_of, plans[0], [each.trace for each in finished], optimum))
+        return ComparisonRecord(summary, tuple(map(record_of, plans, finished)), scene)
 
-
-def _record(
-    name: str, plans: list[Plan], finished: list[Finished], trials: list[Trial] | None
-) -> ComparisonRecord:
-    runs = [each.summary for each in finished]
-    for run, settings, closing in zip(runs, _differences(plans), _epochs_to_close(finished), strict=True):
-        run["settings"], run["epochs_to_close"] = settings, closing
-    summary: ComparisonSummary = {
-        "format": FORMAT,
-        "name": name,
-        "runs": runs,
-        "trials": trials,
-        "advice": [*_unequal_budgets(runs), *mixed_spaces(runs)],
-        "checks": [check for run in runs for check in named_checks(run)],
-        "interrupted": any(run["status"] == "interrupted" for run in runs),
-        "seconds": {},
-        "versions": dict(describing.VERSIONS),
-        "output": None,
-    }
-    scene = cache(partial(scene_of, plans[0], [each.history for each in finished]))
-    return ComparisonRecord(summary, tuple(map(record_of, plans, finished)), scene)
+    def _reference(self, finished: Sequence[Finished]) -> tuple[Optimum | None, ReferenceSummary | None]:
+        """The optimum, or else the local minimum below the best end. No run is measured against itself."""
+        first, is_local = self._plans[0], False
+        optimum = next((plan.optimum for plan in self._plans if plan.optimum), None)
+        sound = [each for each in finished if each.summary["status"] != "diverged"]
+        if optimum is None and sound and first.is_analysed and not first.objective.is_convex:
+            end = min(sound, key=lambda each: each.watched.loss[-1]).trace.parameters[-1]
+            optimum, is_local = self._cache.minimum_below(first.objective, end).optimum, True
+        if optimum is None:
+            return None, None
+        return optimum, {
+            **describing.optimum_summary(first, optimum),
+            "kind": "local" if is_local else "optimum",
+        }
 
 
 def named_checks(run: RunSummary) -> list[Check]:
@@ -86,40 +115,32 @@ def _differences(plans: Sequence[Plan]) -> list[dict[str, Any]]:
 
 def _settings(plan: Plan) -> dict[str, Any]:
     method: dict[str, Any] = dict(describing.method_summary(plan))
-    config = plan.config
-    keys = (
-        "batch_size",
-        "sampling",
-        "step_size",
-        "schedule",
-        "standardize",
-        "gradient_noise",
-        "max_iterations",
+    config, keys = (
+        plan.config,
+        "batch_size sampling step_size schedule standardize gradient_noise max_iterations",
     )
-    settings = {"optimizer": method["optimizer"], **method["options"], **{key: method[key] for key in keys}}
-    start = "random" if config.start == "random" else plan.start.tolist()
-    return settings | {
-        "stop": config.stop.given(),
-        "start": start,
-        "seed": config.seed,
-        "repeats": config.repeats,
+    settings = {
+        "optimizer": method["optimizer"],
+        **method["options"],
+        **{key: method[key] for key in keys.split()},
     }
+    start = (
+        "random"
+        if config.start == "random"
+        else "constant"
+        if config.starts_at_constant
+        else plan.start.tolist()
+    )
+    more = {"stop": config.stop.given(), "start": start, "seed": config.seed, "repeats": config.repeats}
+    return settings | more | {"engine": method["engine"]}
 
 
-def _epochs_to_close(finished: Sequence[Finished]) -> list[dict[str, float | None]]:
-    sign = -1 if finished[0].summary["problem"]["maximize"] else 1
-    optima = [sign * each.summary["optimum"]["loss"] for each in finished if each.summary["optimum"]]
-    sound = [each for each in finished if each.summary["status"] != "diverged"] or finished
-    best = min(optima or [float((sign * each.curve[1]).min()) for each in sound])
-
-    def closing(epochs: Floats, losses: Floats) -> dict[str, float | None]:
-        gaps = sign * losses - best
-        reached = {
-            label: np.flatnonzero(gaps <= share * max(gaps[0], 0.0)) for label, share in SHARES.items()
-        }
-        return {label: float(epochs[rows[0]]) if len(rows) else None for label, rows in reached.items()}
-
-    return [closing(*each.curve) for each in finished]
+def _epochs_to_close(watched: Iterates, optimum: Optimum | None) -> dict[str, float | None]:
+    gaps = watched.loss - (optimum.loss if optimum else np.nan)
+    reached = {
+        label: np.flatnonzero(gaps <= share * np.maximum(gaps[0], 0.0)) for label, share in SHARES.items()
+    }
+    return {label: float(watched.epoch[rows[0]]) if len(rows) else None for label, rows in reached.items()}
 
 
 def _unequal_budgets(runs: Sequence[RunSummary]) -> list[str]:

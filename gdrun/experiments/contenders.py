@@ -14,9 +14,7 @@ from gdrun.config.validation import validate, validate_each
 from gdrun.errors import InputError
 from gdrun.experiments.cache import Cache, data_key
 from gdrun.formula import Formula
-from gdrun.solvers.registry import RULES
-
-_PROBLEM_KEYS = ("function", "model", "intercept", "loss", "l2", "maximize")
+from gdrun.solvers.solver import OPTIMIZERS
 
 
 def gather(
@@ -46,7 +44,7 @@ def _read_config(source: Any) -> Draft:
     try:
         return sources.read(source)
     except InputError as error:
-        if isinstance(source, str) and spelling.match(source.partition(":")[0], RULES):
+        if isinstance(source, str) and spelling.match(source.partition(":")[0], OPTIMIZERS):
             raise InputError(
                 f"{error}\nTo compare optimizers, name their problem with --on CONFIG."
             ) from None
@@ -73,6 +71,8 @@ def _enter(base: Draft, contender: Any, origin: Layer) -> Draft:
 def configs_of(drafts: Sequence[Draft]) -> list[Config]:
     """Validated, and each under a name of its own."""
     configs = list(validate_each(drafts))
+    if any(isinstance(config.step_size, float) for config in configs):
+        configs = [config.from_zero() for config in configs]
     names: list[str] = []
     for index, config in enumerate(configs):
         namesakes = [draft for draft, other in zip(drafts, configs, strict=True) if other.name == config.name]
@@ -107,12 +107,12 @@ def _distinctions(draft: Draft, namesakes: Sequence[Draft]) -> list[str]:
 def require_one_problem(configs: Sequence[Config], cache: Cache, on_one_config: bool) -> None:
     first = configs[0]
     for other in configs[1:]:
-        differing = [key for key in _PROBLEM_KEYS if _setting(first, key) != _setting(other, key)]
+        differing = [key for key in first.definition() if _setting(first, key) != _setting(other, key)]
         if first.data and other.data and not _same_data(first, other, cache):
             differing.insert(0, "data")
         key = " and ".join(differing)
         if key:
-            names = " ".join(dict.fromkeys([first.rule.name, other.rule.name, "adam"]))
+            names = " ".join(dict.fromkeys([first.solver.name, other.solver.name, "adam"]))
             fix = f"run the methods on one problem, as in: gdrun compare {names} --on CONFIG"
             if on_one_config:
                 fix = f"sweep it: gdrun sweep CONFIG --over {differing[0]}=…"

@@ -9,9 +9,12 @@ import xxhash
 from gdrun.arrays import Floats
 from gdrun.config.data import FileData
 from gdrun.config.export import export, export_value, is_too_large_to_write
+from gdrun.config.schema import Config
 from gdrun.experiments.plan import Plan
 from gdrun.formula import Formula
-from gdrun.problems.problem import DataProblem
+from gdrun.problems.analysis import condition_number, is_convex
+from gdrun.problems.endpoint import Optimum
+from gdrun.problems.objectives import MOST_PARAMETERS
 from gdrun.results.store import names
 from gdrun.results.summary import AnalysisSummary, DataSummary, MethodSummary, OptimumSummary, ProblemSummary
 from gdrun.version import __version__
@@ -24,7 +27,7 @@ def finite(value: float | None) -> float | None:
 
 
 def by_name(plan: Plan, parameters: Floats) -> dict[str, float]:
-    return dict(zip(plan.problem.names, parameters.tolist(), strict=True))
+    return dict(zip(plan.objective.names, parameters.tolist(), strict=True))
 
 
 def digest_of(*parts: Any) -> str:
@@ -32,23 +35,25 @@ def digest_of(*parts: Any) -> str:
 
 
 def problem_summary(plan: Plan) -> ProblemSummary:
-    config, problem = plan.config, plan.problem
+    config, objective, training = plan.config, plan.objective, plan.training
     source = config.function or config.model
     formula = source.text if isinstance(source, Formula) else None
     rows = None
-    if isinstance(problem, DataProblem) and config.data:
-        rows = problem.training.digest, config.data.validation, config.data.validation and config.data.seed
+    if training and config.data:
+        rows = training.digest, config.data.validation, config.data.validation and config.data.seed
     written = "".join(str(export_value(source)).split())
+    # The parameters' names tell whether there is an intercept.
+    rest = (
+        value for key, value in config.definition().items() if key not in ("function", "model", "intercept")
+    )
     return {
-        "kind": problem.kind,
+        "kind": objective.kind,
         "loss": config.loss.name if rows else "f",
         "loss_options": config.loss.options,
         "l2": config.l2,
         "formula": formula,
         "maximize": config.maximize,
-        "digest": digest_of(
-            rows, written, sorted(problem.names), config.loss.plain(), config.l2, config.maximize
-        ),
+        "digest": digest_of(rows, written, sorted(objective.names), *map(export_value, rest)),
     }
 
 
@@ -58,17 +63,18 @@ def method_summary(plan: Plan) -> MethodSummary:
         "step_size": config.step_size == "auto",
         "schedule": config.schedule is None and method.schedule.definition.name != "constant",
         "standardize": config.is_linear and config.standardize == "auto",
+        "start": config.start is None and config.starts_at_constant,
         "engine": config.engine == "auto",
     }
     options = ", ".join(f"{key} {value:g}" for key, value in method.schedule.options.items())
     return {
-        "optimizer": config.rule.name,
-        "options": method.rule.options,
+        "optimizer": config.solver.name,
+        "options": method.optimizer.options,
         "batch_size": "full" if method.batches.full else method.batches.size,
         "sampling": None if method.batches.full else method.batches.sampling,
         "step_size": method.step,
         "schedule": method.schedule.definition.name + (f" ({options})" if options else ""),
-        "standardize": plan.standardize,
+        "standardize": config.is_standardized,
         "gradient_noise": method.noise,
         "max_iterations": method.cap,
         "max_epochs": float(method.batches.epochs(np.array(method.cap))),
@@ -79,9 +85,8 @@ def method_summary(plan: Plan) -> MethodSummary:
 
 
 def data_summary(plan: Plan) -> DataSummary | None:
-    if not isinstance(plan.problem, DataProblem) or plan.config.data is None:
+    if (training := plan.training) is None or plan.config.data is None:
         return None
-    training = plan.problem.training
     dataset, reading = training.dataset, training.dataset.reading
     return {
         "samples": len(training.rows),
@@ -98,64 +103,89 @@ def data_summary(plan: Plan) -> DataSummary | None:
     }
 
 
-def warnings_of(plan: Plan) -> list[str]:
-    if not isinstance(plan.problem, DataProblem):
-        return []
-    training, data = plan.problem.training, plan.config.data
-    warnings = list(training.dataset.reading.warnings)
-    if isinstance(data, FileData) and data.digest not in (None, training.digest):
+def warnings_of(plan: Plan, end: Floats, least: float) -> list[str]:
+    """`least` is the best loss that was seen."""
+    config, training, objective = plan.config, plan.training, plan.problem.objective
+    warnings = list(training.dataset.reading.warnings) if training else []
+    if training and isinstance(config.data, FileData) and config.data.digest not in (None, training.digest):
         warnings.append(
-            f"The data in {data.file} has changed since this config was stored, so the numbers may differ. "
-            "Remove data.digest from the config to accept the new data."
+            f"The data in {config.data.file} has changed since this config was stored, so the numbers may "
+            "differ. Remove data.digest from the config to accept the new data."
+        )
+    if not config.diagnostics:
+        return warnings
+    if objective.size > MOST_PARAMETERS and objective.is_convex and not plan.is_analysed:
+        warnings.append(
+            f"Above {MOST_PARAMETERS:,} parameters, run leaves out the optimum. gdrun check finds it."
+        )
+    if slopes := objective.disagreement(plan.problem.start.theta) or objective.disagreement(end):
+        warnings.append(
+            f"Your function's gradient is not that of its value: {slopes}. Mend it before you trust the run."
+        )
+    found, given = plan.reference.optimum, plan.optimum
+    if (
+        given
+        and given.parameters is None
+        and (found or least < given.loss - 1e-3 * abs(given.loss) - 1e-12 * abs(plan.problem.start.loss))
+    ):
+        best = (
+            f"the best loss is {found.loss * objective.sign:.6g}"
+            if found
+            else f"the run got to {least * objective.sign:.6g}"
+        )
+        warnings.append(
+            f"optimum is {config.optimum:g}, but {best}, so the gaps are wrong. Correct it, or remove it."
         )
     return warnings
 
 
-def optimum_summary(plan: Plan) -> OptimumSummary | None:
-    optimum = plan.course.geometry.optimum
-    if optimum is None or not np.isfinite(optimum.parameters).all():
-        return None
-    loss = plan.problem.sign * optimum.loss + 0.0
-    return {"loss": loss, "parameters": by_name(plan, optimum.parameters), "unique": optimum.unique}
+def optimum_summary(plan: Plan, optimum: Optimum) -> OptimumSummary:
+    parameters = None if optimum.parameters is None else by_name(plan, optimum.parameters + 0.0)
+    return {
+        "loss": plan.objective.sign * optimum.loss + 0.0,
+        "parameters": parameters,
+        "unique": optimum.unique,
+    }
 
 
 def analysis_summary(plan: Plan, theta: Floats, endpoint: str | None) -> AnalysisSummary:
-    geometry, start = plan.course.geometry, plan.course.start.theta
-    curvature = geometry.curvature(theta)
+    objective, start = plan.problem.objective, plan.problem.start.theta
     if plan.config.maximize and endpoint:
         endpoint = {"minimum": "maximum", "maximum": "minimum"}.get(endpoint, endpoint)
     return {
-        "convex": geometry.convex([start] if theta is start else [start, theta]),
-        "condition": finite(curvature.condition),
-        "step_limit": finite(curvature.step_limit),
+        "convex": is_convex(objective, [start] if theta is start else [start, theta])
+        if plan.config.diagnostics
+        else None,
+        "condition": finite(condition_number(objective, theta, plan.reference.optimum))
+        if plan.is_analysed
+        else None,
+        "step_limit": finite(plan.step_limit(theta)),
         "endpoint": endpoint,
     }
 
 
-def settings_in_force(plan: Plan) -> dict[str, Any]:
-    """A config with no `auto` left, which gives this very run again."""
+def resolved(plan: Plan) -> Config:
+    """With no `auto` left. It gives this very run again."""
     config, method = plan.config, plan.method
-    resolved: dict[str, Any] = {"optimizer": config.rule, "batch_size": config.rows_per_update}
-    resolved |= {"standardize": plan.standardize, "engine": method.engine, "compare": None, "sweep": None}
-    resolved["start"] = 0.0 if config.start is None else config.start
+    chosen: dict[str, Any] = {"optimizer": config.solver, "batch_size": config.rows_per_update}
+    chosen |= {"standardize": config.is_standardized, "engine": method.engine, "stop": plan.stop_in_force}
+    chosen["start"] = "constant" if config.starts_at_constant else config.from_zero().start
     # From random starts, each repeat may choose its own step.
     if config.repeats == 1 or config.start != "random":
-        resolved |= {
-            "step_size": method.step,
-            "schedule": method.schedule,
-        }
+        chosen |= {"step_size": method.step, "schedule": method.schedule}
     if config.max_epochs is None:
-        resolved["max_iterations"] = method.cap
-    settings = export(config.model_copy(update=resolved))
-    if method.stop.stationary:
-        rule = {"relative_gradient": method.stop.relative_gradient, "stationary": True}
-        settings["stop"] = settings.get("stop", {}) | rule
-    if isinstance(plan.problem, DataProblem) and config.data:
-        dataset, digest = plan.problem.training.dataset, plan.problem.training.digest
-        if isinstance(config.data, FileData):
+        chosen["max_iterations"] = method.cap
+    return config.model_copy(update=chosen | {"compare": None, "sweep": None})
+
+
+def settings_in_force(plan: Plan) -> dict[str, Any]:
+    settings, data = export(resolved(plan)), plan.config.data
+    if plan.training and data:
+        dataset, digest = plan.training.dataset, plan.training.digest
+        if isinstance(data, FileData):
             settings["data"] |= {**dataset.reading.settled, "digest": digest}
-        elif is_too_large_to_write(config.data):
+        elif is_too_large_to_write(data):
             columns = {"target": dataset.target, "features": [column.name for column in dataset.columns]}
-            split = {"validation": config.data.validation, "seed": config.data.seed}
+            split = {"validation": data.validation, "seed": data.seed}
             settings["data"] = {"file": names.DATA, **columns, **split, "digest": digest}
     return settings

@@ -15,8 +15,8 @@ from gdrun.experiments.run import (
     Finished,
     execute_together,
     is_worth_a_thread,
+    may_run_beside,
     may_share_a_loop,
-    may_walk_beside,
 )
 from gdrun.experiments.watch import Watch
 from gdrun.threads import cores
@@ -53,10 +53,6 @@ class Resources:
         return connect(self.cluster, cache, watch)
 
 
-def plan_for(config: Config, cache: Cache) -> Plan:
-    return make_plan(config, cache.problem(config), cache)
-
-
 @dataclass(frozen=True)
 class LocalExecutor:
     cache: Cache
@@ -82,8 +78,8 @@ class LocalExecutor:
         for position, config in enumerate(configs):
             if self.watch.interrupted:
                 return
-            plan = plan_for(config, self.cache)
-            if group.plans and not may_walk_beside(group.plans[0], plan):
+            plan = make_plan(config, self.cache)
+            if group.plans and not may_run_beside(group.plans[0], plan):
                 yield group
                 group = _Group(position, [])
             group.plans.append(plan)

@@ -9,18 +9,17 @@ from typing import Any
 from gdrun.config.arguments import grid_of, plain
 from gdrun.config.export import export
 from gdrun.config.layers import Draft, Layer, anchored, split
-from gdrun.config.schema import Config, Stop
+from gdrun.config.schema import Config
 from gdrun.config.validation import locate, validate_each
 from gdrun.config.yaml_text import dump_value
 from gdrun.errors import InputError
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.describing import data_summary, digest_of
-from gdrun.experiments.executors import plan_for
-from gdrun.experiments.plan import Plan
-from gdrun.experiments.run import execute
+from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.watch import Watch
 from gdrun.functions import fingerprint
-from gdrun.solvers.registry import Rule
+from gdrun.solvers.line_searches import SEARCHES
+from gdrun.solvers.solver import Optimizer
 from gdrun.version import __version__
 
 # Keys that change no run of a sweep. The data is known by its rows, wherever their file now lies.
@@ -75,7 +74,13 @@ class Grid:
         return self.base.with_layer(replace(self.origin, entries=tuple(self.point(index).items())))
 
     def configs(self, indices: Sequence[int]) -> Iterator[Config]:
-        return validate_each(map(self.draft, indices))
+        configs = validate_each(map(self.draft, indices))
+        return map(Config.from_zero, configs) if self._has_numeric_step else configs
+
+    @cached_property
+    def _has_numeric_step(self) -> bool:
+        steps = [step for key, values in self.axes.items() if split(key) == ("step_size",) for step in values]
+        return any(str(step).lower().replace("-", "_") not in ("auto", "none", *SEARCHES) for step in steps)
 
     def as_settings(self) -> dict[str, Any]:
         """A config that gives this sweep again: the first point's, with what the points change put back."""
@@ -102,12 +107,12 @@ class Grid:
         )
 
 
-def rehearse(grid: Grid, cache: Cache, watch: Watch) -> dict[str, str]:
+def dry_run(grid: Grid, cache: Cache, watch: Watch) -> dict[str, str]:
     """Refuse any bad point before the first run starts. Returns what a resumed sweep must agree on."""
     watch.begin("checking", len(grid))
     data, settings = "", digest_of(grid.axes)
     code: set[Any] = set()
-    compiled: set[Rule] = set()
+    compiled: set[Optimizer] = set()
     planned = None
     for index, config in enumerate(grid.configs(range(len(grid)))):
         watch.advance(1)
@@ -115,11 +120,11 @@ def rehearse(grid: Grid, cache: Cache, watch: Watch) -> dict[str, str]:
         point = grid.point(index) | ({"step_size": 0} if isinstance(config.step_size, float) else {})
         if repr(point) == planned:
             continue
-        rule, planned = config.rule.definition, repr(point)
+        rule, planned = config.solver.definition, repr(point)
         try:
-            plan = plan_for(config, cache)
+            plan = make_plan(config, cache)
             if plan.method.engine == "compiled" and not rule.is_bundled and rule not in compiled:
-                _compile(plan, cache)
+                rule.solver(plan.problem, [plan.method])  # only this shows whether numba can compile it
                 compiled.add(rule)
         except InputError as error:
             raise InputError(f"At {grid.label(index)}: {locate(error, grid.draft(index))}") from None
@@ -128,12 +133,6 @@ def rehearse(grid: Grid, cache: Cache, watch: Watch) -> dict[str, str]:
         code |= {rule.function, config.function if callable(config.function) else None}
     plugins = digest_of(sorted(map(fingerprint, code)))
     return {"data": data, "settings": settings, "plugins": plugins, "version": __version__}
-
-
-def _compile(plan: Plan, cache: Cache) -> None:
-    """Only an update shows whether numba can compile a user's rule."""
-    one_update = {"max_iterations": 1, "max_epochs": None, "stop": Stop(), "repeats": 1, "engine": "compiled"}
-    execute(plan_for(plan.config.model_copy(update=one_update), cache), cache, Watch())
 
 
 def _rows_of(plan: Plan) -> tuple[Any, ...]:

@@ -2,30 +2,34 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from gdrun import spelling
 from gdrun.arrays import Floats
-from gdrun.config.data import FrameData, InlineData
-from gdrun.config.schema import Config
+from gdrun.config.schema import Config, Stop
 from gdrun.config.values import LARGEST_COUNT
 from gdrun.data.inline import encode_rows
 from gdrun.errors import InputError
-from gdrun.experiments import auto_step
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.costs import Costs
 from gdrun.limits import require_memory
-from gdrun.problems.problem import DataProblem, LinearProblem, Problem, Space
-from gdrun.solvers import grids
-from gdrun.solvers.kernels.engines import Meter
-from gdrun.solvers.method import EngineName, Method, StopRules
+from gdrun.problems.endpoint import Optimum
+from gdrun.problems.linear import LinearObjective
+from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.problems.problem import Problem
+from gdrun.problems.training import Training
+from gdrun.solvers import checkpoints
+from gdrun.solvers.monitor import Budget
+from gdrun.solvers.reference import Reference
 from gdrun.solvers.sampling import Batches, Stream, generator
 from gdrun.solvers.schedules import CONSTANT, COSINE
-from gdrun.solvers.walkers import Course, Start
+from gdrun.solvers.solver import AutoStep, EngineName, Method
+from gdrun.solvers.stopping import StopRules
 
 DEFAULT_ITERATIONS, DEFAULT_EPOCHS, DEFAULT_RELATIVE_GRADIENT = 20_000, 100, 1e-10
+_DENSELY_WATCHED_CELLS = 20_000
 # The iterations that a run under the default rule is taken to need, where only its cost is at stake.
 # On a function, many runs go on to the cap.
 _USUAL_ITERATIONS = {"search": 300, "step": 2000, "function": 10_000}
@@ -34,77 +38,110 @@ _USUAL_ITERATIONS = {"search": 300, "step": 2000, "function": 10_000}
 @dataclass(frozen=True, eq=False)
 class Plan:
     config: Config
-    problem: Problem
-    space: Space
-    course: Course
-    method: Method
-    standardize: bool
-    # The start in original units.
+    training: Training | None
+    # In original units; `problem` has it in the space descended.
+    objective: Objective
     start: Floats
+    problem: Problem
+    method: Method
+    budget: Budget
+    # What gdrun found, if it looked.
+    reference: Reference
     # A rough guess at the descent's seconds.
     cost: float
 
-    def auto_step(self) -> auto_step.AutoStep:
-        method = self.method
-        return auto_step.choose(
-            self.space, self.course, method.rule, method.batches, method.cap, method.noise
+    @property
+    def optimum(self) -> Optimum | None:
+        """What gaps are measured from. A loss that the user gave wins."""
+        found, given = self.reference.optimum, self.config.optimum
+        if given is None:
+            return found
+        loss = self.objective.sign * given
+        agrees = found and math.isclose(
+            found.loss, loss, rel_tol=1e-3, abs_tol=1e-12 * abs(self.problem.start.loss)
         )
+        return found._replace(loss=loss) if found and agrees else Optimum(loss, None, None)
+
+    @property
+    def stop_in_force(self) -> Stop:
+        """With the default rule written out, so that it holds under a cap too."""
+        stop = self.budget.stop
+        default = {"relative_gradient": stop.relative_gradient, "stationary": True} if stop.stationary else {}
+        return self.config.stop.model_copy(update=default)
+
+    def auto_step(self) -> AutoStep:
+        return self.method.optimizer.definition.auto_step(self.problem, self.method)
+
+    def step_limit(self, theta: Floats) -> float | None:
+        """Of the method in use, on all rows."""
+        stability = self.method.optimizer.definition.stability(self.method.optimizer.values)
+        lipschitz = stability and self.is_analysed and self.problem.objective.lipschitz(theta)
+        return stability / lipschitz if stability and lipschitz else None
+
+    @property
+    def is_analysed(self) -> bool:
+        return self.config.diagnostics and (self.objective.has_cheap_hessian or any(self.reference))
 
 
-def make_plan(config: Config, problem: Problem, cache: Cache, always_analyse: bool = False) -> Plan:
-    _check_names(config, problem)
-    batches = _batches(config, problem)
-    cap, stop = _cap(config, batches), _stop_rules(config, problem, batches)
-    step, rule = _step_or_search(config, batches), config.rule
-    is_search = isinstance(step, str)
-    usual = _USUAL_ITERATIONS["function" if config.function else "search" if is_search else "step"]
-    expected = min(cap, usual) if stop.stationary else cap
-    costs = Costs(problem, batches, expected, 2 if is_search else rule.definition.states)
-    needs_optimum = stop.gap is not None or config.expect.gap is not None
-    analysed = always_analyse or needs_optimum or costs.is_worth_analysing
-    engine = _engine(config, costs, analysed, cache.runs * config.repeats)
-    standardize = config.standardize is True or (
-        config.is_linear and config.standardize == "auto" and isinstance(config.step_size, str)
-    )
-    space = problem.space(standardize, analysed)
-    if stop.gap is not None and space.geometry.optimum is None:
-        raise InputError(
-            "stop.gap needs the optimum, and this problem has none that is known. Use stop.gradient_norm."
-        )
-    start = _start(config, problem.names)
-    # One more loop to compile pays only where a pass is dear, and a run has few of them.
-    is_dear = costs.is_evaluation_large(analysed) and not (always_analyse or stop.stationary)
-    course = _course(problem, space, start, engine if is_dear else "numpy", cache)
-    watched = grids.automatic(cap, costs.most_tests(analysed))
-    recorded = _grid(config.record_every, batches) or watched
-    kept = recorded.count(cap) + (0 if recorded is watched else watched.count(cap))
-    size = kept * (len(start) + 8) * 8 * (3 + config.repeats)
-    require_memory(size, "The trace", "Raise record_every, or lower the cap or the repeats.")
-    schedule = config.schedule if config.schedule else CONSTANT
+def make_plan(config: Config, cache: Cache, training: Training | None = None) -> Plan:
+    """`training` stands in for the config's own data, where that cannot be reached."""
+    training = training or (cache.training(config) if config.data else None)
+    original = objective = cache.objective(config, training)
+    _check_names(config, original, training)
+    batches = _batches(config, training)
+    cap, step = _cap(config, batches), _step_or_search(config, batches)
+    budget, start = _budget(config, original, batches, cap), _start(config, original.names)
+    passes = 0 if batches.full or budget.is_screened else budget.watched.count(cap)
+    if isinstance(original, LinearObjective):
+        # Compressing least squares costs about a pass for each 16 parameters.
+        compress = original.has_cheap_hessian and 16 * (cap if batches.full else 2 + passes) >= original.size
+        objective = original.variant(config.is_standardized, config.starts_at_constant, compress)
+        start[0] += objective.scaler.offset
+    usual = _USUAL_ITERATIONS[
+        "function" if config.function else "search" if isinstance(step, str) else "step"
+    ]
+    effort = None if isinstance(step, str) else config.solver.definition.effort
+    costs = Costs(objective, batches, min(cap, usual) if budget.stop.stationary else cap, passes, effort)
+    engine = _engine(config, costs, cache.runs * config.repeats)
+    problem = cache.problem(objective, start, engine)
+    needs_gap = config.optimum is None and (config.stop.gap is not None or config.expect.gap is not None)
+    is_wanted = needs_gap or (config.diagnostics and (original.has_cheap_hessian or not cache.is_for_one_run))
+    reference = cache.reference(original, start) if is_wanted or not original.is_smooth else Reference()
+    schedule, noise = config.schedule or CONSTANT, config.gradient_noise
     method = Method(
-        rule, step or 0.0, schedule, batches, config.gradient_noise, cap, stop, watched, recorded, engine
+        config.solver, step or 0.0, schedule, batches, noise, cap, config.seed, engine, cache.orders
     )
-    plan = Plan(config, problem, space, course, method, standardize, start, costs.run(engine, analysed))
+    plan = Plan(
+        config, training, original, start, replace(problem, optimum=reference.optimum), method, budget,
+        reference if is_wanted else Reference(), costs.seconds(engine),
+    )  # fmt: skip
     if step is None:
         step, needs_decay = plan.auto_step()
-        schedule = COSINE if needs_decay and config.schedule is None else schedule
-        plan = replace(plan, method=replace(method, step=step, schedule=schedule))
-    return plan
-
-
-def _check_names(config: Config, problem: Problem) -> None:
-    for name in config.expect.parameters or ():
-        if spelling.match(name, problem.names) is None:
+        method = replace(
+            method, step=step, schedule=COSINE if needs_decay and not config.schedule else schedule
+        )
+    if config.stop.gap is not None:
+        if plan.optimum is None:
             raise InputError(
-                f"expect.parameters: there is no parameter {name}. {spelling.suggest(name, problem.names)}"
+                "stop.gap needs the optimum, and this problem has none that is known. "
+                "Give the best loss as optimum, or use stop.gradient_norm."
             )
-    if config.predict and isinstance(problem, DataProblem):
-        encode_rows(config.predict, problem.training.dataset.columns)
+        budget = replace(budget, stop=replace(budget.stop, optimum=plan.optimum.loss))
+    return replace(plan, method=method, budget=budget)
 
 
-def _batches(config: Config, problem: Problem) -> Batches:
-    samples = len(problem.training.rows) if isinstance(problem, DataProblem) else 1
-    size = config.rows_per_update
+def _check_names(config: Config, objective: Objective, training: Training | None) -> None:
+    for name in config.expect.parameters or ():
+        if spelling.match(name, objective.names) is None:
+            raise InputError(
+                f"expect.parameters: there is no parameter {name}. {spelling.suggest(name, objective.names)}"
+            )
+    if config.predict and training:
+        encode_rows(config.predict, training.dataset.columns)
+
+
+def _batches(config: Config, training: Training | None) -> Batches:
+    samples, size = len(training.rows) if training else 1, config.rows_per_update
     if size == "full" or size >= samples:
         return Batches(samples, samples, "cyclic")
     return Batches(samples, size, config.sampling)
@@ -120,53 +157,55 @@ def _cap(config: Config, batches: Batches) -> int:
     return min(caps)
 
 
-def _stop_rules(config: Config, problem: Problem, batches: Batches) -> StopRules:
-    stop = config.stop
-    rules = StopRules(
-        loss=None if stop.loss is None else problem.sign * stop.loss,
-        gap=stop.gap,
-        gradient_norm=stop.gradient_norm,
-        relative_gradient=stop.relative_gradient,
-        loss_change=stop.loss_change,
-        patience=stop.patience or StopRules.patience,
-        stationary=bool(stop.stationary),
-        every=_grid(stop.every, batches),
+def _budget(config: Config, objective: Objective, batches: Batches, cap: int) -> Budget:
+    given: dict[str, Any] = config.stop.given() | {"every": _checkpoints(config.stop.every, batches)}
+    stop = StopRules(**given | ({"loss": objective.sign * given["loss"]} if "loss" in given else {}))
+    if batches.full and not stop.given and config.max_iterations is None and config.max_epochs is None:
+        stop = replace(stop, relative_gradient=DEFAULT_RELATIVE_GRADIENT, stationary=True)
+    is_large = isinstance(objective, DataObjective) and objective.rows.cells > _DENSELY_WATCHED_CELLS
+    watched = checkpoints.automatic(cap, is_large and not batches.full)
+    asked = _checkpoints(config.record_every, batches)
+    is_bare = not (config.diagnostics or asked or (stop.given and not stop.stationary))
+    recorded = checkpoints.only_the_end(cap) if is_bare else asked or watched
+    kept = recorded.count(cap) + (0 if recorded is watched else watched.count(cap))
+    size = kept * (objective.size + 8) * 8 * (3 + config.repeats)
+    require_memory(size, "The trace", "Raise record_every, or lower the cap or the repeats.")
+    is_screened = is_bare and not (batches.full or stop.given) and objective.lipschitz_bound < math.inf
+    return Budget(
+        stop, math.inf if config.max_epochs is None else config.max_epochs, watched, recorded, is_screened
     )
-    if batches.full and not rules.given and config.max_iterations is None and config.max_epochs is None:
-        return replace(rules, relative_gradient=DEFAULT_RELATIVE_GRADIENT, stationary=True)
-    return rules
 
 
-def _grid(every: int | str | None, batches: Batches) -> grids.Grid | None:
+def _checkpoints(every: int | str | None, batches: Batches) -> checkpoints.Checkpoints | None:
     if isinstance(every, int):
-        return grids.Every(every)
-    return grids.EveryEpoch(batches) if every == "epoch" else None
+        return checkpoints.Every(every)
+    return checkpoints.EveryEpoch(batches) if every == "epoch" else None
 
 
 def _step_or_search(config: Config, batches: Batches) -> float | str | None:
     """None when a number is still to be chosen."""
     if config.step_size != "auto":
         return config.step_size
-    if config.schedule or config.gradient_noise or not (batches.full and config.rule.definition.is_plain):
+    if config.schedule or config.gradient_noise or not batches.full:
         return None
-    if not config.is_linear:
-        return "backtracking"
-    # Someone who names no method wants the answer.
-    return None if config.optimizer or config.batch_size else "barzilai_borwein"
+    if config.is_linear and not config.names_a_method:
+        return "barzilai_borwein"  # someone who names no method wants the answer
+    return config.solver.definition.auto_search(config.is_linear)
 
 
-def _engine(config: Config, costs: Costs, analysed: bool, runs: int) -> EngineName:
-    obstacle = None
-    if callable(config.function):
-        obstacle = "a Python function; write it as a formula"
-    elif not config.rule.definition.is_elementwise:
-        obstacle = f"the rule {config.rule.name}, which works on the whole vector; make it elementwise"
-    if obstacle and config.engine == "compiled":
-        raise InputError(f"engine: numba cannot compile {obstacle}, or use -s engine=numpy.")
-    if config.engine != "auto":
-        return cast(EngineName, config.engine)
-    has_arrays = isinstance(config.data, InlineData | FrameData)
-    return "numpy" if obstacle else costs.quicker_engine(analysed, runs, has_arrays)
+def _engine(config: Config, costs: Costs, runs: int) -> EngineName:
+    optimizer, engine = config.solver.definition, cast(EngineName, config.engine)
+    if config.engine == "auto":
+        engine = (
+            costs.quicker_engine(runs) if optimizer.may_compile and not callable(config.function) else "numpy"
+        )
+    if engine == "compiled":
+        if callable(config.function):
+            raise InputError(
+                "engine: numba cannot compile a Python function. Use a formula, or -s engine=numpy."
+            )
+        optimizer.require_compilable(config.solver.values)
+    return engine
 
 
 def _start(config: Config, names: tuple[str, ...]) -> Floats:
@@ -180,20 +219,4 @@ def _start(config: Config, names: tuple[str, ...]) -> Floats:
         return np.array([values.get(name, 0.0) for name in names])
     if isinstance(start, tuple) and len(start) != len(names):
         raise InputError(f"start has {len(start)} numbers. Give {len(names)}, for {spelling.listing(names)}.")
-    return np.full(len(names), start or 0.0)
-
-
-def _course(problem: Problem, space: Space, start: Floats, engine: EngineName, cache: Cache) -> Course:
-    theta, scorer = space.scaler.from_original(start), space.scorer
-    loss, gradient = Meter(engine, scorer).loss_and_gradient(theta)
-    if not (math.isfinite(loss) and np.isfinite(gradient).all()):
-        what = "gradient" if math.isfinite(loss) else "loss"
-        point = spelling.listing(
-            [f"{name} = {value:g}" for name, value in zip(problem.names, start, strict=True)], 6
-        )
-        raise InputError(
-            f"start: the {what} is not finite at {point}: a value overflows, "
-            "or lies outside the formula's domain. Choose another start."
-        )
-    scale = (problem.loss_at_zero if start.any() else loss) if isinstance(problem, LinearProblem) else 0.0
-    return Course(space.objective, scorer, Start(theta, loss, gradient), scale, space.geometry, cache.orders)
+    return np.full(len(names), 0.0 if start in (None, "constant") else start)

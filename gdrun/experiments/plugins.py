@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from gdrun.errors import InputError
-from gdrun.solvers.registry import RULES
+from gdrun.solvers.solver import OPTIMIZERS
 
 
 def load_plugins(paths: Iterable[Path]) -> None:
@@ -19,7 +19,7 @@ def load_plugins(paths: Iterable[Path]) -> None:
 def _load(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"--plugin {path}: there is no such file.")
-    before = dict(RULES)
+    before = dict(OPTIMIZERS)
     # As for a script, the modules beside it can be imported. Last, so that they can hide no library.
     sys.path.append(str(path.resolve().parent))
     module = ModuleType(f"gdrun plugin {path.stem}")
@@ -37,5 +37,5 @@ def _load(path: Path) -> None:
     finally:
         # Pickles carry the code of a module that cannot be imported.
         del sys.modules[module.__name__]
-    if before == RULES:
+    if before == OPTIMIZERS:
         raise InputError(f"--plugin {path} defines no rule. Put @gdrun.rule(states=…) above its function.")

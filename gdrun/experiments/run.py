@@ -5,25 +5,29 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from operator import itemgetter
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gdrun.arrays import Floats
 from gdrun.config.export import is_too_large_to_write
+from gdrun.data.dataset import Dataset
 from gdrun.experiments import describing, summarizing
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.parallel import as_finished
 from gdrun.experiments.plan import Plan, make_plan
-from gdrun.experiments.staging import scene_of
 from gdrun.experiments.watch import Watch
-from gdrun.problems.problem import DataProblem
-from gdrun.results.history import Band, History
+from gdrun.problems.endpoint import Endpoint, Optimum
 from gdrun.results.records import RunRecord
 from gdrun.results.summary import RunSummary
-from gdrun.solvers.driver import descend
-from gdrun.solvers.kernels.engines import Meter
-from gdrun.solvers.method import Points, Trace
+from gdrun.results.trace import Band, Trace
+from gdrun.solvers.monitor import Descent, descend
+from gdrun.solvers.solver import Iterates
+from gdrun.threads import repeatable_arithmetic
+
+if TYPE_CHECKING:
+    from gdrun.results.scene import Scene
 
 Callback = Callable[[dict[str, Any]], object]
 
@@ -32,16 +36,16 @@ class Finished(NamedTuple):
     """A run's numbers alone, so that they can travel between machines."""
 
     summary: RunSummary
-    history: History
+    trace: Trace
     band: Band | None
-    # The epochs and losses on which the run was judged, whatever was recorded.
-    curve: tuple[Floats, Floats]
+    # Where the run was judged, whatever was recorded.
+    watched: Iterates
+    end: Endpoint
 
 
 class _Seed(NamedTuple):
     plan: Plan
-    trace: Trace
-    seconds: float
+    descent: Descent
 
 
 def execute(
@@ -53,17 +57,16 @@ def execute(
 def execute_together(
     plans: Sequence[Plan], cache: Cache, watch: Watch, jobs: int = 1, callback: Callback | None = None
 ) -> list[Finished]:
-    """Each plan must be able to walk beside the first. They share the time taken."""
+    """Each plan must be able to run beside the first. They share the time taken."""
     began, first = time.perf_counter(), plans[0]
 
     def run_seed(offset: int) -> list[_Seed]:
         own = [_reseeded(plan, offset, cache) for plan in plans]
-        observers, started = [_Observer(plan, watch, callback) for plan in own], time.perf_counter()
-        traces = descend(own[0].course, [plan.method for plan in own], own[0].config.seed, observers)
+        observers = [_Observer(plan, watch, callback) for plan in own]
+        descents = descend(own[0].problem, [plan.method for plan in own], own[0].budget, observers)
         for observer in observers:
             observer.reach(1.0)
-        seconds = (time.perf_counter() - started) / len(own)
-        return [_Seed(plan, trace, seconds) for plan, trace in zip(own, traces, strict=True)]
+        return list(map(_Seed, own, descents))
 
     offsets = (offset for offset in range(first.config.repeats) if offset == 0 or not watch.interrupted)
     in_parallel = callback is None and first.config.repeats > 1 and is_worth_a_thread(first)
@@ -77,23 +80,23 @@ def execute_together(
 
 def _never_began(seed: _Seed) -> bool:
     """It was waiting for a thread when the signal came."""
-    return seed.trace.outcome.status == "interrupted" and seed.trace.watched.iteration[-1] == 0
+    return seed.descent.outcome.status == "interrupted" and seed.descent.watched.iteration[-1] == 0
 
 
 def _reseeded(plan: Plan, offset: int, cache: Cache) -> Plan:
     if offset == 0:
         return plan
-    return make_plan(plan.config.model_copy(update={"seed": plan.config.seed + offset}), plan.problem, cache)
+    return make_plan(plan.config.model_copy(update={"seed": plan.config.seed + offset}), cache, plan.training)
 
 
 def _finish(seeds: Sequence[_Seed]) -> Finished:
-    cut_short = [seed for seed in seeds if seed.trace.outcome.status == "interrupted"]
-    plan, trace, seconds = cut_short[0] if cut_short else sorted(seeds, key=_rank)[(len(seeds) - 1) // 2]
-    history = history_of(plan, trace.recorded)
-    summary = summarizing.summarize(plan, trace, history, [seed.trace for seed in seeds])
-    summary["seconds"]["descent"] = seconds
-    curve = plan.method.batches.epochs(trace.watched.iteration), plan.problem.sign * trace.watched.loss
-    return Finished(summary, history, _band(plan, seeds) if plan.config.repeats > 1 else None, curve)
+    cut_short = [seed for seed in seeds if seed.descent.outcome.status == "interrupted"]
+    plan, descent = cut_short[0] if cut_short else sorted(seeds, key=_rank)[(len(seeds) - 1) // 2]
+    trace, end = _trace_of(plan, descent.recorded, descent.seconds), summarizing.endpoint(plan, descent)
+    summary = summarizing.summarize(plan, descent, trace, end, [seed.descent for seed in seeds])
+    return Finished(
+        summary, trace, _band(plan, seeds) if plan.config.repeats > 1 else None, descent.watched, end
+    )
 
 
 def is_worth_a_thread(plan: Plan) -> bool:
@@ -105,52 +108,54 @@ def may_share_a_loop(plan: Plan) -> bool:
     return not plan.method.batches.full and is_worth_a_thread(plan)
 
 
-def may_walk_beside(plan: Plan, other: Plan) -> bool:
+def may_run_beside(plan: Plan, other: Plan) -> bool:
     """Whether two sampled descents differ in nothing but their step size."""
-    configs = [(each.config.seed, each.config.repeats, each.config.start) for each in (plan, other)]
-    return (
-        may_share_a_loop(plan)
-        and plan.space is other.space
-        and configs[0] == configs[1]
-        and replace(plan.method, step=0.0) == replace(other.method, step=0.0)
-    )
+    rests = [
+        (
+            each.problem.objective,
+            each.config.repeats,
+            each.config.start,
+            each.budget,
+            replace(each.method, step=0.0),
+        )
+        for each in (plan, other)
+    ]
+    return may_share_a_loop(plan) and rests[0] == rests[1]
 
 
 def _rank(seed: _Seed) -> tuple[bool, float]:
-    return seed.trace.outcome.status == "diverged", float(seed.trace.watched.loss[-1])
+    return seed.descent.outcome.status == "diverged", float(seed.descent.watched.loss[-1])
 
 
-def history_of(plan: Plan, points: Points) -> History:
-    space, optimum = plan.space, plan.course.geometry.optimum
-    if not np.isfinite(points.loss).all():  # a formula may leave its domain between two tests, and return
-        points = points.pick(np.isfinite(points.loss))
-    parameters = space.scaler.to_original(points.theta)
+def _trace_of(plan: Plan, points: Iterates, seconds: Floats | None = None) -> Trace:
+    # A formula may leave its domain between two tests, and return.
+    finite, optimum = np.isfinite(points.loss), plan.optimum
+    points = points if finite.all() else points.pick(finite)
+    parameters = plan.problem.objective.scaler.to_original(points.theta)
     # The way to the space descended and back may round.
     parameters[points.iteration == 0] = plan.start
-    steps = points.step
-    if len(steps) and np.isnan(steps[0]):
-        steps = np.concatenate([[0.0], steps[1:]])
-    return History(
-        names=plan.problem.names,
+    return Trace(
+        names=plan.objective.names,
         iteration=points.iteration,
-        epoch=plan.method.batches.epochs(points.iteration),
-        loss=plan.problem.sign * points.loss + 0.0,
+        epoch=points.epoch,
+        loss=plan.objective.sign * points.loss + 0.0,
         gap=np.maximum(points.loss - (optimum.loss if optimum else np.nan), 0.0),
         gradient_norm=points.gradient_norm,
-        step_size=steps,
-        validation_loss=Meter(plan.method.engine, space.validator)(points.theta)[0]
-        if space.validator
-        else None,
+        step_size=points.step,
+        validation_loss=summarizing.validation_losses(plan, points.theta),
         parameters=parameters,
+        seconds=None if seconds is None else seconds[finite],
     )
 
 
 def _band(plan: Plan, seeds: Sequence[_Seed]) -> Band:
-    curves = [seed.trace.watched for seed in seeds]
-    iteration = max(curves, key=lambda curve: curve.iteration[-1]).iteration
-    losses = [curve.loss[curve.iteration.searchsorted(iteration, side="right") - 1] for curve in curves]
-    quartiles = np.quantile(plan.problem.sign * np.array(losses), [0.25, 0.5, 0.75], axis=0)
-    return Band(iteration, plan.method.batches.epochs(iteration), *quartiles)
+    curves = [seed.descent.watched for seed in seeds]
+    longest = max(curves, key=lambda curve: curve.iteration[-1])
+    losses = [
+        curve.loss[curve.iteration.searchsorted(longest.iteration, side="right") - 1] for curve in curves
+    ]
+    quartiles = np.quantile(plan.objective.sign * np.array(losses), [0.25, 0.5, 0.75], axis=0)
+    return Band(longest.iteration, longest.epoch, *quartiles)
 
 
 @dataclass
@@ -169,26 +174,33 @@ class _Observer:
         self.watch.advance((fraction - self.fraction) / self.plan.config.repeats)
         self.fraction = fraction
 
-    def advanced(self, done: int, recorded: Points) -> None:
+    def advanced(self, done: int, recorded: Iterates) -> None:
         self.watch.has_results = True
         self.reach(done / max(self.plan.method.cap, 1))
         if self.callback and recorded.size and recorded.iteration[-1] > self.last_told:
-            history = history_of(self.plan, recorded.pick(recorded.iteration > self.last_told))
+            trace = _trace_of(self.plan, recorded.pick(recorded.iteration > self.last_told))
             self.last_told = int(recorded.iteration[-1])
-            for row in history.rows():
+            for row in trace.rows():
                 self.callback(row)
 
 
 def record_of(plan: Plan, finished: Finished) -> RunRecord:
     write_data = None
-    if isinstance(plan.problem, DataProblem) and is_too_large_to_write(plan.config.data):
-        write_data = partial(_write_table, plan.problem)
-    scene = cache(partial(scene_of, plan, [finished.history]))
+    if plan.training and is_too_large_to_write(plan.config.data):
+        write_data = partial(_write_table, plan.training.dataset)
+    scene = cache(partial(scene_of, plan, [finished.trace], plan.optimum))
     settings = describing.settings_in_force(plan)
-    return RunRecord(finished.summary, settings, finished.history, finished.band, scene, write_data)
+    return RunRecord(finished.summary, settings, finished.trace, finished.band, scene, write_data)
 
 
-def _write_table(problem: DataProblem, path: Any) -> None:
+@repeatable_arithmetic()
+def scene_of(plan: Plan, traces: Sequence[Trace], optimum: Optimum | None) -> "Scene":
+    from gdrun.results.scene import build_scene
+
+    return build_scene(plan.objective, traces, optimum.parameters if optimum else None)
+
+
+def _write_table(dataset: Dataset, path: Path) -> None:
     from gdrun.data.reader import write_table
 
-    write_table(problem.training.dataset, path)
+    write_table(dataset, path)

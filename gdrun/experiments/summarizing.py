@@ -8,55 +8,68 @@ import numpy as np
 from gdrun.arrays import Floats
 from gdrun.config.arguments import plain
 from gdrun.data.inline import cells_of, encode_rows
-from gdrun.experiments import advice, describing
+from gdrun.experiments import describing
 from gdrun.experiments.describing import finite
 from gdrun.experiments.plan import Plan
-from gdrun.problems.geometry import ON_A_SLOPE
-from gdrun.problems.problem import DataProblem
+from gdrun.problems.endpoint import ON_A_SLOPE, Endpoint, locate
+from gdrun.problems.model import Model
+from gdrun.problems.objectives import DataObjective
 from gdrun.results.expectations import judge
-from gdrun.results.history import History
 from gdrun.results.summary import FORMAT, CheckSummary, Prediction, Repeats, RunSummary
+from gdrun.results.trace import Trace
 from gdrun.solvers.divergence import BLOW_UP
-from gdrun.solvers.driver import INTERRUPTED
 from gdrun.solvers.kernels.engines import Meter
-from gdrun.solvers.method import Outcome, Trace
+from gdrun.solvers.monitor import INTERRUPTED, Descent
+from gdrun.solvers.stopping import Outcome
 from gdrun.wording import counted, number
 
 
-def summarize(plan: Plan, trace: Trace, history: History, seeds: Sequence[Trace]) -> RunSummary:
-    """`trace` is the median of `seeds`."""
-    config, start, end = plan.config, plan.course.start.theta, trace.watched.theta[-1]
-    outcome = trace.outcome if len(seeds) == config.repeats else INTERRUPTED
-    diverged = outcome.status == "diverged"
-    place = ON_A_SLOPE if diverged else plan.course.geometry.place(end, start)
-    repeats = _repeats(plan, seeds)
+def endpoint(plan: Plan, descent: Descent) -> Endpoint:
+    if not plan.is_analysed:
+        return Endpoint(None)
+    if descent.outcome.status == "diverged" or plan.reference.is_separable:
+        return ON_A_SLOPE
+    return locate(
+        plan.problem.objective, descent.watched.theta[-1], plan.problem.start.theta, plan.reference.optimum
+    )
+
+
+def summarize(
+    plan: Plan, descent: Descent, trace: Trace, end: Endpoint, seeds: Sequence[Descent]
+) -> RunSummary:
+    """`descent` is the median of `seeds`. Advice is added later, for the runs that are shown."""
+    config, optimum, last = plan.config, plan.optimum, descent.watched.theta[-1]
+    outcome = descent.outcome if len(seeds) == config.repeats else INTERRUPTED
+    theta = plan.problem.start.theta if outcome.status == "diverged" else last
     summary: RunSummary = {
         "format": FORMAT,
         "name": config.name,
         "description": config.description,
         "status": outcome.status,
-        "reason": _reason(plan, outcome),
-        "iterations": int(history.iteration[-1]),
-        "epochs": float(history.epoch[-1]),
+        "reason": _reason(plan, descent, outcome),
+        "cause": outcome.cause,
+        "iterations": int(trace.iteration[-1]),
+        "epochs": float(trace.epoch[-1]),
         "step_size": plan.method.step,
-        "loss": float(history.loss[-1]),
-        "start_loss": float(history.loss[0]),
-        "gap": finite(history.gap[-1]),
-        "gradient_norm": float(history.gradient_norm[-1]),
-        "validation_loss": None if history.validation_loss is None else finite(history.validation_loss[-1]),
-        "parameters": describing.by_name(plan, history.parameters[-1]),
-        "optimum": describing.optimum_summary(plan),
-        "analysis": describing.analysis_summary(plan, start if diverged else end, place.endpoint),
+        "loss": float(trace.loss[-1]),
+        "start_loss": float(trace.loss[0]),
+        "rounding": _rounding(plan, descent),
+        "gap": finite(trace.gap[-1]),
+        "gradient_norm": float(trace.gradient_norm[-1]),
+        "validation_loss": None if trace.validation_loss is None else finite(trace.validation_loss[-1]),
+        "parameters": describing.by_name(plan, trace.parameters[-1]),
+        "optimum": optimum and describing.optimum_summary(plan, optimum),
+        "analysis": describing.analysis_summary(plan, theta, end.kind),
         "problem": describing.problem_summary(plan),
         "method": describing.method_summary(plan),
         "data": describing.data_summary(plan),
-        "metrics": _metrics(plan, history),
-        "predictions": _predictions(plan, history.parameters[-1]),
-        "repeats": repeats,
-        "advice": advice.after_run(plan, trace, place, repeats),
-        "warnings": describing.warnings_of(plan),
+        "metrics": _metrics(plan, trace),
+        "predictions": _predictions(plan, trace.parameters[-1]),
+        "repeats": _repeats(plan, seeds),
+        "advice": [],
+        "warnings": describing.warnings_of(plan, theta, float(descent.watched.loss.min())),
         "checks": [],
-        "seconds": {},
+        "seconds": {"descent": float(descent.seconds[-1])},
         "versions": dict(describing.VERSIONS),
         "source": None,
         "output": None,
@@ -65,80 +78,112 @@ def summarize(plan: Plan, trace: Trace, history: History, seeds: Sequence[Trace]
     return summary
 
 
-def summarize_check(plan: Plan, source: str | None) -> CheckSummary:
+def summarize_check(plan: Plan, advice: list[str], source: str | None) -> CheckSummary:
+    start, optimum = plan.problem.start, plan.optimum
     return {
         "format": FORMAT,
         "name": plan.config.name,
         "problem": describing.problem_summary(plan),
         "method": describing.method_summary(plan),
         "data": describing.data_summary(plan),
-        "optimum": describing.optimum_summary(plan),
-        "analysis": describing.analysis_summary(plan, plan.course.start.theta, None),
-        "advice": advice.before_run(plan),
-        "warnings": describing.warnings_of(plan),
+        "optimum": optimum and describing.optimum_summary(plan, optimum),
+        "analysis": describing.analysis_summary(plan, start.theta, None),
+        "advice": advice,
+        "warnings": describing.warnings_of(plan, start.theta, start.loss),
         "source": source,
     }
 
 
-def _reason(plan: Plan, outcome: Outcome) -> str:
-    stop, method = plan.method.stop, plan.method
-    if outcome.cause in stop.given:
-        return advice.stop_rule_in_words(plan, outcome.cause)
-    epochs = float(method.batches.epochs(np.array(method.cap)))
-    by_epochs = plan.config.max_iterations != method.cap and not method.batches.full
-    cap = counted(epochs, "epoch") if by_epochs else counted(method.cap, "iteration")
+def _rounding(plan: Plan, descent: Descent) -> float:
+    """A change in the final loss that means nothing. It does not grow with a shift of the target."""
+    objective, (first, last) = plan.problem.objective, descent.watched.loss[[0, -1]].tolist()
+    scale = abs(first - last)
+    if isinstance(objective, DataObjective):
+        scale = (
+            1.0
+            if objective.loss.definition.classifies
+            else objective.loss(objective.rows.target_moments[1] ** 0.5, 0.0)[0]
+        )
+    return finite(objective.rounding(descent.watched.theta[-1], last) + 1e-18 * scale) or 0.0
+
+
+def stop_rule_in_words(plan: Plan, rule: str) -> str:
+    stop = plan.budget.stop
+    value = number(stop.given[rule] * (plan.objective.sign if rule == "loss" else 1))
     return {
-        "cap": f"the cap of {cap} was reached",
+        "loss": f"loss is at {'least' if plan.config.maximize else 'most'} {value}",
+        "gap": f"the gap is at most {value}",
+        "gradient_norm": f"the gradient norm is at most {value}",
+        "relative_gradient": f"the gradient norm is at most {value} of the start's",
+        "loss_change": f"the loss changes by at most {value} on {stop.patience} tests running",
+    }[rule]
+
+
+def _reason(plan: Plan, descent: Descent, outcome: Outcome) -> str:
+    if outcome.cause in plan.budget.stop.given:
+        return stop_rule_in_words(plan, outcome.cause)
+    cap, batches, epochs = plan.method.cap, plan.method.batches, float(descent.watched.epoch[-1])
+    by_epochs = epochs >= plan.budget.max_epochs or (plan.config.max_iterations != cap and not batches.full)
+    limit = counted(min(epochs, plan.budget.max_epochs), "epoch") if by_epochs else counted(cap, "iteration")
+    ending = (
+        "reached a stationary point, to rounding"
+        if outcome.status == "converged"
+        else "finds no better point"
+    )
+    return {
+        "cap": f"the cap of {limit} was reached",
         "not_finite": "the next value was not finite",
         "blow_up": f"the loss worsened by over {number(BLOW_UP)} times the problem's scale",
         "running_away": "the loss is worse than at the start and still running away",
         "signal": "a signal asked it to stop",
-        "no_better_point": "the line search "
-        + (
-            "reached a stationary point, to rounding"
-            if outcome.status == "converged"
-            else "finds no better point"
-        ),
+        "plateau": "the loss does not respond to every parameter here",
+        "no_better_point": f"the line search {ending}",
     }[outcome.cause]
 
 
-def _repeats(plan: Plan, seeds: Sequence[Trace]) -> Repeats | None:
+def validation_losses(plan: Plan, thetas: Floats) -> Floats | None:
+    objective, rows = plan.problem.objective, plan.training and plan.training.validation
+    if not (rows and isinstance(objective, DataObjective)):
+        return None
+    return Meter(plan.method.engine, objective.held_out(rows))(thetas)[0]
+
+
+def _repeats(plan: Plan, seeds: Sequence[Descent]) -> Repeats | None:
     if plan.config.repeats == 1:
         return None
     losses = [
-        None if seed.outcome.status == "diverged" else plan.problem.sign * float(seed.watched.loss[-1])
+        None if seed.outcome.status == "diverged" else plan.objective.sign * float(seed.watched.loss[-1])
         for seed in seeds
     ]
     repeats: Repeats = {"count": len(seeds), "diverged": losses.count(None), "losses": losses}
-    if validator := plan.space.validator:
-        ends = Meter(plan.method.engine, validator)(np.array([seed.watched.theta[-1] for seed in seeds]))[0]
+    if (ends := validation_losses(plan, np.array([seed.watched.theta[-1] for seed in seeds]))) is not None:
         pairs = zip(losses, ends, strict=True)
         repeats["validation_losses"] = [None if loss is None else finite(end) for loss, end in pairs]
     return repeats
 
 
-def _metrics(plan: Plan, history: History) -> dict[str, float | None] | None:
-    problem, parameters = plan.problem, history.parameters[-1]
-    if not isinstance(problem, DataProblem):
+def _metrics(plan: Plan, trace: Trace) -> dict[str, float | None] | None:
+    objective, parameters = plan.objective, trace.parameters[-1]
+    if not isinstance(objective, DataObjective):
         return None
-    loss = problem.loss.definition
+    model, loss, mean = Model.of(objective), objective.loss.definition, objective.rows.mean
     if loss.classifies:
-        return {"accuracy": problem.mean(parameters, lambda scores, y: (scores > 0) == (y == 1))}
-    if loss.quadratic and not problem.l2:
-        square = 2 * float(history.loss[-1]) / loss.lipschitz
+        return {"accuracy": float(mean(lambda x, y: np.sum((model.scores(parameters, x) > 0) == (y == 1))))}
+    if loss.quadratic and not plan.config.l2:
+        square = 2 * float(trace.loss[-1]) / loss.lipschitz
     else:
-        square = problem.mean(parameters, lambda scores, y: (scores - y) ** 2)
-    variance = problem.training.target_variance
+        square = float(mean(lambda x, y: np.sum((model.scores(parameters, x) - y) ** 2)))
+    variance = objective.rows.target_moments[1]
     return {"rmse": finite(math.sqrt(square)), "r2": finite(1 - square / variance) if variance else None}
 
 
 def _predictions(plan: Plan, parameters: Floats) -> list[Prediction] | None:
-    problem, rows = plan.problem, plan.config.predict
-    if not rows or not isinstance(problem, DataProblem):
+    rows = plan.config.predict
+    if not (rows and plan.training and isinstance(plan.objective, DataObjective)):
         return None
-    columns = problem.training.dataset.columns
+    columns, model = plan.training.dataset.columns, Model.of(plan.objective)
     x, names = encode_rows(rows, columns), [column.name for column in columns]
-    pairs = zip(rows, problem.model.predict(plan.start, x), problem.model.predict(parameters, x), strict=True)
+    pairs = zip(rows, model.predict(plan.start, x), model.predict(parameters, x), strict=True)
     return [
         {"input": plain(cells_of(row, names)), "before": finite(before), "after": finite(after)}
         for row, before, after in pairs

@@ -1,25 +1,25 @@
 """Runs a grid of settings, keeping the summary of each and the trace of the best."""
 
-import math
 from collections.abc import Sequence
-from statistics import median_low
 from typing import Any
 
 from gdrun.config.schema import Config
 from gdrun.experiments import describing
+from gdrun.experiments.advice import advise
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.compare import mixed_spaces, named_checks
-from gdrun.experiments.executors import Executor, plan_for
+from gdrun.experiments.executors import Executor
 from gdrun.experiments.grid import Grid
 from gdrun.experiments.journal import Journal
+from gdrun.experiments.plan import make_plan
 from gdrun.experiments.run import Finished, execute, record_of
-from gdrun.experiments.tune import badness
 from gdrun.experiments.watch import Watch
+from gdrun.results.ranking import best_of, ranking
 from gdrun.results.records import RunRecord, SweepRecord
 from gdrun.results.summary import FORMAT, Check, RunSummary, SweepSummary
 
 
-class Sweep:
+class Sweeper:
     def __init__(self, grid: Grid, cache: Cache, watch: Watch, journal: Journal) -> None:
         self._grid, self._cache, self._watch, self._journal = grid, cache, watch, journal
         # The best run of this sitting. The others' traces are dropped as they end.
@@ -36,14 +36,18 @@ class Sweep:
             run["name"], run["index"], run["settings"] = grid.label(index), index, grid.point(index)
             run["source"] = grid.base.source
             journal.add(run)
-            if self._leader is None or _rank(run) < _rank(self._leader.summary):
+            if self._leader is None or ranking([self._leader.summary, run])[0] == 1:
                 self._leader = finished
 
     def record(self) -> SweepRecord:
         grid, runs = self._grid, [run for _, run in sorted(self._journal.runs.items())]
         best, reason = _best(runs)
+        for run in runs:
+            run["advice"] = []  # an earlier sitting may have shown another run
         first = next(grid.configs([0]))
         in_full = None if best is None else self._in_full(runs[best])
+        if best is None and (diverged := next((run for run in runs if run["status"] == "diverged"), None)):
+            self._in_full(diverged)  # for its advice
         summary: SweepSummary = {
             "format": FORMAT,
             "name": grid.name,
@@ -51,10 +55,8 @@ class Sweep:
             "best": best,
             "reason": reason,
             "runs": runs,
-            "advice": [
-                *mixed_spaces(runs),
-                *(_on_the_best(grid, runs, runs[best]) if best is not None else ()),
-            ],
+            "advice": [*mixed_spaces(runs), *(_edge(grid, runs[best]) if best is not None else ())]
+            * first.diagnostics,
             "checks": named_checks(runs[best]) if best is not None else _without_best(first, runs, reason),
             "interrupted": len(runs) < len(grid) or (best is not None and in_full is None),
             "fingerprint": self._journal.fingerprint,
@@ -65,24 +67,17 @@ class Sweep:
         return SweepRecord(summary, grid.as_settings(), in_full)
 
     def _in_full(self, run: RunSummary) -> RunRecord | None:
-        """The run with its trace, which is made again if an earlier sitting made it."""
-        plan, finished = plan_for(next(self._grid.configs([run["index"]])), self._cache), self._leader
+        """The run with its trace and its advice. The trace is made again unless it was kept."""
+        plan, finished = make_plan(next(self._grid.configs([run["index"]])), self._cache), self._leader
         if finished is None or finished.summary is not run:
             self._watch.begin("running the best again", 1)
             finished = execute(plan, self._cache, self._watch)
             if finished.summary["status"] == "interrupted":
                 return None
+        run["advice"] = advise(
+            make_plan(describing.resolved(plan), self._cache), finished, self._cache, self._watch
+        )
         return record_of(plan, finished._replace(summary=run))
-
-
-def _rank(run: RunSummary) -> tuple[float, float, int]:
-    held_out = run["data"] and run["data"]["validation_samples"]
-    loss = run["validation_loss"] if held_out else run["loss"]
-    if over_seeds := run["repeats"] and run["repeats"].get("validation_losses"):
-        loss = median_low(math.inf if each is None else each for each in over_seeds)
-    if run["status"] == "diverged" or loss is None:
-        return math.inf, run["epochs"], run["index"]
-    return badness(run, loss), run["epochs"], run["index"]
 
 
 def _without_best(config: Config, runs: Sequence[RunSummary], reason: str) -> list[Check]:
@@ -115,33 +110,14 @@ def _best(runs: Sequence[RunSummary]) -> tuple[int | None, str]:
     for run in runs:
         if differing := [key for key, value in _yardstick(run).items() if first.get(key) != value]:
             return None, f"the losses are not comparable: the runs differ in {differing[0]}"
-    best = min(range(len(runs)), key=lambda position: _rank(runs[position]))
-    if math.isinf(_rank(runs[best])[0]):
-        return None, "every run diverged"
-    return best, f"it has the best {'final' if runs[best]['validation_loss'] is None else 'validation'} loss"
-
-
-def _on_the_best(grid: Grid, runs: Sequence[RunSummary], best: RunSummary) -> list[str]:
-    """Among runs that all stop at one rule, the final loss says little."""
-    if best["status"] != "converged":
-        return _edge(grid, best)
-    quickest = min((run for run in runs if run["status"] == "converged"), key=lambda run: run["epochs"])
-    same_end = (
-        quickest["reason"] == best["reason"] and quickest["problem"]["digest"] == best["problem"]["digest"]
-    )
-    if not same_end or best["optimum"] is None or quickest["epochs"] > 0.8 * best["epochs"]:
-        return []
-    return [
-        f"Best means the best loss. The quickest to meet the stop rule is {quickest['name']}: "
-        f"{quickest['epochs']:g} epochs against {best['epochs']:g}."
-    ]
+    return best_of(runs, ranking(runs))
 
 
 def _edge(grid: Grid, best: RunSummary) -> list[str]:
     steps, step = grid.axes.get("step_size", []), best["settings"].get("step_size")
     if len(steps) < 3 or not all(isinstance(each, int | float) for each in steps):
         return []
-    if step not in (min(steps), max(steps)):
+    if step not in (min(steps), max(steps)) or best["status"] == "converged":
         return []
     low, high = (step, step * 30) if step == max(steps) else (step / 30, step)
     return [

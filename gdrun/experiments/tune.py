@@ -10,7 +10,7 @@ from gdrun.config.schema import Config, Expect
 from gdrun.experiments.executors import Executor
 from gdrun.experiments.plan import Plan
 from gdrun.experiments.run import Finished
-from gdrun.results.summary import RunSummary, Trial
+from gdrun.results.summary import Trial
 
 COARSE_TRIALS, FURTHER_TRIALS = 9, 23
 TRIALS = COARSE_TRIALS + FURTHER_TRIALS
@@ -96,14 +96,17 @@ def tune(plans: Sequence[Plan], executor: Executor) -> tuple[list[Config], list[
 
 
 def is_tunable(plan: Plan) -> bool:
-    return plan.config.step_size == "auto" or isinstance(plan.config.step_size, float)
+    """An `auto` step is, unless it is a line search that the method comes with."""
+    step, optimizer = plan.config.step_size, plan.method.optimizer.definition
+    return isinstance(step, float) or (step == "auto" and optimizer.auto_search(is_linear=True) is None)
 
 
 def _search_for(plan: Plan) -> _Search:
-    """A number for a step would switch off the standardizing and the decay that `auto` chose."""
-    schedule = plan.method.schedule
-    kept = {"standardize": plan.standardize, "schedule": schedule}
-    return _Search(plan.config.model_copy(update=kept), plan.auto_step().size)
+    """A number for a step would switch off the standardizing, the start and the decay that `auto` chose."""
+    config = plan.config
+    kept = {"standardize": config.is_standardized, "schedule": plan.method.schedule}
+    kept |= {"start": "constant"} if config.starts_at_constant else {}
+    return _Search(config.model_copy(update=kept), plan.auto_step().size)
 
 
 def _trial_config(search: _Search, power: float) -> Config:
@@ -117,23 +120,20 @@ def _trial_config(search: _Search, power: float) -> Config:
             "repeats": _SEEDS if by_chance else 1,
             "expect": Expect(),
             "record_every": "auto",
+            "diagnostics": False,
         }
     )
 
 
 def _rank(finished: Finished) -> tuple[float, ...]:
     """Runs that meet a stop rule are told apart by their work, the others by their training loss."""
-    run, (epochs, losses) = finished.summary, finished.curve
+    run, epochs, losses = finished.summary, finished.watched.epoch, finished.watched.loss
     if run["status"] == "diverged" or (run["repeats"] and run["repeats"]["diverged"]):
         return _DIVERGED
-    loss = badness(run, run["loss"])
+    # Losses that differ only by rounding are equal.
+    loss = float(f"{losses[-1]:.11e}")
     if run["status"] == "converged":
         return 0, run["epochs"], loss
     # Where many steps reach the optimum within the budget, the best is the one that is there first.
     unsettled = np.flatnonzero(~np.isclose(losses, losses[-1], rtol=1e-12, atol=0))
     return 1, loss, float(epochs[unsettled[-1]]) if len(unsettled) else 0.0
-
-
-def badness(run: RunSummary, loss: float) -> float:
-    """Lower is better, and losses that differ only by rounding are equal."""
-    return float(f"{-loss if run['problem']['maximize'] else loss:.11e}")

@@ -1,6 +1,8 @@
 """The link between work in progress and whoever waits for it."""
 
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 
@@ -18,6 +20,21 @@ class Watch:
 
     def begin(self, stage: str, runs: float = 0.0) -> None:
         self.stage, self._total, self._done = stage, runs, 0.0
+
+    @contextmanager
+    def aside(self, stage: str, steps: float = 0.0) -> Iterator[Callable[[], bool]]:
+        """A stage within another. What it yields counts a step, and tells whether to go on."""
+
+        def step() -> bool:
+            self._done += 1
+            return not self.interrupted
+
+        before = self.stage, self._total, self._done
+        self.stage, self._total, self._done = stage, steps, 0.0
+        try:
+            yield step
+        finally:
+            self.stage, self._total, self._done = before
 
     def advance(self, runs: float) -> None:
         with self._lock:

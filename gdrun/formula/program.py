@@ -4,19 +4,21 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from gdrun.arrays import Floats, Matrix
 from gdrun.formula.codegen import gradient_function, value_function
 from gdrun.formula.hessian import Hessian
 from gdrun.formula.interpreter import Instructions, encode
-from gdrun.formula.shape import shape_of
+from gdrun.formula.shape import is_smooth, shape_of, split_quadratic
 from gdrun.formula.tape import Input, Step, adjoints, needed_for, record
 
 
 class Program:
     """Reads parameter i as `p[i]` and column j as `x[j]`. Callers hold `np.errstate(all="ignore")`.
 
-    `is_quadratic` (of degree at most 2), `is_convex` and `is_concave` are about the parameters, and true only
-    when proved.
+    `is_quadratic` (of degree at most 2), `is_convex`, `is_concave`, `is_nonnegative` and `is_smooth` are
+    about the parameters, and true only when proved.
     """
 
     def __init__(self, steps: Sequence[Step], parameters: int) -> None:
@@ -29,6 +31,24 @@ class Program:
         self.size = parameters + sum(max(1, len(term.operands) - 1) for term in terms if term.number is None)
         shape = shape_of(self._result)
         self.is_quadratic, self.is_convex, self.is_concave = shape.degree <= 2, shape.convex, shape.concave
+        self.is_nonnegative, self.is_smooth = shape.nonnegative, is_smooth(self._result)
+        if not (self.is_convex or self.is_concave):
+            self._prove_with_quadratic_part(parameters)
+
+    def _prove_with_quadratic_part(self, parameters: int) -> None:
+        """Composition cannot tell x² + xy + y², but the eigenvalues of its constant Hessian can."""
+        quadratic, rest = split_quadratic(record(self._steps))
+        if not quadratic.varies or any(term.input and not term.varies for term in needed_for([quadratic])):
+            return
+        with np.errstate(all="ignore"):
+            hessian = Hessian(quadratic, parameters)(np.zeros(parameters), None, None)
+            diagonal = np.abs(np.diag(hessian))
+            scale = np.where(diagonal > 0, diagonal, 1e-100) ** -0.5
+            hessian = hessian * scale * scale[:, None]
+        if np.isfinite(hessian).all():
+            values, shape = np.linalg.eigvalsh(hessian), shape_of(rest)
+            self.is_convex |= shape.convex and bool(values.min() >= -1e-13 * values.max())
+            self.is_concave |= shape.concave and bool(values.max() <= -1e-13 * values.min())
 
     def value(self, p: Any, x: Any = None) -> Any:
         """The entries of `p` and `x` may be scalars, or arrays that broadcast; so is the result."""
@@ -56,6 +76,16 @@ class Program:
     def hessian(self, p: Floats, x: Matrix | None = None, weights: Floats | None = None) -> Floats:
         """With `x` of shape (columns, rows), the weighted sum of the rows' Hessians."""
         return self._hessian(p, x, weights)
+
+    def magnitude(self, p: Floats) -> float:
+        """Σ |term · derivative by it|: the value moves by this share of each term's rounding."""
+        return float(self._magnitude(p, None))
+
+    @cached_property
+    def _magnitude(self) -> Callable[..., Any]:
+        result = record(self._steps)
+        parts = [(adjoint * term).apply("abs") for term, adjoint in adjoints(result).items()]
+        return value_function(sum(parts[1:], parts[0]))
 
     @cached_property
     def _value(self) -> Callable[..., Any]:

@@ -19,6 +19,9 @@ class Shape(NamedTuple):
     nonnegative: bool = False
     nonpositive: bool = False
     number: float | None = None
+    # Whether its logarithm is convex, as for a sum of exponentials; and its root, as for a sum of squares.
+    log_convex: bool = False
+    root_convex: bool = False
 
     @property
     def affine(self) -> bool:
@@ -26,6 +29,34 @@ class Shape(NamedTuple):
 
 
 def shape_of(result: Term) -> Shape:
+    return _shapes(result)[result]
+
+
+def is_smooth(result: Term) -> bool:
+    """Whether the parameters pass through nothing that can have a kink."""
+
+    def has_kink(term: Term) -> bool:
+        if term.operation == "power":
+            return term.operands[0].varies and (term.operands[1].number or 0.5) % 1 != 0
+        return term.varies and term.operation in ("abs", "min", "max", "sqrt")
+
+    return not any(map(has_kink, needed_for([result])))
+
+
+def split_quadratic(result: Term) -> tuple[Term, Term]:
+    """A sum as its summands of degree at most 2, and the others."""
+    shapes, parts, waiting = _shapes(result), [result.tape.term(0.0)] * 2, [(result, False)]
+    while waiting:
+        term, is_negated = waiting.pop()
+        if term.operation in ("add", "subtract") and shapes[term].degree > 2:
+            first, second = term.operands
+            waiting += [(first, is_negated), (second, is_negated != (term.operation == "subtract"))]
+        else:
+            parts[shapes[term].degree > 2] += -term if is_negated else term
+    return parts[0], parts[1]
+
+
+def _shapes(result: Term) -> dict[Term, Shape]:
     shapes: dict[Term, Shape] = {}
     for term in needed_for([result]):
         operands = [shapes[operand] for operand in term.operands]
@@ -35,14 +66,21 @@ def shape_of(result: Term) -> Shape:
             shape = Shape(1, convex=True, concave=True)
         elif term.operation == "multiply" and term.operands[0] is term.operands[1]:
             shape = _RULES["square"](operands[0])
+        elif term.operation == "multiply" and _is_entropy(*term.operands):
+            shape = Shape(convex=any(operand.affine for operand in operands))
         else:
             shape = _RULES[term.operation](*operands) if term.operation in _RULES else Shape()
         shapes[term] = shape if term.varies else shape._replace(degree=0, convex=True, concave=True)
-    return shapes[result]
+    return shapes
+
+
+def _is_entropy(a: Term, b: Term) -> bool:
+    """Whether a · b is u · log(u)."""
+    return any(log.operation == "log" and log.operands[0] is other for log, other in ((a, b), (b, a)))
 
 
 def _constant(number: float) -> Shape:
-    return Shape(0, True, True, number >= 0, number <= 0, number)
+    return Shape(0, True, True, number >= 0, number <= 0, number, number > 0, number >= 0)
 
 
 def _negate(a: Shape) -> Shape:
@@ -56,6 +94,8 @@ def _add(a: Shape, b: Shape) -> Shape:
         a.concave and b.concave,
         a.nonnegative and b.nonnegative,
         a.nonpositive and b.nonpositive,
+        log_convex=a.log_convex and b.log_convex,
+        root_convex=a.root_convex and b.root_convex,
     )
 
 
@@ -66,14 +106,15 @@ def _multiply(a: Shape, b: Shape) -> Shape:
     else:
         scaled = Shape(convex=other.affine, concave=other.affine)
     if factor.degree > 0:
-        scaled = scaled._replace(convex=False, concave=False)
+        both = a.log_convex and b.log_convex
+        scaled = scaled._replace(convex=both, concave=False, log_convex=both, root_convex=False)
     return scaled._replace(degree=a.degree + b.degree, number=None)
 
 
 def _reciprocal(a: Shape) -> Shape:
     convex, concave = a.concave and a.nonnegative, a.convex and a.nonpositive
     if a.degree == 0:
-        return a._replace(number=None)
+        return a._replace(number=None, log_convex=False)
     return Shape(math.inf, convex, concave, a.nonnegative, a.nonpositive)
 
 
@@ -83,7 +124,7 @@ def _abs(a: Shape) -> Shape:
 
 
 def _exp(a: Shape) -> Shape:
-    return Shape(convex=a.convex, nonnegative=True)
+    return Shape(convex=a.convex, nonnegative=True, log_convex=a.convex, root_convex=a.convex)
 
 
 def _power(base: Shape, exponent: Shape) -> Shape:
@@ -100,7 +141,9 @@ def _fixed_power(base: Shape, exponent: float) -> Shape:
     whole, even = exponent % 1 == 0, exponent % 2 == 0
     degree = base.degree * exponent if whole and exponent > 0 else math.inf
     if even and exponent > 0:
-        return _abs(base)._replace(degree=degree)
+        return _abs(base)._replace(degree=degree, root_convex=_abs(base).convex)
+    if exponent >= 0.5 and base.root_convex:
+        return Shape(degree, convex=True, nonnegative=True)
     # A fractional power is defined only where its base is not negative.
     if whole and not base.nonnegative:
         return Shape(degree, nonnegative=even)
@@ -125,7 +168,7 @@ _RULES: dict[str, Callable[..., Shape]] = {
     "square": lambda a: _fixed_power(a, 2),
     "sqrt": lambda a: _fixed_power(a, 0.5),
     "exp": _exp,
-    "log": lambda a: Shape(concave=a.concave),
+    "log": lambda a: Shape(convex=a.log_convex, concave=a.concave),
     "abs": _abs,
     "max": _max,
     "min": lambda *operands: _negate(_max(*map(_negate, operands))),

@@ -1,6 +1,6 @@
 """Compresses a linear model's data to a few rows that have the same least-squares loss everywhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,19 +15,26 @@ _GRAM_CONDITION = 1e6
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """‖design · θ − target‖² is the mean squared residual of θ, which is in `scaler`."""
+    """‖matrix · θ − target‖² is the mean squared residual of θ in `scaler`. The matrix is triangular."""
 
     scaler: Scaler
-    design: Floats
+    matrix: Floats
     target: Floats
+
+    def in_coordinates(self, scaler: Scaler) -> tuple[Floats, Floats]:
+        """An offset meets the first row only, so the others keep their digits under a large target."""
+        target = self.target + self.matrix[:, 0] * (self.scaler.offset - scaler.offset)
+        return self.scaler.convert(self.matrix, scaler), target
 
 
 def factorize(rows: Rows, intercept: bool) -> Factor:
     size = rows.width + intercept
     require_memory(80 * size * min(size, len(rows)), f"Analysing {size:,} parameters", "Use fewer features.")
-    # Any scaler gives the same factor; one from a few rows spares a pass and keeps large means harmless.
+    # Any coordinates would do. Those from a few rows spare a pass, and keep large means harmless.
     x, y = rows.spread(max(64, 2**15 // rows.width))
-    scaler = Scaler.standardized(Rows(x, y), intercept)
+    scaler = replace(
+        Scaler.standardized(Rows(x, y), intercept), offset=float(np.sort(y)[len(y) // 2]) * intercept
+    )
     triangle = _by_gram(rows, scaler) if rows.cells > _QR_CELLS and len(rows) > size else None
     if triangle is None:
         triangle = _by_qr(rows, scaler)
@@ -38,7 +45,7 @@ def _by_qr(rows: Rows, scaler: Scaler) -> Floats:
     def fold(blocks: Blocks) -> Floats:
         triangle: Floats = np.empty((0, scaler.size + 1))
         for x, y in blocks:
-            triangle = _triangle([triangle, np.column_stack([scaler.design(x), y])])
+            triangle = _triangle([triangle, np.column_stack([scaler.design(x), y - scaler.offset])])
         return triangle
 
     triangles = rows.map_stripes(fold, least_rows=2 * scaler.size)
@@ -65,7 +72,7 @@ def _by_gram(rows: Rows, scaler: Scaler) -> Floats | None:
 
         def residual_sums(x: Matrix, y: Floats) -> Floats:
             design = scaler.design(x)
-            residual = design @ theta - y
+            residual = design @ theta - (y - scaler.offset)
             return np.append(residual @ design, residual @ residual)
 
         sums = rows.mean(residual_sums)
@@ -79,7 +86,7 @@ def _second_moments(rows: Rows, scaler: Scaler) -> tuple[Floats, Floats, float]:
     summed = scaler.for_sums
 
     def sums(x: Matrix, y: Floats) -> Floats:
-        x = summed.features(x)
+        x, y = summed.features(x), y - scaler.offset
         ends = np.stack([np.ones(len(y)), y])
         products = np.empty((rows.width + 2, rows.width + 2))
         products[1:-1, 1:-1] = x.T @ x

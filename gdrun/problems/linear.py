@@ -1,179 +1,252 @@
-"""The direct solution and the curvature of a linear model."""
+"""The objective of a linear model, in original or standardized coordinates."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from gdrun.arrays import Floats, Matrix
+from gdrun.arrays import EPSILON, Floats, Matrix
 from gdrun.data.rows import Rows
-from gdrun.limits import require_memory
 from gdrun.options import Spec
-from gdrun.problems.factor import Factor
-from gdrun.problems.geometry import ON_A_SLOPE, Curvature, Geometry, Optimum, Place, place_by_move
+from gdrun.problems.curvature import Curvature
+from gdrun.problems.design import Decomposition, Design
 from gdrun.problems.losses import Loss
-from gdrun.problems.newton import Basis, minimize
-from gdrun.problems.objectives import LinearObjective
+from gdrun.problems.objectives import DataObjective
 from gdrun.problems.scaling import Scaler
 
-# Directions in which standardized features vary less than this are rounding: the columns are collinear.
-_COLLINEAR = 1e-11
+# Up to this ratio of singular values a Hessian may be summed first and whitened after.
+_BENIGN = 100
 
 
 @dataclass(frozen=True, eq=False)
-class LinearSolution:
-    """Solved once, in the factor's well-scaled scaler, for every scaler that is descended."""
-
-    rows: Rows
-    loss: Spec[Loss]
+class LinearObjective(DataObjective):
+    kind = "linear"
+    design: Design
     l2: float
-    factor: Factor
+    # Whether least squares is evaluated from the design's factor, at no cost per row.
+    compresses: bool = False
 
-    def compressed(self, scaler: Scaler) -> LinearObjective:
-        """For least squares: a few rows with the loss and gradient of all, in `scaler`."""
-        stretch = np.sqrt(len(self.factor.target))
-        design = self.factor.scaler.convert(self.factor.design, scaler) * stretch
-        rows = Rows(np.ascontiguousarray(design), self.factor.target * stretch)
-        return LinearObjective(rows, self.loss, scaler.penalty(self.l2), Scaler.original(scaler.size, False))
+    @classmethod
+    def of(cls, names: tuple[str, ...], design: Design, loss: Spec[Loss], l2: float) -> "LinearObjective":
+        return cls(names, design.original, design.rows, loss, design.original.penalty(l2), design, l2)
 
-    @cached_property
-    def objective(self) -> LinearObjective:
-        scaler = self.factor.scaler
-        if self.loss.definition.quadratic:
-            return self.compressed(scaler)
-        return LinearObjective(self.rows, self.loss, scaler.penalty(self.l2), scaler)
-
-    def root(self, scaler: Scaler) -> Floats:
-        """A matrix A such that no Hessian in `scaler` exceeds AᵀA, which for least squares is the Hessian."""
-        root = self.factor.scaler.convert(self.factor.design, scaler) * math.sqrt(
-            self.loss.definition.lipschitz
-        )
-        if not self.l2:
-            return root
-        require_memory(80 * scaler.size**2, f"Analysing {scaler.size:,} parameters", "Use fewer features.")
-        return np.vstack([root, np.diag(np.sqrt(scaler.penalty(self.l2)))])
+    def variant(self, standardize: bool, centre: bool, compress: bool) -> "LinearObjective":
+        """With `centre` the intercept is measured from the best constant. Each variant is made once."""
+        key = standardize, centre, compress and self._can_compress
+        if key not in self._variants:
+            scaler = self.design.standardized if standardize else self.design.original
+            self._variants[key] = self._in(
+                replace(scaler, offset=self._best_constant if centre else 0.0), key[2]
+            )
+        return self._variants[key]
 
     @cached_property
-    def _decomposition(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """The root's column lengths, and the singular value decomposition of its unit columns."""
-        root = self.root(self.factor.scaler)
-        lengths = np.linalg.norm(root, axis=0)
-        lengths[lengths == 0] = 1.0
-        left, singular, right = np.linalg.svd(root / lengths, full_matrices=False)
-        rank = int((singular > _COLLINEAR * singular[0]).sum())
-        return lengths, left[:, :rank], singular[:rank], right[:rank]
+    def _variants(self) -> dict[tuple[bool, ...] | Rows, "LinearObjective"]:
+        return {}
+
+    def _in(self, scaler: Scaler, compresses: bool) -> "LinearObjective":
+        return replace(self, scaler=scaler, penalty=scaler.penalty(self.l2), compresses=compresses)
 
     @cached_property
-    def basis(self) -> Basis:
-        lengths, _, singular, right = self._decomposition
-        return Basis(right.T / singular / lengths[:, None], self.objective)
+    def well_scaled(self) -> "LinearObjective":
+        scaler = self.design.factor.scaler
+        scaler = replace(scaler, offset=0.0) if self.loss.definition.classifies else scaler
+        return self._in(scaler, self._can_compress)
+
+    def held_out(self, rows: Rows) -> "LinearObjective":
+        if rows not in self._variants:
+            other = replace(self, rows=rows, design=Design(rows, self.design.intercept), l2=0.0)
+            self._variants[rows] = other._in(self.scaler, self.compresses and other._can_compress)
+        return self._variants[rows]
 
     @property
-    def rank(self) -> int:
-        return len(self._decomposition[2])
-
-    @property
-    def full_rank(self) -> bool:
-        return self.rank == self.factor.scaler.size
-
-    def collinear(self) -> list[int]:
-        """The parameters that can change together without changing any prediction."""
-        determined = (self._decomposition[3] ** 2).sum(axis=0)
-        return [] if self.full_rank else np.flatnonzero(determined < 1 - 1e-9).tolist()
+    def _can_compress(self) -> bool:
+        """A handful of rows is left as it is, so that a worked example gives the numbers worked by hand."""
+        return self.is_quadratic and len(self.rows) > 2 * self.size + 16
 
     @cached_property
-    def optimum(self) -> Optimum | None:
-        loss, target = self.loss.definition, self.factor.target
-        theta = self.basis.vectors @ (target @ self._decomposition[1][: len(target)] * loss.lipschitz**0.5)
-        strict = True
-        if not loss.quadratic:
-            found = minimize(self.basis, 0 * theta if loss.classifies else theta)
-            if found is None:
-                return None
-            theta, strict = found
-        value = self.objective.loss_and_gradient(theta)[0]
-        if not loss.classifies and value <= 1e-29 * (target @ target):
-            value = 0.0  # all that is left of an exact fit is rounding
-        return Optimum(value, self._shortest(theta), unique=strict and self.full_rank)
+    def compact(self) -> "LinearObjective":
+        if not self.compresses:
+            return self
+        matrix, target = self.design.factor.in_coordinates(self.scaler)
+        stretch = math.sqrt(len(target))
+        design = Design(Rows(np.ascontiguousarray(matrix * stretch), target * stretch), False)
+        return LinearObjective(self.names, design.original, design.rows, self.loss, self.penalty, design, 0.0)
 
-    def _shortest(self, theta: Floats) -> Floats:
-        """In original units, the least-norm parameters that predict what `theta` does."""
-        scaler = self.factor.scaler
-        if self.full_rank:
-            return scaler.to_original(theta)
-        lengths, _, _, right = self._decomposition
-        seen = scaler.convert(right * lengths, Scaler.original(len(scaler.gain), scaler.intercept))
-        orthogonal, triangle = np.linalg.qr(seen.T)
-        return np.asarray(orthogonal @ np.linalg.solve(triangle.T, (right * lengths) @ theta))
+    def evaluate(self, theta: Floats, gradient: Floats) -> float:
+        return DataObjective.evaluate(self.compact, theta, gradient)
 
-
-@dataclass(frozen=True, eq=False)
-class LinearGeometry(Geometry):
-    solution: LinearSolution
-    scaler: Scaler
-
-    @property
-    def optimum(self) -> Optimum | None:
-        return self.solution.optimum
-
-    def convex(self, points: list[Floats]) -> bool:
-        return True
+    def scores(self, theta: Floats, x: Matrix) -> tuple[Floats, Floats]:
+        matrix = self._matrix if self.is_small and x is self._all_rows[0] else self.scaler.design(x)
+        scores = matrix @ theta
+        return scores + self.scaler.offset if self.scaler.offset else scores, matrix
 
     @cached_property
-    def _singular_values(self) -> Floats:
-        return np.asarray(np.linalg.svd(self.solution.root(self.scaler), compute_uv=False))
+    def _matrix(self) -> Floats:
+        return self.scaler.design(self._all_rows[0])
+
+    def _means(self, theta: Floats) -> Floats:
+        """Without scaling any row: the parameters and the sums change coordinates instead."""
+        scaler, summed = self.scaler, self.scaler.for_sums
+        moved = scaler.move(theta, summed)
+        constant, weights = moved[0] if scaler.intercept else 0.0, moved[scaler.intercept :]
+
+        def sums(x: Matrix, y: Floats) -> Floats:
+            x = summed.features(x)
+            value, slope, _ = self.loss(x @ weights + constant, y)
+            return np.concatenate([[value.sum(), slope.sum()][: 1 + scaler.intercept], slope @ x])
+
+        means = self.rows.mean(sums)
+        means[1:] = summed.convert(means[None, 1:], scaler)[0]
+        return means
 
     @property
-    def largest_curvature(self) -> float:
-        return float(self._singular_values[0] ** 2)
+    def _scaled_l2(self) -> float:
+        return self.l2 / self.loss.definition.lipschitz
 
     @cached_property
-    def _condition(self) -> float | None:
-        solution = self.solution
-        if not solution.full_rank:
-            return None
-        if solution.loss.definition.quadratic or self.optimum is None or not self.optimum.unique:
-            return float((self._singular_values[0] / self._singular_values[-1]) ** 2)
-        home = solution.factor.scaler
-        values, vectors = np.linalg.eigh(
-            solution.objective.hessian(home.from_original(self.optimum.parameters))
-        )
-        return float(np.linalg.cond(home.convert((vectors * np.abs(values) ** 0.5).T, self.scaler)) ** 2)
+    def decomposition(self) -> Decomposition:
+        return self.design.decomposition(self._scaled_l2)
+
+    @cached_property
+    def basis(self) -> Floats:
+        """As columns, the moves that change the loss, scaled so that it can curve by at most 1 along each."""
+        moves = self.decomposition.whitening / math.sqrt(self.loss.definition.lipschitz)
+        source, target = (replace(each, offset=0.0) for each in (self.design.factor.scaler, self.scaler))
+        return source.move(moves, target).T
 
     def curvature(self, theta: Floats) -> Curvature:
-        return Curvature(self.largest_curvature or None, self._condition)
+        """From the factor, since a Hessian squares the condition of the columns and would lose the answer."""
+        basis, singular = self.basis, self.decomposition.singular
+        if self.is_quadratic or not len(singular):
+            return Curvature(np.ones(len(singular)), basis)
+        ratio = singular[0] / singular[-1]
+        if ratio < _BENIGN and self.scaler.gain is self.design.factor.scaler.gain:
+            found = Curvature.within(basis, basis.T @ self.hessian(theta) @ basis, 50 * EPSILON * ratio**2)
+        else:
+            mean = self.rows.mean(lambda x, y: self._hessian_sum(theta, x, y, basis), least_rows=self.size)
+            found = Curvature.within(basis, mean + (basis.T * self.penalty) @ basis)
+        return Curvature(np.maximum(found.values, 0.0), found.vectors)
 
-    def _newton_move(self, theta: Floats) -> Floats | None:
-        home = self.solution.factor.scaler
-        if self.optimum is None and self.solution.loss.definition.classifies:
-            return None
-        move = self.solution.basis.newton_step(home.from_original(self.scaler.to_original(theta)))
-        return None if move is None else self.scaler.from_original(home.to_original(move))
+    @cached_property
+    def _bounding_curvatures(self) -> Floats:
+        """The eigenvalues that no Hessian exceeds, falling. For least squares they are the Hessian's."""
+        matrix = self.design.penalized_factor(self.scaler, self._scaled_l2)
+        return np.asarray(np.linalg.svd(matrix, compute_uv=False) ** 2 * self.loss.definition.lipschitz)
 
-    def place(self, theta: Floats, start: Floats) -> Place:
-        move = self._newton_move(theta)
-        return ON_A_SLOPE if move is None else place_by_move(move, theta, start)
+    def extreme_curvatures(self, theta: Floats | None) -> tuple[float, float]:
+        """With no `theta`, those of the bound on all Hessians."""
+        if theta is None or self.is_quadratic:
+            values = self._bounding_curvatures
+        else:
+            home = self.well_scaled
+            values, vectors = np.linalg.eigh(home.hessian(self.scaler.move(theta, home.scaler)))
+            factor = home.scaler.convert((vectors * np.abs(values) ** 0.5).T, self.scaler)
+            values = np.linalg.svd(factor, compute_uv=False) ** 2
+        return float(values[-1]) * self.decomposition.is_full_rank, float(values[0])
 
-    def has_arrived(self, theta: Floats, start: Floats) -> bool:
-        """Stricter than `place`: a large intercept or bad conditioning must not hide wrong weights."""
-        move, weights = self._newton_move(theta), slice(int(self.scaler.intercept), None)
-        if move is None or not place_by_move(move, theta, start).is_stationary:
+    def lipschitz(self, theta: Floats) -> float:
+        return float(self._bounding_curvatures[0]) if self.has_cheap_hessian else self._estimated_lipschitz
+
+    @cached_property
+    def _estimated_lipschitz(self) -> float:
+        """By power iteration, for data too wide to factorize. It is over half the truth, which is enough."""
+        vector = np.random.default_rng(0).standard_normal(self.size)
+
+        def image(x: Matrix, y: Floats) -> Floats:
+            matrix = self.scaler.design(x)
+            return matrix @ vector @ matrix
+
+        for _ in range(8):
+            vector /= np.linalg.norm(vector) or 1.0
+            vector = self.rows.mean(image) * self.loss.definition.lipschitz + self.penalty * vector
+        return float(np.linalg.norm(vector))
+
+    def row_lipschitz(self, theta: Floats) -> float:
+        return self._row_lipschitz
+
+    @cached_property
+    def _row_lipschitz(self) -> float:
+        """The same everywhere, so the runs of a sweep share it."""
+        return super().row_lipschitz(np.zeros(self.size))
+
+    @property
+    def lipschitz_bound(self) -> float:
+        """The Hessian's trace, to which each standardized column adds 1."""
+        square = self.design.square if self.scaler.is_original else self.rows.width
+        return (square + 1) * self.loss.definition.lipschitz + float(self.penalty.max())
+
+    def sensitivities(self, theta: Floats) -> tuple[Floats, Floats]:
+        matrix = self.design.factor.in_coordinates(self.scaler)[0]
+        # The factor is triangular, so its first row holds the columns' means.
+        return np.linalg.norm(matrix, axis=0), np.linalg.norm(matrix[self.scaler.intercept :], axis=0)
+
+    @cached_property
+    def _best_constant(self) -> float:
+        """The score with the least loss on all rows: Newton's steps, kept inside a bracket."""
+        mean, variance = self.rows.target_moments
+        if self.is_quadratic:
+            return mean
+        reach = 40.0 if self.loss.definition.classifies else math.sqrt(variance) + self.resolution
+        low, high, constant = mean - reach, mean + reach, mean
+        for _ in range(200):
+            slope, curvature = (self._mean_term(constant, k) for k in (1, 2))
+            low, high = (low, constant) if slope > 0 else (constant, high)
+            newton = constant - slope / curvature if curvature else math.nan
+            if slope == 0 or newton == constant or high - low <= 1e-12 * reach:
+                break
+            constant = newton if low < newton < high else (low + high) / 2
+        return constant
+
+    @cached_property
+    def loss_at_zero(self) -> float:
+        return self._mean_term(self.scaler.offset, 0)
+
+    def _mean_term(self, score: float, derivative: int) -> float:
+        return self.rows.mean_of_targets(lambda y: self.loss(score, y)[derivative])
+
+    def shortest(self, theta: Floats) -> Floats:
+        """In original units, the least-norm parameters that predict what `theta` does."""
+        original, (lengths, _, right) = self.scaler.to_original(theta), self.decomposition
+        if self.decomposition.is_full_rank:
+            return original
+        seen = self.design.factor.scaler.convert(right * lengths, self.design.original)
+        orthogonal = np.linalg.qr(seen.T)[0]
+        return np.asarray(orthogonal @ (original @ orthogonal))
+
+    def is_separated_by(self, theta: Floats) -> bool:
+        """Whether `theta` shows a direction that fits some rows ever better and none worse: a proof."""
+        if not self.loss.definition.classifies or self.l2:
             return False
-        allowed = 1e-6 * np.linalg.norm(theta[weights]) + 1e-9 * np.linalg.norm(start[weights])
-        return bool(np.linalg.norm(move[weights]) <= allowed + 1e-13 * np.linalg.norm(theta))
 
+        def margins(point: Floats) -> Floats:
+            def of(x: Matrix, y: Floats) -> Floats:
+                return self.scores(point, x)[0] * (2 * y - 1)
 
-def estimate_largest_curvature(objective: LinearObjective) -> float:
-    """By power iteration, for data too wide to factorize. It is more than half the truth, which is enough."""
-    scaler = objective.scaler
-    vector = np.random.default_rng(0).standard_normal(scaler.size)
+            stripes = self.rows.map_stripes(lambda blocks: np.concatenate([of(x, y) for x, y in blocks]))
+            return np.concatenate(stripes)
 
-    def image(x: Matrix, y: Floats) -> Floats:
-        design = scaler.design(x)
-        return design @ vector @ design
+        found = margins(theta)
+        if found.max() < 12:
+            return bool(found.min() > 0)
+        # Where classes overlap in part, the direction must leave the scores of those rows as they are.
+        if found.min() <= 1e-6 * found.max() and len(overlap := np.flatnonzero(found < 12)):
+            chosen = overlap if self.rows.chosen is None else self.rows.chosen[overlap]
+            rest = Design(replace(self.rows, chosen=chosen), self.design.intercept)
+            theirs = replace(rest.factor.scaler, offset=0.0)
+            idle = rest.decomposition(0.0).idle_part(self.scaler.move(theta, theirs))
+            found = margins(theirs.move(idle, self.scaler))
+        return bool(found.max() > 1 and found.min() >= -1e-10 * found.max())
 
-    for _ in range(8):
-        vector /= np.linalg.norm(vector) or 1.0
-        vector = objective.rows.mean(image) * objective.loss.definition.lipschitz + objective.penalty * vector
-    return float(np.linalg.norm(vector))
+    @property
+    def is_convex(self) -> bool:
+        return True
+
+    @property
+    def is_quadratic(self) -> bool:
+        return self.loss.definition.quadratic
+
+    @property
+    def is_smooth(self) -> bool:
+        return True

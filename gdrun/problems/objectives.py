@@ -1,25 +1,34 @@
-"""What a descent minimizes: a loss and its gradient, on all rows or on some."""
+"""What a descent minimizes: a loss and its derivatives, in the coordinates that are descended."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from gdrun.arrays import Floats, Integers, Matrix
+from gdrun.arrays import EPSILON, Floats, Integers, Matrix
 from gdrun.data.rows import Rows
-from gdrun.errors import InputError
 from gdrun.formula import Program
 from gdrun.options import Spec
+from gdrun.problems.curvature import Curvature
 from gdrun.problems.losses import Loss
 from gdrun.problems.scaling import Scaler
 
+# Beyond this a Hessian takes many seconds to form and factorize, so nothing does that unasked.
+MOST_PARAMETERS = 2000
 _SMALL_CELLS = 2**17
 
 
+@dataclass(frozen=True, eq=False)
 class Objective(ABC):
+    """Holds no state of a run, so that any number of runs and threads can share one."""
+
+    kind: ClassVar[Literal["linear", "model", "function"]]
+    names: tuple[str, ...]
+    scaler: Scaler
+
     @abstractmethod
     def evaluate(self, theta: Floats, gradient: Floats) -> float:
         """Return the loss at `theta`, and write its gradient."""
@@ -27,9 +36,84 @@ class Objective(ABC):
     @abstractmethod
     def hessian(self, theta: Floats) -> Floats: ...
 
+    @abstractmethod
+    def rounding(self, theta: Floats, loss: float) -> float:
+        """By how much float64 alone may move the `loss` at `theta`."""
+
     def loss_and_gradient(self, theta: Floats) -> tuple[float, Floats]:
         gradient = np.empty_like(theta)
         return self.evaluate(theta, gradient), gradient
+
+    def loss_at(self, theta: Floats) -> float:
+        return self.loss_and_gradient(theta)[0]
+
+    def curvature(self, theta: Floats) -> Curvature:
+        return Curvature.of(self.hessian(theta))
+
+    def extreme_curvatures(self, theta: Floats) -> tuple[float, float]:
+        """The least and the largest eigenvalue of the Hessian; NaN where there is none."""
+        hessian = self.hessian(theta)
+        least, most = np.linalg.eigvalsh(hessian)[[0, -1]] if np.isfinite(hessian).all() else (np.nan,) * 2
+        return float(least if least > 1e-15 * most else min(least, 0.0)), float(most)
+
+    def lipschitz(self, theta: Floats) -> float:
+        """L, the largest curvature: anywhere for a linear model, else at `theta`. 0 if it is unknown."""
+        most = self.extreme_curvatures(theta)[1] if self.has_cheap_hessian else 0.0
+        return most if most > 0 else 0.0
+
+    def disagreement(self, theta: Floats) -> str | None:
+        """In words, a slope that a user gave and that is not that of their function."""
+        return None
+
+    @property
+    def size(self) -> int:
+        return len(self.names)
+
+    @property
+    def sign(self) -> float:
+        """−1 when the user's function is climbed, and this objective is that function upside down."""
+        return 1.0
+
+    @property
+    def formula(self) -> Program | None:
+        return None
+
+    @property
+    def compact(self) -> "Objective":
+        """One with the same loss and gradient, perhaps from far fewer rows."""
+        return self
+
+    @property
+    def well_scaled(self) -> "Objective":
+        """The same problem in the coordinates that suit its analysis."""
+        return self
+
+    @property
+    def has_cheap_hessian(self) -> bool:
+        return self.size <= MOST_PARAMETERS
+
+    @property
+    def lipschitz_bound(self) -> float:
+        """A bound on the curvature anywhere that costs no pass over the rows."""
+        return math.inf
+
+    # Each of these is true only where it is proved.
+
+    @property
+    def is_convex(self) -> bool:
+        return False
+
+    @property
+    def is_quadratic(self) -> bool:
+        return False
+
+    @property
+    def is_nonnegative(self) -> bool:
+        return False
+
+    @property
+    def is_smooth(self) -> bool:
+        return self.formula is not None and self.formula.is_smooth
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +128,14 @@ class DataObjective(Objective):
     def scores(self, theta: Floats, x: Matrix) -> tuple[Floats, Floats]:
         """The model's score for each row, and a row of its derivatives for each."""
 
+    @abstractmethod
+    def sensitivities(self, theta: Floats) -> tuple[Floats, Floats]:
+        """For each parameter, the root mean square of the scores' derivatives, and their deviation."""
+
+    def held_out(self, rows: Rows) -> "DataObjective":
+        """The loss on other rows, without the penalty."""
+        return replace(self, rows=rows, penalty=np.zeros(self.size))
+
     def _sums(self, theta: Floats, x: Matrix, y: Floats) -> Floats:
         score, derivatives = self.scores(theta, x)
         value, slope, _ = self.loss(score, y)
@@ -52,20 +144,18 @@ class DataObjective(Objective):
         sums[1:] = slope @ derivatives
         return sums
 
-    def finish(self, means: Floats, theta: Floats, gradient: Floats) -> float:
-        """Add the penalty to the rows' mean loss, `means[0]`, and mean gradient."""
-        pull = self.penalty * theta
-        np.add(means[1:], pull, out=gradient)
-        return float(means[0] + 0.5 * (pull @ theta))
-
-    def evaluate(self, theta: Floats, gradient: Floats) -> float:
-        if self.is_small:
-            x, y = self._all_rows
-            return self.finish(self._sums(theta, x, y) / len(y), theta, gradient)
-        return self.finish(self._means(theta), theta, gradient)
-
     def _means(self, theta: Floats) -> Floats:
         return self.rows.mean(lambda x, y: self._sums(theta, x, y))
+
+    def evaluate(self, theta: Floats, gradient: Floats) -> float:
+        means = self._sums(theta, *self._all_rows) / len(self.rows) if self.is_small else self._means(theta)
+        return self.penalized(means, theta, gradient)
+
+    def penalized(self, means: Floats, theta: Floats, gradient: Floats) -> float:
+        """As `evaluate`, given the means of the rows' losses and gradients."""
+        penalty_gradient = self.penalty * theta
+        np.add(means[1:], penalty_gradient, out=gradient)
+        return float(means[0] + 0.5 * (penalty_gradient @ theta))
 
     def batch_gradient(self, indices: Integers, theta: Floats, gradient: Floats) -> None:
         """Write the gradient over the rows of `rows.x` at `indices`."""
@@ -76,16 +166,17 @@ class DataObjective(Objective):
         slope = self.loss(score, self.rows.y[indices])[1]
         np.add(slope @ derivatives / len(indices), self.penalty * theta, out=gradient)
 
-    def _curvature_sum(self, theta: Floats, x: Matrix, y: Floats) -> Floats:
+    def _hessian_sum(self, theta: Floats, x: Matrix, y: Floats, basis: Floats | None = None) -> Floats:
         score, derivatives = self.scores(theta, x)
+        derivatives = derivatives if basis is None else derivatives @ basis
         weighted: Floats = derivatives * np.sqrt(self.loss(score, y)[2])[..., None]
         return weighted.T @ weighted
 
     def hessian(self, theta: Floats) -> Floats:
-        mean = self.rows.mean(lambda x, y: self._curvature_sum(theta, x, y), least_rows=len(theta))
+        mean = self.rows.mean(lambda x, y: self._hessian_sum(theta, x, y), least_rows=len(theta))
         return mean + np.diag(self.penalty)
 
-    def largest_row_curvature(self, theta: Floats) -> float:
+    def row_lipschitz(self, theta: Floats) -> float:
         """The most that the loss of any one row can curve, with the model taken as linear at `theta`."""
 
         def longest(x: Matrix) -> float:
@@ -95,117 +186,37 @@ class DataObjective(Objective):
         square = max(self.rows.map_stripes(lambda blocks: max(longest(x) for x, _ in blocks)))
         return square * self.loss.definition.lipschitz + float(self.penalty.max())
 
+    def straightness(self, loss: float) -> float:
+        """How many times less than it can the loss curves on the way down, for its bounded slope."""
+        steepest = float(self.loss(1e154, 0.0)[1])
+        return max(1.0, 2 * loss * self.loss.definition.lipschitz / steepest / steepest)
+
+    def residual(self, loss: float) -> float:
+        """The error in a row's score that is typical of `loss`."""
+        return math.sqrt(2 * max(loss, 0.0) * self.straightness(loss) / self.loss.definition.lipschitz)
+
+    @cached_property
+    def resolution(self) -> float:
+        """The error that rounding leaves in a residual."""
+        if self.loss.definition.classifies:
+            return 0.0
+        mean, variance = self.rows.target_moments
+        return 8 * EPSILON * math.hypot(mean, math.sqrt(variance))
+
+    def rounding(self, theta: Floats, loss: float) -> float:
+        slope = math.sqrt(2 * loss * self.loss.definition.lipschitz / self.straightness(loss))
+        # The rows' errors have either sign, so they average out to first order.
+        errors = slope / math.sqrt(len(self.rows)) + self.resolution * self.loss.definition.lipschitz
+        return self.resolution * errors + 64 * EPSILON * loss
+
+    @property
+    def is_nonnegative(self) -> bool:
+        return True
+
     @cached_property
     def is_small(self) -> bool:
-        return len(self.rows) * len(self.penalty) <= _SMALL_CELLS
+        return len(self.rows) * self.size <= _SMALL_CELLS
 
     @cached_property
     def _all_rows(self) -> tuple[Matrix, Floats]:
         return self.rows.take(slice(None))
-
-
-@dataclass(frozen=True, eq=False)
-class LinearObjective(DataObjective):
-    scaler: Scaler
-
-    def scores(self, theta: Floats, x: Matrix) -> tuple[Floats, Floats]:
-        design = self._design if self.is_small and x is self._all_rows[0] else self.scaler.design(x)
-        return design @ theta, design
-
-    def largest_row_curvature(self, theta: Floats) -> float:
-        return self._largest_row_curvature
-
-    @cached_property
-    def _largest_row_curvature(self) -> float:
-        """The same everywhere, so the runs of a sweep share it."""
-        return super().largest_row_curvature(np.zeros(len(self.penalty)))
-
-    def _means(self, theta: Floats) -> Floats:
-        """Without building a design: the parameters and the sums change scaler, not the rows."""
-        scaler, summed = self.scaler, self.scaler.for_sums
-        weights = theta[scaler.intercept :] * scaler.gain
-        constant = theta[0] - weights @ (scaler.shift - summed.shift) if scaler.intercept else 0.0
-
-        def sums(x: Matrix, y: Floats) -> Floats:
-            x = summed.features(x)
-            value, slope, _ = self.loss(x @ weights + constant, y)
-            return np.concatenate([[value.sum(), slope.sum()][: 1 + scaler.intercept], slope @ x])
-
-        means = self.rows.mean(sums)
-        means[1:] = summed.convert(means[None, 1:], scaler)[0]
-        return means
-
-    @cached_property
-    def _design(self) -> Floats:
-        return self.scaler.design(self._all_rows[0])
-
-
-@dataclass(frozen=True, eq=False)
-class ModelObjective(DataObjective):
-    """A model that is a formula in columns and parameters."""
-
-    program: Program
-
-    def scores(self, theta: Floats, x: Matrix) -> tuple[Floats, Floats]:
-        score, derivatives = np.empty(len(x)), np.empty((len(theta), len(x)))
-        score[:] = self.program.value_and_gradient(theta, x.T, derivatives)
-        return score, derivatives.T
-
-    def _curvature_sum(self, theta: Floats, x: Matrix, y: Floats) -> Floats:
-        slope = self.loss(self.scores(theta, x)[0], y)[1]
-        return super()._curvature_sum(theta, x, y) + self.program.hessian(theta, x.T, slope)
-
-
-@dataclass(frozen=True, eq=False)
-class FormulaObjective(Objective):
-    program: Program
-    size: int
-    # −1 turns a climb into a descent.
-    sign: float
-
-    def evaluate(self, theta: Floats, gradient: Floats) -> float:
-        value = self.program.value_and_gradient(theta, None, gradient)
-        if self.sign < 0:
-            np.negative(gradient, out=gradient)
-        return self.sign * float(value)
-
-    def hessian(self, theta: Floats) -> Floats:
-        return self.sign * self.program.hessian(theta)
-
-
-@dataclass(frozen=True, eq=False)
-class CallableObjective(Objective):
-    """The user's own Python function of a parameter vector, which returns (value, gradient)."""
-
-    function: Callable[[Floats], Any]
-    sign: float
-
-    def evaluate(self, theta: Floats, gradient: Floats) -> float:
-        if not np.isfinite(theta).all():
-            return np.nan
-        try:
-            answer = self.function(theta.copy())
-        except ArithmeticError:
-            # Python's floats raise where NumPy's overflow, and divergence is a status.
-            return np.nan
-        try:
-            value, slopes = answer
-            gradient[:] = self.sign * np.asarray(slopes, dtype=np.float64).reshape(theta.shape)
-            return self.sign * np.asarray(value, dtype=np.float64).item()
-        except (TypeError, ValueError):
-            raise InputError(
-                f"function must return (value, gradient): one number, and one for each of the {len(theta)} "
-                f"parameters. It returned {answer!r:.200}."
-            ) from None
-
-    def hessian(self, theta: Floats) -> Floats:
-        """Central differences of the user's gradient: the only curvature that is not exact."""
-        nudges = np.diag(1e-5 * np.maximum(np.abs(theta), 1e-2))
-        rows: Floats = np.array(
-            [
-                (self.loss_and_gradient(theta + nudge)[1] - self.loss_and_gradient(theta - nudge)[1])
-                / (2 * nudge.max())
-                for nudge in nudges
-            ]
-        )
-        return (rows + rows.T) / 2

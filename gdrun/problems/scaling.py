@@ -51,11 +51,12 @@ class Scaler:
 
     @cached_property
     def is_original(self) -> bool:
+        """Whether the features stay as they are."""
         return self._is_unscaled and not self.shift.any()
 
     @cached_property
     def for_sums(self) -> "Scaler":
-        """A cheaper scaler to sum over rows in. It centres only where large means would cancel."""
+        """Cheaper coordinates to sum over rows in. They centre only where large means would cancel."""
         centres = bool(np.any(np.abs(self.shift * self.gain) > 2))
         return Scaler(self.intercept, self.shift * centres, np.ones(len(self.gain)))
 
@@ -77,21 +78,22 @@ class Scaler:
         """The curvature that `l2`, which is in original units, adds to each coordinate."""
         return np.concatenate([np.zeros(int(self.intercept)), l2 * self.gain * self.gain])
 
-    def to_original(self, points: Floats) -> Floats:
-        if self.is_original:
-            return points
-        original = points.copy()
-        original[..., self.intercept :] *= self.gain
+    def move(self, points: Floats, to: "Scaler") -> Floats:
+        """Parameters in these coordinates, in the coordinates `to`."""
+        moved = points.copy()
+        moved[..., self.intercept :] *= self.gain
         if self.intercept:
-            original[..., 0] -= (original[..., 1:] * self.shift).sum(axis=-1)
-        return original
+            moved[..., 0] += (moved[..., 1:] * (to.shift - self.shift)).sum(axis=-1) + (
+                self.offset - to.offset
+            )
+        moved[..., self.intercept :] /= to.gain
+        return moved
+
+    def to_original(self, points: Floats) -> Floats:
+        return self.move(points, Scaler.original(len(self.gain), self.intercept))
 
     def from_original(self, points: Floats) -> Floats:
-        moved = points.copy()
-        moved[..., self.intercept :] /= self.gain
-        if self.intercept:
-            moved[..., 0] += (points[..., 1:] * self.shift).sum(axis=-1)
-        return moved
+        return Scaler.original(len(self.gain), self.intercept).move(points, self)
 
     def convert(self, design: Floats, to: "Scaler") -> Floats:
         """Rows of a design in these coordinates, or mixtures of such rows, in the coordinates `to`."""

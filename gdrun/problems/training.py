@@ -1,7 +1,6 @@
 """A dataset, checked and split, with all that the runs on it can share."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import xxhash
@@ -9,8 +8,7 @@ import xxhash
 from gdrun.data.dataset import Dataset
 from gdrun.data.rows import Blocks, Rows, split
 from gdrun.errors import InputError
-from gdrun.problems.factor import Factor, factorize
-from gdrun.problems.scaling import Scaler
+from gdrun.problems.design import Design
 
 # Squares of larger numbers overflow.
 _LARGEST = 1e150
@@ -22,47 +20,38 @@ class Training:
     rows: Rows
     validation: Rows | None
     digest: str
-    _scalers: dict[bool, Scaler] = field(default_factory=dict)
-    _factors: dict[bool, Factor] = field(default_factory=dict)
+    # The sum of the squares of all feature cells.
+    square: float
+    _designs: dict[bool, Design] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, dataset: Dataset, validation: float | None, seed: int) -> "Training":
         everything = Rows(dataset.x, dataset.y)
-        digest = _check_and_digest(dataset, everything)
-        if not validation:
-            return cls(dataset, everything, None, digest)
-        return cls(dataset, *split(everything, validation, seed), digest)
+        survey = _survey(dataset, everything)
+        rows, held = split(everything, validation, seed) if validation else (everything, None)
+        return cls(dataset, rows, held, *survey)
 
-    def standardized(self, intercept: bool) -> Scaler:
-        if intercept not in self._scalers:
-            self._scalers[intercept] = Scaler.standardized(self.rows, intercept)
-        return self._scalers[intercept]
-
-    def factor(self, intercept: bool) -> Factor:
-        if intercept not in self._factors:
-            self._factors[intercept] = factorize(self.rows, intercept)
-        return self._factors[intercept]
-
-    @cached_property
-    def target_variance(self) -> float:
-        mean = self.rows.mean_of_targets(lambda y: y)
-        return self.rows.mean_of_targets(lambda y: (y - mean) ** 2)
+    def design(self, intercept: bool) -> Design:
+        return self._designs.setdefault(intercept, Design(self.rows, intercept, self.square / len(self.rows)))
 
 
-def _check_and_digest(dataset: Dataset, rows: Rows) -> str:
-    """One pass does both, while each block is in the cache."""
+def _survey(dataset: Dataset, rows: Rows) -> tuple[str, float]:
+    """One pass checks the cells, and takes their digest and squares while each block is in the cache."""
 
-    def survey(blocks: Blocks) -> bytes:
-        digest = xxhash.xxh3_128()
+    def survey(blocks: Blocks) -> tuple[bytes, float]:
+        digest, total = xxhash.xxh3_128(), 0.0
         for block in blocks:
             for part in block:
                 values = np.ascontiguousarray(part, dtype="<f8").reshape(-1)
                 digest.update(values.data)
-                if not values @ values < _LARGEST**2 and not np.abs(values).max() < _LARGEST:
+                square = float(values @ values)
+                if not square < _LARGEST**2 and not np.abs(values).max() < _LARGEST:
                     raise InputError(_first_bad_cell(dataset))
-        return digest.digest()
+                total += square * (part.ndim == 2)
+        return digest.digest(), total
 
-    return xxhash.xxh3_128_hexdigest(b"".join(rows.map_stripes(survey)) + str(rows.width).encode())
+    digests, squares = zip(*rows.map_stripes(survey), strict=True)
+    return xxhash.xxh3_128_hexdigest(b"".join(digests) + str(rows.width).encode()), sum(squares)
 
 
 def _first_bad_cell(dataset: Dataset) -> str:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from gdrun.config import sources
 from gdrun.options import Definition
 from gdrun.problems.losses import LOSSES
-from gdrun.solvers.registry import PLAIN_NAMES, RULES
+from gdrun.solvers.line_searches import SEARCHES
 from gdrun.solvers.schedules import SCHEDULES
-from gdrun.solvers.searches import SEARCHES
+from gdrun.solvers.solver import OPTIMIZERS, PLAIN_NAMES
 from gdrun.wording import number
 
 
@@ -26,14 +26,14 @@ def catalogue() -> dict[str, list[Entry]]:
         entry._replace(options=f"batch_size {PLAIN_NAMES[entry.name]}")
         if entry.name in PLAIN_NAMES
         else entry
-        for entry in _entries(RULES)
+        for entry in _entries(OPTIMIZERS)
     ]
     return {
         "configs": configs,
         "optimizers": optimizers,
         "losses": _entries(LOSSES),
         "schedules": _entries(SCHEDULES),
-        "line searches": [Entry(name, Definition(search).description) for name, search in SEARCHES.items()],
+        "line searches": [Entry(name, str(search.__doc__)) for name, search in SEARCHES.items()],
     }
 
 

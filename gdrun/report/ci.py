@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from gdrun.report import tables, wording
-from gdrun.report.tables import Column
+from gdrun.report.tables import TableColumn
 from gdrun.results.records import ComparisonRecord, Record, RunRecord
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -37,7 +37,7 @@ def markdown(record: Record) -> str:
         columns = tables.parameters(run)
     elif isinstance(record, ComparisonRecord):
         runs = record.summary["runs"]
-        lead, columns = f"{len(runs)} contenders.", tables.comparison(record.summary)
+        lead, columns = wording.verdict(record.summary), tables.comparison(record.summary)
         advice = [*wording.advice_of(runs), *record.summary["advice"]]
     else:
         lead, columns = (
@@ -47,9 +47,9 @@ def markdown(record: Record) -> str:
         advice = record.summary["advice"]
     checks = record.summary["checks"]
     verdicts = [
-        Column("check", [check["name"] for check in checks], numeric=False),
-        Column("result", ["passed" if check["passed"] else "FAILED" for check in checks], numeric=False),
-        Column("detail", [check["detail"] for check in checks], numeric=False),
+        TableColumn("check", [check["name"] for check in checks], numeric=False),
+        TableColumn("result", ["passed" if check["passed"] else "FAILED" for check in checks], numeric=False),
+        TableColumn("detail", [check["detail"] for check in checks], numeric=False),
     ]
     parts = [f"### gdrun: {_text(record.summary['name'])}", _text(lead), _table(columns), _table(verdicts)]
     return (
@@ -62,7 +62,7 @@ def _text(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(_NOT_XML.sub("\ufffd", text).split()))
 
 
-def _table(columns: Sequence[Column]) -> str:
+def _table(columns: Sequence[TableColumn]) -> str:
     if not columns or not columns[0].cells:
         return ""
     headings = [

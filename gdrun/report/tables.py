@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from gdrun.config.yaml_text import dump_value
-from gdrun.experiments.compare import SHARES
 from gdrun.report.wording import number, table_rows
 from gdrun.results.records import RunRecord
-from gdrun.results.summary import CheckSummary, ComparisonSummary, RunSummary, SweepSummary
+from gdrun.results.summary import SHARES, CheckSummary, ComparisonSummary, RunSummary, SweepSummary
 
 MOST_PARAMETERS, MOST_SWEEP_ROWS = 8, 40
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     heading: str
     cells: Sequence[str]
     numeric: bool = True
@@ -20,16 +19,16 @@ class Column(NamedTuple):
     group: str = ""
 
 
-def _numbers(heading: str, values: Iterable[float | None], digits: int = 6, group: str = "") -> Column:
-    return Column(heading, [number(value, digits) for value in values], group=group)
+def _numbers(heading: str, values: Iterable[float | None], digits: int = 6, group: str = "") -> TableColumn:
+    return TableColumn(heading, [number(value, digits) for value in values], group=group)
 
 
-def trace(record: RunRecord, wanted: int | None = None) -> tuple[list[Column], list[Column]]:
+def trace(record: RunRecord, wanted: int | None = None) -> tuple[list[TableColumn], list[TableColumn]]:
     """The loss table's own columns, and those of the first parameters."""
     trace = record.trace
     rows = table_rows(trace.iteration, wanted)
     columns = [
-        Column("iteration", list(map(str, trace.iteration[rows].tolist()))),
+        TableColumn("iteration", list(map(str, trace.iteration[rows].tolist()))),
         _numbers("epoch", trace.epoch[rows].tolist()),
         _numbers(record.summary["problem"]["loss"], trace.loss[rows].tolist(), 7),
     ]
@@ -41,25 +40,26 @@ def trace(record: RunRecord, wanted: int | None = None) -> tuple[list[Column], l
     ]
 
 
-def parameters(summary: RunSummary | CheckSummary, most: int = 40) -> list[Column]:
+def parameters(summary: RunSummary | CheckSummary, most: int = 40) -> list[TableColumn]:
     found: dict[str, float] | None = summary.get("parameters")  # type: ignore[assignment]
     optimum = summary["optimum"]
-    names = list(found or (optimum["parameters"] if optimum else ()))[:most]
-    columns = [Column("parameter", names, numeric=False)]
+    best = optimum and optimum["parameters"]
+    names = list(found or best or ())[:most]
+    columns = [TableColumn("parameter", names, numeric=False)]
     if found:
         columns.append(_numbers("value", (found[name] for name in names), 7))
-    if optimum:
-        heading = "optimum" if optimum["unique"] else "one optimum"
-        columns.append(_numbers(heading, (optimum["parameters"][name] for name in names), 7))
+    if optimum and best:
+        heading = "one optimum" if optimum["unique"] is False else "optimum"
+        columns.append(_numbers(heading, (best[name] for name in names), 7))
     return columns
 
 
-def predictions(summary: RunSummary) -> list[Column]:
+def predictions(summary: RunSummary) -> list[TableColumn]:
     rows = summary["predictions"] or []
     inputs = [", ".join(f"{name} = {setting(value)}" for name, value in row["input"].items()) for row in rows]
     before, after = [row["before"] for row in rows], [row["after"] for row in rows]
     return [
-        Column("predict at", inputs, numeric=False),
+        TableColumn("predict at", inputs, numeric=False),
         _numbers("before", before, 7),
         _numbers("after", after, 7),
     ]
@@ -72,22 +72,23 @@ def setting(value: Any) -> str:
     return text if len(text) <= 60 else text[:59] + "…"
 
 
-def _settings(runs: Sequence[RunSummary]) -> list[Column]:
+def _settings(runs: Sequence[RunSummary]) -> list[TableColumn]:
     keys = dict.fromkeys(key for run in runs for key in run["settings"])
     return [
-        Column(key, [setting(run["settings"].get(key)) for run in runs], False, "settings") for key in keys
+        TableColumn(key, [setting(run["settings"].get(key)) for run in runs], False, "settings")
+        for key in keys
     ]
 
 
-def _outcomes(runs: Sequence[RunSummary]) -> list[Column]:
+def _outcomes(runs: Sequence[RunSummary]) -> list[TableColumn]:
     columns = [
-        Column("status", [run["status"] for run in runs], numeric=False),
-        Column("iterations", [f"{run['iterations']:,}" for run in runs]),
+        TableColumn("status", [run["status"] for run in runs], numeric=False),
+        TableColumn("iterations", [f"{run['iterations']:,}" for run in runs]),
         _numbers("epochs", (run["epochs"] for run in runs), 5),
         _numbers(runs[0]["problem"]["loss"], (run["loss"] for run in runs)),
         _numbers("validation", (run["validation_loss"] for run in runs)),
         _numbers("gap", (run["gap"] for run in runs), 3),
-        Column("seconds", [f"{run['seconds']['descent']:.3f}" for run in runs]),
+        TableColumn("seconds", [f"{run['seconds']['descent']:.3f}" for run in runs]),
     ]
     columns = [column._replace(group="outcome") for column in columns if set(column.cells) != {number(None)}]
     if any(run["repeats"] for run in runs):
@@ -96,8 +97,8 @@ def _outcomes(runs: Sequence[RunSummary]) -> list[Column]:
         ]
         spread = [quartiles(run) for run in runs]
         columns += [
-            Column("loss quartiles", spread, group="over seeds"),
-            Column("diverged", diverged, group="over seeds"),
+            TableColumn("loss quartiles", spread, group="over seeds"),
+            TableColumn("diverged", diverged, group="over seeds"),
         ]
     return columns
 
@@ -114,7 +115,7 @@ def quartiles(run: RunSummary) -> str:
     return f"{ranked[quarter]} to {ranked[-1 - quarter]}"
 
 
-def _final_parameters(runs: Sequence[RunSummary]) -> list[Column]:
+def _final_parameters(runs: Sequence[RunSummary]) -> list[TableColumn]:
     names = list(runs[0]["parameters"])
     group = (
         "parameters"
@@ -127,18 +128,18 @@ def _final_parameters(runs: Sequence[RunSummary]) -> list[Column]:
     ]
 
 
-def comparison(summary: ComparisonSummary) -> list[Column]:
+def comparison(summary: ComparisonSummary) -> list[TableColumn]:
     runs = summary["runs"]
     differing = [column for column in _settings(runs) if list(column.cells) != [run["name"] for run in runs]]
     closing = [
         _numbers(share, (run["epochs_to_close"][share] for run in runs), 4, "epochs to close the gap")
         for share in SHARES
     ]
-    names = Column("", [run["name"] for run in runs], numeric=False)
+    names = TableColumn("", [run["name"] for run in runs], numeric=False)
     return [names, *differing, *_outcomes(runs), *closing, *_final_parameters(runs)]
 
 
-def sweep(summary: SweepSummary, wanted: int | None = None) -> list[Column]:
+def sweep(summary: SweepSummary, wanted: int | None = None) -> list[TableColumn]:
     """Every run, or for a long sweep some from all over it and the best."""
     every, best = summary["runs"], summary["best"]
     count = min(len(every), wanted or (len(every) if len(every) <= 101 else MOST_SWEEP_ROWS))
@@ -149,4 +150,4 @@ def sweep(summary: SweepSummary, wanted: int | None = None) -> list[Column]:
     runs = [every[position] for position in positions]
     labels = [("best " if position == best else "") + str(every[position]["index"]) for position in positions]
     few = _final_parameters(runs) if len(runs[0]["parameters"]) <= 3 else []
-    return [Column("run", labels), *_settings(runs), *_outcomes(runs), *few]
+    return [TableColumn("run", labels), *_settings(runs), *_outcomes(runs), *few]

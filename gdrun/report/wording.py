@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gdrun.arrays import Integers
-from gdrun.results.summary import CheckSummary, RunSummary, SweepSummary
+from gdrun.results.summary import CheckSummary, ComparisonSummary, RunSummary, SweepSummary
 from gdrun.spelling import listing
 from gdrun.wording import counted
 from gdrun.wording import number as number
@@ -23,7 +23,9 @@ def outcome(summary: RunSummary) -> str:
     return f"{summary['status'].capitalize()} after {after}: {summary['reason']}."
 
 
-def verdict(summary: SweepSummary) -> str:
+def verdict(summary: SweepSummary | ComparisonSummary) -> str:
+    if "trials" in summary:
+        return str(summary.get("verdict", f"{len(summary['runs'])} contenders."))
     if summary["best"] is None:
         return f"No run is best: {summary['reason']}."
     return f"Best is {summary['runs'][summary['best']]['name']}: {summary['reason']}."

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gdrun.results.history import Band, History
 from gdrun.results.summary import ComparisonSummary, RunSummary, SweepSummary
+from gdrun.results.trace import Band, Trace
 
 if TYPE_CHECKING:
     from gdrun.results.scene import Scene
@@ -17,7 +17,7 @@ class RunRecord:
     summary: RunSummary
     # Every setting in force, as `config.yaml` holds it.
     config: dict[str, Any]
-    trace: History
+    trace: Trace
     band: Band | None
     # Worked out on first use, so a caller who wants only numbers never pays for it.
     scene: "Callable[[], Scene]"

@@ -1,4 +1,7 @@
-"""The shape of `summary.json`. What is unknown, not finite or does not apply is None."""
+"""The shape of `summary.json`. What is unknown, not finite or does not apply is None.
+
+A field that is not required and has no note on where it applies is missing from results of version 0.2.
+"""
 
 from typing import Any, Literal, NotRequired
 
@@ -6,6 +9,8 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 FORMAT = 1
+# What `epochs_to_close` calls each share of the starting gap that is left.
+SHARES = {"99%": 1e-2, "99.99%": 1e-4, "99.9999%": 1e-6}
 
 
 class ProblemSummary(TypedDict):
@@ -41,8 +46,13 @@ class MethodSummary(TypedDict):
 
 class OptimumSummary(TypedDict):
     loss: float
-    parameters: dict[str, float]
-    unique: bool
+    # None where the user gave only the loss.
+    parameters: dict[str, float] | None
+    unique: bool | None
+
+
+class ReferenceSummary(OptimumSummary):
+    kind: Literal["optimum", "local"]
 
 
 class AnalysisSummary(TypedDict):
@@ -95,11 +105,15 @@ class RunSummary(TypedDict):
     description: str | None
     status: str
     reason: str
+    # The stop rule that was met, or what else ended the run.
+    cause: NotRequired[str]
     iterations: int
     epochs: float
     step_size: float | str
     loss: float
     start_loss: float
+    # A change in `loss` that is too small to mean anything.
+    rounding: NotRequired[float]
     gap: float | None
     gradient_norm: float
     validation_loss: float | None
@@ -124,7 +138,7 @@ class RunSummary(TypedDict):
     settings: NotRequired[dict[str, Any]]
     # In a sweep: the run's place in the grid, from 0.
     index: NotRequired[int]
-    # In a comparison: "99%", "99.99%" and "99.9999%" of the starting gap -> the epochs taken to close it.
+    # In a comparison: each of `SHARES` -> the epochs taken to close it.
     epochs_to_close: NotRequired[dict[str, float | None]]
 
 
@@ -152,6 +166,11 @@ class StudySummary(TypedDict):
 
 
 class ComparisonSummary(StudySummary):
+    verdict: NotRequired[str]
+    best: NotRequired[int | None]
+    ranking: NotRequired[list[int]]
+    # What gaps are measured from.
+    reference: NotRequired[ReferenceSummary | None]
     trials: list[Trial] | None
 
 

@@ -1,3 +1,4 @@
-"""The loop: rules, steps, sampling and stopping, on two engines."""
+"""Solvers make iterates, and a monitor judges them."""
 
-import gdrun.solvers.rules  # noqa: F401  (registers the bundled rules)
+import gdrun.solvers.rules  # isort: skip
+import gdrun.solvers.newton  # noqa: F401  (each registers its optimizers, in the order of listings)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from gdrun.arrays import Floats, Integers
-from gdrun.solvers.method import Method, Outcome, Points
-from gdrun.solvers.walkers import Course
+from gdrun.problems.problem import Problem
+from gdrun.solvers.solver import Iterates, Method
+from gdrun.solvers.stopping import Outcome
 
 # Both in multiples of the problem's scale.
 BLOW_UP, FAR_OUT = 1e12, 1e3
@@ -12,18 +13,23 @@ NOT_FINITE = Outcome("diverged", "not_finite")
 
 
 class Divergence:
-    def __init__(self, course: Course, method: Method) -> None:
-        self._start, self._zero_scale = course.start.loss, course.loss_scale
-        self._scale = max(abs(self._start), course.loss_scale)
-        # Only plain descent on all rows has no reason to rise for a while.
-        self._may_ripple = method.is_noisy or not method.rule.definition.is_plain
+    def __init__(self, problem: Problem, method: Method, sees_bounds: bool) -> None:
+        self._problem, self._start, self._sees_bounds = problem, problem.start.loss, sees_bounds
+        self._scale = max(abs(self._start), problem.loss_scale)
+        self._may_ripple = method.is_noisy or method.optimizer.definition.may_ripple
         self._has_added_noise = method.noise > 0
 
-    def first_hit(self, points: Points) -> tuple[int, Outcome] | None:
+    def bound(self, thetas: Floats) -> Floats:
+        """What the loss cannot exceed at each point, with no pass over the rows."""
+        start, lipschitz = self._problem.start, self._problem.objective.lipschitz_bound
+        moves = thetas - start.theta
+        return np.asarray(start.loss + moves @ start.gradient + lipschitz / 2 * (moves * moves).sum(axis=1))
+
+    def first_hit(self, points: Iterates) -> tuple[int, Outcome] | None:
         """The first iteration that is not finite, or whose loss has blown up."""
         if points.size == 0:
             return None
-        if points.iteration[0] == 1 and np.isfinite(points.loss[0]):
+        if points.iteration[0] == 1 and np.isfinite(points.loss[0]) and not self._sees_bounds:
             self._scale = max(self._scale, abs(points.loss[0] - self._start))
         ceiling = self._start + BLOW_UP * self._scale if self._scale else np.inf
         total = points.loss.sum() + points.gradient_norm.sum() + points.theta.sum()
@@ -40,10 +46,10 @@ class Divergence:
         index = int(sound.argmin())
         return int(points.iteration[index]), Outcome("diverged", "blow_up") if finite[index] else NOT_FINITE
 
-    def is_running_away(self, watched: Points) -> bool:
+    def is_running_away(self, watched: Iterates) -> bool:
         """At the cap: whether the loss is worse than at the start, and still growing."""
         iteration, excess = watched.iteration, watched.loss - self._start
-        rounding = 1e-12 * abs(self._start) + 1e-24 * self._zero_scale
+        rounding = 1e-12 * abs(self._start) + 1e-24 * self._problem.loss_scale
         if excess[-1] <= (self._scale if self._may_ripple else rounding):
             return False
         # Added noise can carry a run any distance from a start at the optimum.

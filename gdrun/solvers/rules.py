@@ -1,4 +1,4 @@
-"""The update rules. Each turns a gradient into a direction d, and the driver moves by −step · d.
+"""The update rules. Each turns a gradient into a direction d, and the solver moves by −step · d.
 
 A rule is elementwise arithmetic: NumPy calls it on vectors, the compiled loop on one coordinate at a time.
 States start at 0 and t counts from 1. Keyword-only parameters are its options.
@@ -8,30 +8,39 @@ import numpy as np
 
 from gdrun.arrays import Values
 from gdrun.options import Memory, NonNegative, Positive
-from gdrun.solvers.registry import State, Update, rule
+from gdrun.solvers.first_order import bundled_rule
+from gdrun.solvers.updates import State, Update
 
 
-@rule(states=0)
+def _momentum_limit(beta: float = 0.0) -> float:
+    return 2 * (1 + beta)
+
+
+def _nesterov_limit(beta: float) -> float:
+    return 2 * (1 + beta) / (1 + 2 * beta)
+
+
+@bundled_rule(states=0, limit=_momentum_limit)
 def plain(gradient: Values, state: State, parameter: Values, t: float) -> Update:
     """Steepest descent: d = g."""
     return gradient, ()
 
 
-@rule(states=1)
+@bundled_rule(states=1, limit=_momentum_limit)
 def momentum(gradient: Values, state: State, parameter: Values, t: float, *, beta: Memory = 0.9) -> Update:
     """Heavy ball: b ← βb + g; d = b."""
     velocity = beta * state[0] + gradient
     return velocity, (velocity,)
 
 
-@rule(states=1)
+@bundled_rule(states=1, limit=_nesterov_limit)
 def nesterov(gradient: Values, state: State, parameter: Values, t: float, *, beta: Memory = 0.9) -> Update:
     """Momentum that looks ahead: b ← βb + g; d = g + βb."""
     velocity = beta * state[0] + gradient
     return gradient + beta * velocity, (velocity,)
 
 
-@rule(states=1)
+@bundled_rule(states=1)
 def adagrad(gradient: Values, state: State, parameter: Values, t: float, *, eps: Positive = 1e-10) -> Update:
     """Divides by all gradients so far: s ← s + g²; d = g / (√s + ε)."""
     squares = state[0] + gradient * gradient
@@ -47,7 +56,7 @@ def unbiased(mean: Values, beta: float, t: float) -> Values:
     return mean * (1.0 / (1.0 - beta**t))
 
 
-@rule(states=1)
+@bundled_rule(states=1)
 def rmsprop(
     gradient: Values, state: State, parameter: Values, t: float, *, beta: Memory = 0.99, eps: Positive = 1e-8
 ) -> Update:
@@ -56,7 +65,7 @@ def rmsprop(
     return gradient / (np.sqrt(square) + eps), (square,)
 
 
-@rule(states=2)
+@bundled_rule(states=2)
 def adadelta(
     gradient: Values, state: State, parameter: Values, t: float, *, beta: Memory = 0.9, eps: Positive = 1e-6
 ) -> Update:
@@ -66,7 +75,7 @@ def adadelta(
     return direction, (square, average(state[1], direction * direction, beta))
 
 
-@rule(states=2)
+@bundled_rule(states=2)
 def adam(
     gradient: Values, state: State, parameter: Values, t: float,
     *, beta1: Memory = 0.9, beta2: Memory = 0.999, eps: Positive = 1e-8,
@@ -80,7 +89,7 @@ def adam_direction(mean: Values, square: Values, t: float, beta1: float, beta2: 
     return unbiased(mean, beta1, t) / (np.sqrt(unbiased(square, beta2, t)) + eps)
 
 
-@rule(states=2)
+@bundled_rule(states=2)
 def adamw(
     gradient: Values, state: State, parameter: Values, t: float,
     *, beta1: Memory = 0.9, beta2: Memory = 0.999, eps: Positive = 1e-8, weight_decay: NonNegative = 0.01,
@@ -90,7 +99,7 @@ def adamw(
     return adam_direction(mean, square, t, beta1, beta2, eps) + weight_decay * parameter, (mean, square)
 
 
-@rule(states=3)
+@bundled_rule(states=3)
 def amsgrad(
     gradient: Values, state: State, parameter: Values, t: float,
     *, beta1: Memory = 0.9, beta2: Memory = 0.999, eps: Positive = 1e-8,
@@ -101,7 +110,7 @@ def amsgrad(
     return adam_direction(mean, largest, t, beta1, beta2, eps), (mean, square, largest)
 
 
-@rule(states=2)
+@bundled_rule(states=2)
 def adamax(
     gradient: Values, state: State, parameter: Values, t: float,
     *, beta1: Memory = 0.9, beta2: Memory = 0.999, eps: Positive = 1e-8,

@@ -1,39 +1,90 @@
 """Finds the first point of a block at which a stop rule is met."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gdrun.arrays import Flags
-from gdrun.solvers.method import Outcome, Points, StopRules
-from gdrun.solvers.walkers import Course
+from gdrun.problems.problem import Problem
+from gdrun.solvers.checkpoints import Checkpoints
+from gdrun.solvers.solver import Iterates
+
+Status = Literal["converged", "capped", "diverged", "stalled", "interrupted"]
+
+
+class Outcome(NamedTuple):
+    status: Status
+    # A stop rule's name, or one of: cap, not_finite, blow_up, running_away, no_better_point, plateau, signal.
+    cause: str
+
+
+_PLATEAU = Outcome("stalled", "plateau")
+
+
+@dataclass(frozen=True)
+class StopRules:
+    # In the sign descended, as is `optimum`, the loss from which a gap is measured.
+    loss: float | None = None
+    gap: float | None = None
+    optimum: float = np.nan
+    gradient_norm: float | None = None
+    relative_gradient: float | None = None
+    loss_change: float | None = None
+    patience: int = 5
+    # True when `relative_gradient` counts only at a stationary point.
+    stationary: bool = False
+    # None for the iterations that are tested for divergence.
+    every: Checkpoints | None = None
+
+    @property
+    def given(self) -> dict[str, float]:
+        names = ("loss", "gap", "gradient_norm", "relative_gradient", "loss_change")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    @property
+    def own_checkpoints(self) -> Checkpoints | None:
+        """`every`, if there is a rule to test on it."""
+        return self.every if self.every and self.given else None
 
 
 class Stopper:
-    """Tests points in order, and remembers between blocks what the rules need."""
+    """Tests iterates in order, and remembers between blocks what the rules need."""
 
-    def __init__(self, rules: StopRules, course: Course, first_norm: float) -> None:
-        self._rules, self._course = rules, course
+    def __init__(self, rules: StopRules, problem: Problem, first_norm: float) -> None:
+        self._rules, self._problem = rules, problem
         self._first_norm = self._reference_norm = first_norm
-        self._last_loss = np.nan
-        self._quiet_tests = 0
+        self._last_loss, self._quiet_tests, self._is_on_plateau = np.nan, 0, False
 
-    def first_hit(self, points: Points) -> tuple[int, Outcome] | None:
+    def first_hit(self, points: Iterates) -> tuple[int, Outcome] | None:
         """The iteration at which the run ends, and how."""
         hits = [(int(met.argmax()), name) for name, met in self._tests(points) if met.any()]
         if not hits:
             return None
         index, name = min(hits, key=lambda hit: hit[0])
-        died_away = name == "loss_change" and points.gradient_norm[index] > self._first_norm / 10
-        stalled = died_away and not self._course.is_stationary(points.theta[index])
-        return int(points.iteration[index]), Outcome("stalled" if stalled else "converged", name)
+        outcome = (
+            _PLATEAU if self._is_on_plateau and name == "relative_gradient" else Outcome("converged", name)
+        )
+        if name == "loss_change" and points.gradient_norm[index] > self._first_norm / 10:
+            end = self._problem.locate(points.theta[index])
+            outcome = outcome if end.kind and end.is_stationary else Outcome("stalled", name)
+        return int(points.iteration[index]), outcome
 
-    def _tests(self, points: Points) -> Iterator[tuple[str, Flags]]:
+    def at_a_dead_end(self, last: Iterates) -> Outcome:
+        """For a solver that finds no better point."""
+        end = self._problem.locate(last.theta[0])
+        has_arrived = end.is_stationary if end.kind else last.gradient_norm[0] <= 1e-6 * self._first_norm
+        return (
+            _PLATEAU if end.plateau else Outcome("converged" if has_arrived else "stalled", "no_better_point")
+        )
+
+    def _tests(self, points: Iterates) -> Iterator[tuple[str, Flags]]:
         rules = self._rules
         if rules.loss is not None:
             yield "loss", points.loss <= rules.loss
-        if rules.gap is not None and (optimum := self._course.geometry.optimum):
-            yield "gap", points.loss - optimum.loss <= rules.gap
+        if rules.gap is not None:
+            yield "gap", points.loss - rules.optimum <= rules.gap
         if rules.gradient_norm is not None:
             yield "gradient_norm", points.gradient_norm <= rules.gradient_norm
         if rules.relative_gradient is not None:
@@ -41,23 +92,26 @@ class Stopper:
         if rules.loss_change is not None and points.size:
             yield "loss_change", self._has_settled(points, rules.loss_change)
 
-    def _has_shrunk(self, points: Points, share: float) -> Flags:
+    def _has_shrunk(self, points: Iterates, share: float) -> Flags:
         met = points.gradient_norm <= share * self._reference_norm
         while self._rules.stationary and met.any():
             index = int(met.argmax())
-            theta, norm = points.theta[index], points.gradient_norm[index]
-            if self._course.geometry.has_arrived(theta, self._course.start.theta):
+            end, is_start = self._problem.locate(points.theta[index]), points.iteration[index] == 0
+            self._is_on_plateau = bool(end.plateau)
+            # From a saddle or a summit, a method gets its chance to leave.
+            if end.plateau or (end.has_arrived and not (is_start and end.kind in ("saddle", "maximum"))):
                 break
-            # A steep start makes any slope look small: measure from here. Nothing is smaller than 0.
-            self._reference_norm = norm or -1.0
-            if self._course.is_stationary(theta):
-                # Only the last digits are missing, and rounding leaves few: look again soon.
-                self._reference_norm /= 4 * share
+            if not is_start:
+                # A steep start makes any slope look small: measure from here. Nothing is smaller than 0.
+                # Where only the last digits are missing, rounding leaves few: look again soon.
+                self._reference_norm = (points.gradient_norm[index] or -1.0) / (
+                    4 * share if end.is_stationary else 1
+                )
             met = points.gradient_norm <= share * self._reference_norm
             met[: index + 1] = False
         return met
 
-    def _has_settled(self, points: Points, tolerance: float) -> Flags:
+    def _has_settled(self, points: Iterates, tolerance: float) -> Flags:
         quiet = np.abs(np.diff(points.loss, prepend=self._last_loss)) <= tolerance
         tests = np.arange(points.size)
         running = tests - np.maximum.accumulate(np.where(quiet, -1 - self._quiet_tests, tests))

@@ -25,12 +25,16 @@ SHORTFALLS = {
     "not below the limit 0.1 ": ELLIPSE | {"step_size": 0.11},
     "step 0.1 is not below the limit": ELLIPSE | {"step_size": 0.1},
     "step 3 is too large for sgd": {"data": LINE, "optimizer": "sgd", "step_size": 3},
-    "too large for momentum": ELLIPSE | {"optimizer": "momentum", "step_size": 1},
+    "5.3 times the limit 0.19,": ELLIPSE | {"optimizer": "momentum", "step_size": 1},
     "before its stop rule (loss is at most 1e-06)": ELLIPSE | {"step_size": 0.01, "stop": {"loss": 1e-6}},
     "The stop rule was met, but x is still": ELLIPSE | {"step_size": 0.05, "stop": {"loss": 1}},
     "already met at the start": ELLIPSE | {"step_size": 5, "stop": {"loss": 100}},
     "step 1e-05 is far smaller": {"data": LINE, "optimizer": "sgd", "step_size": 1e-5, "max_epochs": 10},
-    "Standardizing brings it down to 1": {"data": HOUSES, "step_size": 1e-6, "max_iterations": 100},
+    "Standardizing brings it down to 1": {
+        "data": HOUSES | {"target": "500 + 3x"},
+        "step_size": 1e-6,
+        "max_iterations": 100,
+    },
     "condition number is 10000": ELLIPSE | {"function": "x^2 + 1e4y^2", "step_size": 5e-5},
     "noise floor": {"data": LINE, "optimizer": "sgd", "step_size": 0.3, "max_epochs": 20},
     "bounces on a floor": {"function": "abs(x)", "start": 0.1, "step_size": 0.3, "max_iterations": 100},
@@ -42,7 +46,7 @@ SHORTFALLS = {
     "saddle, not a minimum": SADDLE | {"step_size": 0.05, "max_iterations": 200},
     "saddle": SADDLE,
     "maximum, not a minimum": {"function": "cos(x) + 1", "start": 0},
-    "flat spot": {"function": "1 - exp(-x^2)", "start": 40},
+    "plateau": {"function": "1 - exp(-x^2)", "start": 40},
     "kink": {"function": "abs(x - y) + 0.1(x + y)^2", "start": [3.3, 1.7], "max_iterations": 500},
 }
 
@@ -66,7 +70,7 @@ def test_following_the_advice_closes_most_of_the_gap(phrase, config):
         ("separated", {"data": {"x": [1, 2, 3, 4], "y": [0, 0, 1, 1]}, "loss": "logistic"}),
         (
             "settled on a minimum",
-            {"function": "x - log(x)", "start": 3, "step_size": 0.5, "stop": {"loss": 0}},
+            {"function": "2 + cos(x)", "start": 3, "step_size": 0.5, "stop": {"loss": 0}},
         ),
         ("no minimum", {"function": "3 - x^2", "start": 1}),
         ("no maximum", {"function": "x^2", "start": 1, "maximize": True, "step_size": 0.1}),

@@ -14,7 +14,7 @@ import pytest
 
 import gdrun
 from gdrun.experiments import cluster as cluster_module
-from gdrun.solvers.registry import RULES
+from gdrun.solvers.solver import OPTIMIZERS
 
 distributed = pytest.importorskip("distributed")
 
@@ -164,7 +164,7 @@ def test_a_plugin_and_its_module_travel_to_both_engines(shared, folder, cli):
     done = cli(*arguments, "--plugin", "rules/mine.py", "--cluster", shared.address, "--no-plots")
     same = gdrun.run("bowl", optimizer={"name": "momentum", "beta": 0.5}, step_size=0.025).summary
     assert [run["loss"] for run in done.summary["runs"]] == pytest.approx([same["loss"]] * 2, rel=1e-8)
-    assert "damped" not in RULES
+    assert "damped" not in OPTIMIZERS
 
 
 def test_a_rule_and_a_function_from_a_script_travel(shared, folder):

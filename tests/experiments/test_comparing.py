@@ -28,8 +28,9 @@ def names_of(comparison):
             ["sgd", "momentum:beta=0.5,batch_size=7", {"optimizer": "adam", "step_size": 0.1}],
             NOISY,
             [
-                NOISY | {"optimizer": "sgd"},
-                NOISY | {"optimizer": {"name": "momentum", "beta": 0.5}, "batch_size": 7},
+                # Beside a numeric step, all start at 0.
+                NOISY | {"optimizer": "sgd", "start": 0},
+                NOISY | {"optimizer": {"name": "momentum", "beta": 0.5}, "batch_size": 7, "start": 0},
                 NOISY | {"optimizer": "adam", "step_size": 0.1},
             ],
         ),
@@ -209,9 +210,9 @@ def test_no_more_descents_than_jobs_run_at_once(monkeypatch, methods):
 def test_a_seed_that_a_signal_kept_from_starting_is_not_counted(monkeypatch):
     watch, descend = gdrun.Watch(), running.descend
 
-    def signalled_before_the_third(course, methods, seed, observers):
-        watch.interrupted = seed == 2
-        return descend(course, methods, seed, observers)
+    def signalled_before_the_third(problem, methods, *rest):
+        watch.interrupted = methods[0].seed == 2
+        return descend(problem, methods, *rest)
 
     monkeypatch.setattr(running, "descend", signalled_before_the_third)
     summary = gdrun.run(NOISY, optimizer="sgd", repeats=4, watch=watch).summary

@@ -7,7 +7,7 @@ import pytest
 import gdrun
 from gdrun.experiments.plugins import load_plugins
 from gdrun.report.catalogue import catalogue
-from gdrun.solvers.registry import RULES
+from gdrun.solvers.solver import OPTIMIZERS
 
 BOWL = {"function": "x^2 + 3y^2", "start": [2, -1], "step_size": 0.05, "max_iterations": 12}
 NOISY = {"data": {"samples": 40, "features": 3, "noise": 0.5}, "batch_size": 4, "max_epochs": 30}
@@ -33,10 +33,10 @@ def scaled(gradient, state, parameter, t):
 @pytest.fixture(autouse=True)
 def forget_rules(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
-    before = dict(RULES)
+    before = dict(OPTIMIZERS)
     yield
-    RULES.clear()
-    RULES.update(before)
+    OPTIMIZERS.clear()
+    OPTIMIZERS.update(before)
 
 
 def heavy_ball(gradient, state, parameter, t, *, friction=0.1):
@@ -142,7 +142,7 @@ def test_a_rule_on_the_whole_vector_is_never_run_one_number_at_a_time():
 def test_a_rule_that_numba_cannot_compile_is_named_before_anything_is_written(folder):
     table = {"share": 1.0}
 
-    @gdrun.rule
+    @gdrun.rule(elementwise=True)
     def lookup(gradient, state, parameter, t):
         return table["share"] * gradient, ()
 
@@ -210,7 +210,7 @@ def test_a_bad_plugin_is_explained(folder, text, message):
     (folder / "mine.py").write_text(text)
     with pytest.raises(gdrun.InputError, match=rf"mine\.py.*{message}"):
         load_plugins([folder / "mine.py"])
-    assert "mine" not in RULES
+    assert "mine" not in OPTIMIZERS
 
 
 def test_a_plugin_may_be_named_twice_and_hold_any_python(folder):

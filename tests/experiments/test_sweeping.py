@@ -8,7 +8,7 @@ import pytest
 
 import gdrun
 from gdrun.experiments import cache, grid
-from gdrun.results.history import History
+from gdrun.results.trace import Trace
 
 NOISY = {"data": {"samples": 40, "features": 3, "noise": 0.5}, "max_epochs": 3}
 STEPS = {"step_size": "log:1e-4:1e-2:6"}
@@ -155,7 +155,7 @@ def test_the_stored_config_repeats_the_sweep(folder, over):
 
 def test_data_is_built_once_and_finished_traces_are_dropped(monkeypatch):
     def traces():
-        return sum(type(thing) is History for thing in gc.get_objects())
+        return sum(type(thing) is Trace for thing in gc.get_objects())
 
     class Census(gdrun.Watch):
         held = None
@@ -282,7 +282,8 @@ def test_the_stored_config_repeats_points_that_change_other_keys(folder, setting
         assert (new["method"], new["loss"]) == (old["method"], old["loss"])
 
 
-def test_the_quickest_run_is_named_when_the_best_only_overshot_the_stop_rule():
+def test_the_first_to_meet_the_stop_rule_is_best_though_another_overshot_it():
     summary = gdrun.sweep("bgd", {"step_size": [0.017, 0.018]}).summary
-    assert summary["best"] == 1
-    assert "quickest to meet the stop rule is step_size=0.017" in summary["advice"][0]
+    first, second = summary["runs"]
+    assert first["epochs"] < second["epochs"] and first["loss"] > second["loss"]
+    assert summary["best"] == 0

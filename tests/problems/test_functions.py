@@ -25,7 +25,9 @@ def test_the_optimum_of_a_quadratic_is_its_vertex(function, settings, optimum):
     assert (found["loss"], list(found["parameters"].values()), found["unique"]) == tuple(map(approx, optimum))
 
 
-@pytest.mark.parametrize("function", ["x^2 - y^2", "-x^2", "x + y", "(x + y)^2 + x", "x^4"])
+@pytest.mark.parametrize(
+    "function", ["x^2 - y^2", "-x^2", "x + y", "(x + y)^2 + x", "exp(x)", "x^4 - x^2", "-log(x)"]
+)
 def test_other_functions_have_no_known_optimum(function):
     assert at(function, 1)["optimum"] is None
 

@@ -6,7 +6,7 @@ import pytest
 from rich.cells import cell_len
 
 import gdrun
-from gdrun.report.tables import Column
+from gdrun.report.tables import TableColumn
 from gdrun.report.terminal import print_check, print_record
 from gdrun.report.terminal.screen import Screen
 
@@ -82,9 +82,9 @@ def test_names_stay_text(shown, width):
 
 def test_wide_letters_and_long_group_names_keep_columns_aligned(shown):
     columns = [
-        Column("", ["房价", "a"], numeric=False),
-        Column("l2", ["0", "1"], group="settings"),
-        Column("loss", ["1.5", "10"], group="end"),
+        TableColumn("", ["房价", "a"], numeric=False),
+        TableColumn("l2", ["0", "1"], group="settings"),
+        TableColumn("loss", ["1.5", "10"], group="end"),
     ]
     assert shown(lambda screen: screen.table(columns)).splitlines()[1:] == [
         "      settings  end",
@@ -96,7 +96,7 @@ def test_wide_letters_and_long_group_names_keep_columns_aligned(shown):
 
 @pytest.mark.parametrize("width", [None, 30])
 def test_a_group_is_ruled_and_a_cell_wider_than_the_terminal_stays_whole(shown, width):
-    columns = [Column(name, ["1" * 15], group="end") for name in "ab"]
+    columns = [TableColumn(name, ["1" * 15], group="end") for name in "ab"]
     assert STYLE.sub("", shown(lambda screen: screen.table(columns), width)).splitlines()[1:] == [
         "end " + "─" * 28,
         f"{'a':>15}  {'b':>15}",

@@ -30,7 +30,7 @@ def failures(result):
         (HALVING | {"stop": {"gap": 1}}, {"start": 16, "max_iterations": 9}, ["iterations"]),
         (HALVING, {"function": "x^2 + 999"}, ["problem"]),
         (ASCENT, {"max_iterations": 9}, []),
-        (ASCENT, {"max_iterations": 1}, ["loss"]),
+        (ASCENT, {"max_iterations": 1}, ["loss", "gap"]),
         (NOISY, {"l2": 1e-9}, ["problem"]),
     ],
 )

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import gdrun
-from gdrun.experiments.costs import Costs
-from gdrun.solvers import driver
+from gdrun.solvers import monitor
 
 NOISY = {"samples": 200, "features": 3, "noise": 1}
 
@@ -36,12 +35,11 @@ def test_a_wild_sampled_run_that_ends_a_million_times_worse_has_diverged(step, c
 
 
 def test_where_a_block_ends_does_not_move_the_last_point_before_an_overflow(monkeypatch):
-    x = np.random.default_rng(0).standard_normal((300, 21))
+    x = np.random.default_rng(0).standard_normal((1000, 21))
     config = {"data": {"x": x, "y": x.sum(axis=1)}, "optimizer": "sgd", "step_size": 1e3, "engine": "numpy"}
-    monkeypatch.setattr(Costs, "most_tests", lambda *_: 4)  # as on large data
     ends = set()
     for growth in (1.0, 2.0, 8.0, 1000.0):
-        monkeypatch.setitem(driver._MOST_GROWTH, "numpy", growth)
+        monkeypatch.setitem(monitor._MOST_GROWTH, "numpy", growth)
         summary = gdrun.run(config, max_iterations=4000, stop={"loss": 1e-9, "every": 300}).summary
         ends.add((summary["status"], summary["iterations"], summary["loss"]))
     assert len(ends) == 1

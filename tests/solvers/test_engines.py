@@ -121,7 +121,7 @@ def test_one_core_gives_the_same_digits(cli, folder):
     [
         ("arrays", {}, "numpy"),
         ("arrays", {"optimizer": "mbgd", "max_iterations": 5}, "numpy"),
-        ("arrays", {"loss": "huber", "step_size": 0.1, "max_iterations": 100}, "compiled"),
+        ("arrays", {"loss": "huber", "step_size": 0.1, "max_iterations": 100}, "numpy"),
         ("arrays", {**MODEL, "step_size": 0.1, "max_iterations": 100}, "numpy"),
         ("generated", {"loss": "huber", "step_size": 0.1, "max_iterations": 100}, "numpy"),
         ("generated", {"loss": "huber", "step_size": 0.1, "max_iterations": 5000}, "compiled"),

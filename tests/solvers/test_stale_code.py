@@ -7,18 +7,19 @@ from pytest import approx
 
 import gdrun
 from gdrun.functions import fingerprint
-from gdrun.solvers.registry import RULES, Rule
+from gdrun.solvers.first_order import Rule
 from gdrun.solvers.rules import plain
+from gdrun.solvers.solver import OPTIMIZERS
 
 GAIN = 1.0
 
 
 @pytest.fixture(autouse=True)
 def forget_rules():
-    before = dict(RULES)
+    before = dict(OPTIMIZERS)
     yield
-    RULES.clear()
-    RULES.update(before)
+    OPTIMIZERS.clear()
+    OPTIMIZERS.update(before)
 
 
 def after_one_step(optimizer):
@@ -124,7 +125,7 @@ def test_another_bundled_rule_without_states_would_not_pass_for_the_plain_one():
         return gradient / abs(gradient), ()
 
     sign.__module__ = plain.__module__
-    assert (Rule(plain, 0).is_plain, Rule(sign, 0).is_plain) == (True, False)
+    assert (Rule(plain, 0, True).search, Rule(sign, 0, True).search) == ("backtracking", None)
 
 
 def test_a_rule_may_use_things_that_hold_themselves_or_cannot_be_pickled():

@@ -39,10 +39,7 @@ def test_any_shape_and_batch_takes_the_steps_worked_in_numpy(width, cells, share
     for rows in (slice(first, first + size) for first in firsts):
         slopes = 1 / (1 + np.exp(-design[rows] @ w)) - data["y"][rows]
         w = w - 0.1 * slopes @ design[rows] / len(slopes)
-    # The analysis of wide data would take most of the time.
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("gdrun.experiments.costs.Costs.is_worth_analysing", False)
-        found = end_of(data, batch_size=size, sampling="cyclic", max_epochs=2)
+    found = end_of(data, batch_size=size, sampling="cyclic", max_epochs=2, diagnostics=False)
     assert_allclose(found, w, rtol=1e-9, atol=1e-13)
 
 

@@ -1,36 +1,55 @@
 """Says what went wrong, in the run's own numbers, and what to type next. Silent when nothing did."""
 
-from gdrun.experiments.advice import divergence, problem, shortfall
-from gdrun.experiments.advice.phrases import stop_rule_in_words, typed
+from gdrun.experiments.advice import problem, remedies, symptoms
+from gdrun.experiments.advice.trials import Case, typed
+from gdrun.experiments.cache import Cache
 from gdrun.experiments.plan import Plan
-from gdrun.problems.geometry import Place
-from gdrun.results.summary import Repeats
-from gdrun.solvers.method import Trace
-
-__all__ = ["after_run", "before_run", "stop_rule_in_words"]
+from gdrun.experiments.run import Finished
+from gdrun.experiments.watch import Watch
 
 
 def before_run(plan: Plan) -> list[str]:
-    found = [divergence.step_above_limit(plan), problem.unreachable_loss(plan)]
-    found += [problem.conditioning(plan, plan.course.start.theta), problem.separable(plan)]
-    return [line for line in (*found, problem.collinear(plan)) if line]
-
-
-def after_run(plan: Plan, trace: Trace, place: Place, repeats: Repeats | None) -> list[str]:
-    status = trace.outcome.status
-    main = None
-    if status == "diverged":
-        main = divergence.explain(plan, trace)
-    elif status != "interrupted" and plan.method.cap:
-        main = (
-            problem.separable(plan)
-            or problem.wrong_kind_of_point(plan, trace, place)
-            or problem.endless_slope(plan, trace, place)
-            or (problem.unreachable_loss(plan) if status != "converged" else None)
-            or shortfall.explain(plan, trace, place)
+    """With no run to go by, only what the problem's own numbers prove."""
+    if not plan.is_analysed:
+        return []
+    theta, above = plan.problem.start.theta, remedies.above_the_limit(plan, plan.problem.start.theta)
+    lines = [
+        above and f"{above}, so an update can overshoot. Try {typed(next(remedies.shorter_steps(plan)))}."
+    ]
+    lines += [
+        f"{cause} {typed(settings)}." for cause, settings in list(remedies.for_conditioning(plan, theta))[:1]
+    ]
+    return list(
+        filter(
+            None, [*lines, problem.unreachable_loss(plan), problem.separable(plan), problem.collinear(plan)]
         )
-    lines = [main, problem.collinear(plan)]
-    if repeats and repeats["diverged"] and status != "diverged":
-        remedy = divergence.safer_step(plan) or typed(start=0)
-        lines.append(f"{repeats['diverged']} of {repeats['count']} seeds diverged. Try {remedy}.")
-    return [line for line in lines if line]
+    )
+
+
+def advise(plan: Plan, finished: Finished, cache: Cache, watch: Watch, is_tuned: bool = False) -> list[str]:
+    run, repeats = finished.summary, finished.summary["repeats"]
+    if not plan.config.diagnostics or run["status"] == "interrupted":
+        return []
+    case = Case(plan, finished, cache, watch, is_tuned)
+    with watch.aside("trying remedies"):
+        lines = [
+            _main(case) if plan.method.cap else None,
+            problem.collinear(plan) if plan.is_analysed else None,
+        ]
+        if repeats and repeats["diverged"] and run["status"] != "diverged":
+            remedy = remedies.shorter_step(case, on_all_seeds=True)
+            lines.append(f"{repeats['diverged']} of {repeats['count']} seeds diverged. {remedy}")
+    return [line.strip() for line in lines if line]
+
+
+def _main(case: Case) -> str | None:
+    plan, status = case.plan, case.finished.summary["status"]
+    if status == "diverged":
+        return symptoms.divergence(case)
+    return (
+        problem.separable(plan)
+        or symptoms.endless_slope(case)
+        or symptoms.wrong_kind_of_point(case)
+        or (problem.unreachable_loss(plan) if status != "converged" else None)
+        or symptoms.shortfall(case)
+    )

@@ -1,184 +1,250 @@
-"""Why a run fell short, and the settings that mend it. Each cause gives None where it does not apply."""
+"""Causes that the run's numbers show, each with settings to try. A cause is told only if they help."""
 
 import math
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
-from gdrun.experiments.advice import divergence, problem
-from gdrun.experiments.advice.phrases import may_search, typed, typed_step
-from gdrun.experiments.auto_step import response_of
+from gdrun.arrays import Floats
+from gdrun.experiments.advice.trials import Case, Remedy, Settings, typed
 from gdrun.experiments.plan import Plan
-from gdrun.problems.geometry import LocalGeometry
-from gdrun.solvers.method import Trace
+from gdrun.problems.analysis import condition_number
+from gdrun.problems.linear import LinearObjective
 from gdrun.wording import number
 
+_BAD_CONDITION = 1000
 
-def first_that_applies(plan: Plan, trace: Trace) -> str:
+
+def for_a_shortfall(case: Case) -> str:
     """A cause comes before those that it would make pointless to mend."""
-    causes = (
-        _no_minimum, _weight_decay, spent_schedule, _units, _short_step, _long_step, _hovering, _valley,
-        _kink, _longer,
-    )  # fmt: skip
-    return next(filter(None, (cause(plan, trace) for cause in causes)))
+    plan, watched = case.plan, case.finished.watched
+    above = above_the_limit(plan, plan.problem.start.theta)
+    norms, worst = watched.gradient_norm, watched.loss.max()
+    rose = (
+        f", and the loss rose to {number(plan.objective.sign * worst, 3)}" if worst > watched.loss[0] else ""
+    )
+    is_stuck = rose or norms[-1] >= 0.9 * norms[len(norms) // 2] or _is_hovering(case)
+    if above and is_stuck and (remedy := shorter_step(case)):
+        return f"{above}{rose}. {remedy}"
+    found = chain(_for_weight_decay(plan), for_a_spent_schedule(case), _for_the_step(case))
+    return case.remedy(found) or _longer(case) or case.remedy(other_methods(plan))
 
 
-def carry_on(plan: Plan, trace: Trace) -> str:
-    config = plan.config
-    caps = {key: None for key in ("max_iterations", "max_epochs") if getattr(config, key) is not None}
-    # A step that was never taken has proved nothing.
-    is_doubtful = trace.watched.iteration[-1] == 0 or _is_too_short(plan)
-    is_doubtful = is_doubtful or problem.conditioning(plan, trace.watched.theta[-1])
-    if is_doubtful and isinstance(config.step_size, float):
-        return typed(stop=None, **caps, **_automatic(plan))
-    return typed(stop=None, **caps, **_settling(plan))
+def above_the_limit(plan: Plan, theta: Floats) -> str | None:
+    step, limit = plan.method.step, plan.step_limit(theta) if plan.method.batches.full else None
+    if isinstance(step, str) or limit is None or step < limit * (1 - 1e-9):
+        return None
+    relation = (
+        f"{number(step / limit, 2 if step < 100 * limit else 3)} times" if step > 1.5 * limit else "not below"
+    )
+    local = "" if plan.config.is_linear or plan.objective.is_quadratic else " at the start"
+    return f"The step {number(step)} is {relation} the limit {number(limit, 5)}{local}"
 
 
-def _automatic(plan: Plan) -> dict[str, Any]:
-    """The settings that leave the step and its decay to gdrun."""
+def _with_step(plan: Plan, step: float, decays: bool = False) -> Settings:
+    """A step belongs to its space, start and schedule, which a number would otherwise switch off."""
+    config, settings = plan.config, Settings(step_size=float(f"{step:.3g}"))
+    settings |= {"standardize": True} if config.is_standardized else {}
+    settings |= {"start": "constant"} if config.starts_at_constant and config.start is None else {}
+    return settings | ({"schedule": "cosine"} if decays and config.schedule is None else {})
+
+
+def _automatic(plan: Plan) -> Settings:
+    """Leaves the step and its decay to gdrun."""
     step = {} if plan.config.step_size == "auto" else {"step_size": "auto"}
     return step | ({"schedule": None} if plan.config.schedule else {})
 
 
-def _settling(plan: Plan) -> dict[str, Any]:
-    """The settings without which a longer run would only hover, or settle in the wrong place."""
-    config, method, batches = plan.config, plan.method, plan.method.batches
-    settings: dict[str, Any] = {}
-    response = response_of(method.rule)
-    hovers = method.is_noisy or (response.adaptive and not response.fades)
-    if (
-        hovers
-        and method.schedule.definition.name != "cosine"
-        and (config.schedule or config.step_size != "auto")
-    ):
+def _settling(plan: Plan) -> Settings:
+    """Without these a longer run would only hover, or settle in the wrong place."""
+    config, batches, settings = plan.config, plan.method.batches, Settings()
+    is_by_hand = config.schedule or isinstance(config.step_size, float)
+    if is_by_hand and plan.method.schedule.name != "cosine" and plan.auto_step().needs_decay:
         settings["schedule"] = "cosine"
     # In file order the same rows always make up the short batch, and so count for more.
-    if batches.sampling == "cyclic" and batches.smallest < batches.size:
-        settings["sampling"] = "shuffle"
-    return settings
-
-
-def _no_minimum(plan: Plan, trace: Trace) -> str | None:
-    geometry = plan.course.geometry
-    if isinstance(geometry, LocalGeometry) and geometry.quadratic and geometry.optimum is None:
-        return f"The function never levels off. {problem.unbounded(plan)}"
-    return None
-
-
-def _weight_decay(plan: Plan, trace: Trace) -> str | None:
-    pull, optimum = response_of(plan.method.rule).pull, plan.course.geometry.optimum
-    if not optimum or pull * np.abs(plan.space.scaler.from_original(optimum.parameters)).max() < 0.1:
-        return None
-    return (
-        f"The weight decay of {number(pull)} pulls the parameters towards 0, away from the optimum. "
-        f"Try {typed(optimizer='adam', **_automatic(plan))}."
+    return settings | (
+        {"sampling": "shuffle"} if batches.sampling == "cyclic" and batches.smallest < batches.size else {}
     )
 
 
-def spent_schedule(plan: Plan, trace: Trace) -> str | None:
-    """Cosine does not count: it reaches 0 only at the cap, by design."""
-    steps = trace.watched.step
-    if plan.method.schedule.definition.name in ("constant", "cosine") or steps[-1] > 0.1 * steps[0]:
-        return None
-    is_suitable = isinstance(plan.config.step_size, float) and not _is_too_short(plan)
-    is_suitable = is_suitable and float(plan.method.step) <= 2 * plan.auto_step().size
-    remedy = {"schedule": "constant"} | _settling(plan) if is_suitable else _automatic(plan)
-    return f"The schedule shrank the step to {number(steps[-1], 3)} too soon. Try {typed(**remedy)}."
-
-
-def _units(plan: Plan, trace: Trace) -> str | None:
-    return problem.bad_units(plan, trace.watched.theta[-1])
-
-
-def _valley(plan: Plan, trace: Trace) -> str | None:
-    return problem.conditioning(plan, trace.watched.theta[-1])
-
-
-def _is_too_short(plan: Plan) -> bool:
-    step = plan.config.step_size
-    return isinstance(step, float) and plan.auto_step().size > 10 * step
-
-
-def _short_step(plan: Plan, trace: Trace) -> str | None:
-    if not _is_too_short(plan):
-        return None
-    step, (automatic, decays) = float(plan.method.step), plan.auto_step()
-    if plan.config.is_linear or plan.course.geometry.optimum:
-        remedy = typed_step(plan, automatic, decays)
-    elif may_search(plan):
-        remedy = typed(step_size="backtracking")
-    else:
-        # The automatic step knows only the start, and the slope may steepen.
-        remedy = typed_step(plan, min(automatic, 30 * step), decays)
-    return f"The step {number(step)} is far smaller than it need be. Try {remedy}."
-
-
-def _long_step(plan: Plan, trace: Trace) -> str | None:
-    step, loss, norm = plan.config.step_size, trace.watched.loss, trace.watched.gradient_norm
-    if not isinstance(step, float):
-        return None
-    is_stuck = norm[-1] >= 0.9 * norm[len(norm) // 2] or _is_hovering(plan, trace)
-    if is_stuck and (above := divergence.step_above_limit(plan)):
-        return above
-    if loss[-1] < loss[0] or step <= 2 * plan.auto_step().size:
-        return None
+def _may_search(plan: Plan) -> bool:
+    method = plan.method
     return (
-        f"The step {number(step)} is so large that the loss is no better than at the start. "
-        f"Try {divergence.safer_step(plan)}."
+        bool(method.optimizer.definition.search)
+        and not method.is_noisy
+        and method.schedule.name == "constant"
     )
 
 
-def _is_hovering(plan: Plan, trace: Trace) -> bool:
-    """Whether the last half of the run went up and down without gaining on the optimum."""
-    watched, optimum = trace.watched, plan.course.geometry.optimum
-    late = watched.loss[watched.iteration >= watched.iteration[-1] // 2]
+def shorter_step(case: Case, on_all_seeds: bool = False) -> str:
+    return case.remedy((("Try", settings) for settings in shorter_steps(case.plan)), on_all_seeds)
+
+
+def shorter_steps(plan: Plan) -> Iterator[Settings]:
+    if isinstance(step := plan.method.step, str):
+        return
+    if _may_search(plan) and not (plan.config.is_linear or plan.objective.is_quadratic):
+        yield {"step_size": plan.method.optimizer.definition.search}
+    if _condition_if_standardized(plan, plan.problem.start.theta):
+        yield {"standardize": True, "step_size": "auto"}
+    if (automatic := plan.auto_step()).size < 0.6 * step:
+        yield _with_step(plan, *automatic)
+    yield from (_with_step(plan, step / factor) for factor in (10, 1000))
+
+
+def _bad_condition(plan: Plan, theta: Floats) -> float | None:
+    condition = plan.is_analysed and condition_number(plan.problem.objective, theta, plan.reference.optimum)
+    return condition if condition and condition >= _BAD_CONDITION else None
+
+
+def _condition_if_standardized(plan: Plan, theta: Floats) -> float | None:
+    """None unless that is far better."""
+    if plan.config.is_standardized or not isinstance(plan.objective, LinearObjective):
+        return None
+    condition = _bad_condition(plan, theta)
+    scaled = condition and condition_number(
+        plan.objective.variant(True, False, False), theta, plan.reference.optimum
+    )
+    return scaled if condition and scaled and scaled <= condition / 10 else None
+
+
+def for_conditioning(plan: Plan, theta: Floats) -> Iterator[Remedy]:
+    if not (condition := _bad_condition(plan, theta)):
+        return
+    crawl = (
+        f"The condition number is {number(condition, 3)}: "
+        "a step that is safe in the steepest direction crawls in the flattest."
+    )
+    if scaled := _condition_if_standardized(plan, theta):
+        yield (
+            f"{crawl} Standardizing brings it down to {number(scaled, 3)}:",
+            {"standardize": True, "step_size": "auto"},
+        )
     if (
-        len(late) < 4
-        or plan.method.schedule.definition.name != "constant"
-        or isinstance(plan.method.step, str)
+        not plan.method.optimizer.definition.may_ripple
+        and _may_search(plan)
+        and plan.method.step != "barzilai_borwein"
     ):
-        return False
-    floor = optimum.loss if optimum else late.min()
-    earlier, later = (part.mean() - floor for part in np.array_split(late, 2))
-    travel = np.abs(np.diff(late)).sum()
-    # Noise that is small beside the gap is not what holds the run back.
-    is_wide = np.ptp(late) >= 0.3 * later or not plan.method.is_noisy
-    return bool(travel >= 3 * abs(late[0] - late[-1]) and later >= 0.7 * earlier and is_wide)
+        yield f"{crawl} A step that follows the curvature copes with that:", {"step_size": "barzilai_borwein"}
 
 
-def _hovering(plan: Plan, trace: Trace) -> str | None:
-    if not _is_hovering(plan, trace):
-        return None
-    what = "hovers on a noise floor" if plan.method.is_noisy else "bounces on a floor"
-    return (
-        f"The loss {what}, which the constant step {number(float(plan.method.step))} sets. "
-        f"Let the step decay: {typed(**{'schedule': 'cosine'} | _settling(plan))}."
-    )
+def _for_weight_decay(plan: Plan) -> Iterator[Remedy]:
+    if decay := plan.method.optimizer.options.get("weight_decay"):
+        words = f"The weight decay of {number(decay)} pulls the parameters away from the optimum. Try"
+        yield words, {"optimizer.weight_decay": 0}
 
 
-def at_a_kink() -> str:
-    return (
-        "That happens at a kink, such as that of abs or max. "
-        f"Shrinking steps can get past one: {typed(step_size='auto', optimizer='adam')}."
-    )
+def for_a_spent_schedule(case: Case) -> Iterator[Remedy]:
+    """Cosine does not count: it reaches 0 only at the cap, by design."""
+    steps, plan = case.finished.watched.step, case.plan
+    if plan.method.schedule.name not in ("constant", "cosine") and steps[-1] <= 0.1 * steps[0]:
+        words = f"The schedule shrank the step to {number(steps[-1], 3)} too soon. Try"
+        yield from [(words, {"schedule": "constant"} | _settling(plan)), (words, _automatic(plan))]
 
 
-def _kink(plan: Plan, trace: Trace) -> str | None:
-    steps = trace.watched.step[1:]
-    if plan.config.is_linear or not isinstance(plan.method.step, str) or len(steps) < 10:
-        return None
-    # On a smooth function a search settles near 1/L, so a step far below that is held back by something else.
-    curvature = plan.course.geometry.curvature(trace.watched.theta[-1]).largest or 0.0
-    if steps[-10:].max() * max(curvature, 1 / steps.max()) > 1e-3:
-        return None
-    return f"The line search's step has shrunk to {number(steps[-1], 3)}. {at_a_kink()}"
+def _for_the_step(case: Case) -> Iterator[Remedy]:
+    plan, step, loss = case.plan, case.plan.config.step_size, case.finished.watched.loss
+    conditioning = list(for_conditioning(plan, case.finished.watched.theta[-1]))
+    yield from (remedy for remedy in conditioning if "standardize" in remedy[1])
+    if isinstance(step, float):
+        (automatic, decays), is_bundled = plan.auto_step(), plan.method.optimizer.definition.is_bundled
+        if automatic > 10 * step:
+            words = f"The step {number(step)} is far smaller than it need be. Try"
+            # For a formula the automatic step knows only the start, and for a user's rule it is a guess.
+            yield from [(words, _with_step(plan, automatic, decays))] * is_bundled
+            yield words, _with_step(plan, 10 * step)
+        if loss[-1] >= loss[0] and not _is_hovering(case):
+            words = f"The step {number(step)} is so large that the loss is no better than at the start. Try"
+            yield from ((words, settings) for settings in shorter_steps(plan))
+    if _is_hovering(case):
+        what = "hovers on a noise floor" if plan.method.is_noisy else "bounces on a floor"
+        words = f"The loss {what}, which the constant step {number(float(plan.method.step))} sets."
+        yield f"{words} Let the step decay:", {"schedule": "cosine"} | _settling(plan)
+        yield from ((f"{words} Try", settings) for settings in shorter_steps(plan))
+    yield from (remedy for remedy in conditioning if "standardize" not in remedy[1])
 
 
-def _longer(plan: Plan, trace: Trace) -> str:
-    batches, more = plan.method.batches, 10 * plan.method.cap
+def _is_hovering(case: Case) -> bool:
+    """Whether the last half of the run went up and down, under a constant step."""
+    watched, method = case.finished.watched, case.plan.method
+    late = watched.loss[watched.iteration >= watched.iteration[-1] // 2]
+    is_constant = method.schedule.name == "constant" and not isinstance(method.step, str)
+    return bool(is_constant and len(late) >= 4 and np.abs(np.diff(late)).sum() >= 3 * abs(late[0] - late[-1]))
+
+
+def _longer(case: Case) -> str:
+    """Tried if that is cheap. Otherwise the run must have been gaining still in its second half."""
+    plan, watched, more = case.plan, case.finished.watched, 10 * case.plan.method.cap
     cap = {"max_iterations": more}
-    if not batches.full and plan.config.max_iterations is None:
-        cap = {"max_epochs": math.ceil(batches.epochs(np.array(more)))}
-    condition = problem.bad_condition(plan, trace.watched.theta[-1])
-    subject = f"With a condition number of {number(condition, 3)}, the run" if condition else "The run"
-    return f"{subject} needs longer: {typed(**cap, **_settling(plan))}."
+    if plan.config.max_iterations is None and (plan.config.max_epochs or not plan.method.batches.full):
+        cap = {"max_epochs": math.ceil(plan.method.batches.epochs(np.array(more)))}
+    condition, settings = _bad_condition(plan, watched.theta[-1]), cap | _settling(plan)
+    words = (
+        f"With a condition number of {number(condition, 3)}, the run needs longer:"
+        if condition
+        else "The run needs longer:"
+    )
+    if more <= case.most_iterations(plan):
+        return case.remedy([(words, settings)])
+    left = watched.gradient_norm if case.floor is None else watched.loss - case.floor
+    half = left[watched.iteration <= watched.iteration[-1] // 2]
+    return f"{words} {typed(settings)}." if left[-1] < 0.9 * half.min() else ""
+
+
+def _newton(plan: Plan) -> Settings:
+    config, settings = plan.config, Settings(optimizer="newton") | _automatic(plan)
+    settings |= {"batch_size": "full"} if config.batch_size not in (None, "full") else {}
+    return settings | ({"gradient_noise": 0} if config.gradient_noise else {})
+
+
+def other_methods(plan: Plan) -> Iterator[Remedy]:
+    """The last resort. Someone who tries a rule of their own has no use for it."""
+    if not plan.method.optimizer.definition.is_bundled:
+        return
+    if not (plan.objective.is_smooth or callable(plan.config.function)) and isinstance(plan.method.step, str):
+        yield (
+            "The formula has a kink, and shrinking steps get further:",
+            {"step_size": "auto", "optimizer": "adam"},
+        )
+    if plan.is_analysed and plan.config.solver.name != "newton":
+        yield "Newton's method gets further:", _newton(plan)
+
+
+def ways_on(plan: Plan) -> Iterator[Settings]:
+    """Past a stop rule that was met too soon."""
+    caps = {key: None for key in ("max_iterations", "max_epochs") if getattr(plan.config, key) is not None}
+    yield {"stop": None} | caps | _settling(plan)
+    yield from [{"stop": None} | caps | _automatic(plan)] * bool(_automatic(plan))
+    yield from ({"stop": None} | caps | settings for _, settings in other_methods(plan))
+
+
+def ways_off(case: Case, idle: Sequence[int]) -> Iterator[Remedy]:
+    """From a saddle, a summit or a plateau. Starts are tried in the order of their loss."""
+    plan, watched = case.plan, case.finished.watched
+    if not idle and isinstance(plan.config.step_size, float) and not plan.budget.stop.given:
+        noise = max(0.01 * (watched.gradient_norm[0] or 1.0), 10 * plan.method.noise)
+        yield "Noise shakes it off:", {"gradient_noise": float(f"{noise:.1g}")}
+    end, is_idle = watched.theta[-1], np.isin(range(plan.objective.size), idle)
+    # Unequal nudges, since equal ones would keep a symmetry that led here.
+    nudge = 0.1 * np.maximum(np.abs(end), 1.0) * np.linspace(1.0, 0.5, len(end))
+    # A plateau usually lies far out, so the way off it is inwards.
+    shrunk = [
+        np.where(which, plan.start * 0.1**k, end)
+        for k in range(1, 9)
+        for which in (is_idle, *np.diag(is_idle)[list(idle[:4])])
+    ]
+    points = {
+        tuple(float(f"{value:.3g}") for value in point)
+        for point in [end + nudge, end - nudge, *shrunk * bool(idle)]
+    }
+    ranked = sorted(
+        points, key=lambda point: (np.nan_to_num(plan.objective.loss_at(np.array(point)), nan=np.inf), point)
+    )
+    for point in ranked[:3]:
+        fits_on_a_line = len(point) <= 8 or plan.objective.kind == "model"
+        start = {"start": dict(zip(plan.objective.names, point, strict=True)) if fits_on_a_line else "random"}
+        yield from (
+            ("Start elsewhere:", start | settings) for _, settings in other_methods(plan) if plan.training
+        )
+        yield "Start elsewhere:", start

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, cast
+from typing import Literal
 
 import numpy as np
 
@@ -57,9 +57,9 @@ class Subject:
         self.loss_name = problem["loss"] if problem["kind"] == "function" else f"loss ({problem['loss']})"
         # Times a loss, this gives a number that is better when lower.
         self.sign = -1.0 if problem["maximize"] else 1.0
-        optima = [record.summary.get("reference"), *(run.summary["optimum"] for run in self.runs)]
-        self.optimum = cast("dict[str, Any] | None", next(filter(None, optima), None))
-        local = self.optimum and self.optimum.get("kind") == "local"
+        reference = record.summary.get("reference") if isinstance(record, ComparisonRecord) else None
+        self.optimum = reference or next(filter(None, (run.summary["optimum"] for run in self.runs)), None)
+        local = reference and reference["kind"] == "local"
         self.optimum_name = f"local {'maximum' if problem['maximize'] else 'minimum'}" if local else "optimum"
 
     @property

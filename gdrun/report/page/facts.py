@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from gdrun.report import tables, wording
-from gdrun.report.tables import Column
+from gdrun.report.tables import TableColumn
 from gdrun.report.wording import number
 from gdrun.results.records import ComparisonRecord, Record, RunRecord
 from gdrun.results.summary import RunSummary
@@ -26,7 +26,7 @@ def facts_of(record: Record) -> list[tuple[str, str]]:
     return [*problem, ("runs", wording.tally(record.summary) + partial)]
 
 
-def tables_of(record: Record) -> list[list[Column]]:
+def tables_of(record: Record) -> list[list[TableColumn]]:
     if isinstance(record, RunRecord):
         found = [tables.parameters(record.summary, most=500), tables.predictions(record.summary)]
     elif isinstance(record, ComparisonRecord):
@@ -36,12 +36,12 @@ def tables_of(record: Record) -> list[list[Column]]:
     return [columns for columns in found if columns and columns[0].cells]
 
 
-def loss_table(record: RunRecord, wanted: int | None = None) -> list[Column]:
+def loss_table(record: RunRecord, wanted: int | None = None) -> list[TableColumn]:
     columns, parameters = tables.trace(record, wanted)
     return columns + parameters[: tables.MOST_PARAMETERS]
 
 
-def groups_of(columns: list[Column]) -> list[tuple[str, int]]:
+def groups_of(columns: list[TableColumn]) -> list[tuple[str, int]]:
     """The line above the headings: each group's name, and how many columns it spans."""
     return [(name, len(list(members))) for name, members in groupby(column.group for column in columns)]
 

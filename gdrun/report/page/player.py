@@ -16,7 +16,7 @@ from gdrun.report.figures.replay import Replay, Track
 from gdrun.report.figures.scales import Scale, Ticks
 from gdrun.report.figures.subject import Subject
 from gdrun.report.page.facts import loss_table
-from gdrun.report.tables import Column
+from gdrun.report.tables import TableColumn
 
 # The plotting area, which the template surrounds with labels.
 _WIDTH, _HEIGHT = 400, 300
@@ -92,7 +92,7 @@ def _track(track: Track, charts: dict[str, Chart]) -> dict[str, Any]:
     }
 
 
-def _numbers(track: Track) -> list[Column]:
+def _numbers(track: Track) -> list[TableColumn]:
     """The loss table of the rows that are played."""
     run = track.contender.run
     played: dict[str, Any] = {

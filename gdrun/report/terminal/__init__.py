@@ -57,6 +57,7 @@ def _by_hand(summary: RunSummary | CheckSummary) -> list[tuple[str, str]]:
     ):
         return []
     schedule = " -s schedule=cosine" * ("schedule" in method["automatic"])
+    schedule += " -s start=constant" * ("start" in method["automatic"])
     return [("", f"by hand: -s step_size={number(method['step_size'])} -s standardize=true{schedule}")]
 
 
@@ -80,9 +81,10 @@ def _numbers(summary: RunSummary) -> list[tuple[str, str]]:
 def _analysis(summary: RunSummary | CheckSummary) -> list[tuple[str, str]]:
     analysis = summary["analysis"]
     parts = [{True: "convex", False: "not convex", None: ""}[analysis["convex"]]]
+    limit = "full-batch step limit" if summary["method"]["sampling"] else "step limit"
     parts += [
         f"{label} {number(value, 5)}"
-        for label, value in (("condition", analysis["condition"]), ("step limit", analysis["step_limit"]))
+        for label, value in (("condition", analysis["condition"]), (limit, analysis["step_limit"]))
         if value
     ]
     if endpoint := analysis["endpoint"]:
@@ -110,15 +112,18 @@ def _print_comparison(screen: Screen, summary: ComparisonSummary, quiet: bool) -
     runs = summary["runs"]
     if not quiet:
         _print_heading(screen, summary["name"], None, runs)
-        if optimum := runs[0]["optimum"]:
-            point = _point(optimum["parameters"])
-            screen.facts([("optimum", f"{runs[0]['problem']['loss']} {number(optimum['loss'])} at {point}")])
+        if reference := summary["reference"]:
+            where = f" at {_point(reference['parameters'])}" if reference["parameters"] else ""
+            where += ", reached from the best end; others may be better" * (reference["kind"] == "local")
+            label = "local" if reference["kind"] == "local" else "optimum"
+            screen.facts([(label, f"{runs[0]['problem']['loss']} {number(reference['loss'])}{where}")])
         if summary["trials"]:
             screen.facts(
                 [("tuned", f"step sizes, in {counted(len(summary['trials']), 'trial')} on other seeds")]
             )
         screen.table(tables.comparison(summary))
         screen.blank()
+    screen.say(one_line(wording.verdict(summary)), "bold")
     indent = min(max(10, *(len(run["name"]) + 2 for run in runs)), 24)
     for run in runs:
         screen.say(wording.outcome(run), STATUS_STYLES[run["status"]], run["name"], "bold", indent)
@@ -145,7 +150,7 @@ def _print_sweep(screen: Screen, summary: SweepSummary, rows: int | None, quiet:
         if columns and len(columns[0].cells) < len(runs):
             screen.say(f"{len(columns[0].cells)} of {len(runs):,} runs; runs.csv has them all", "dim")
         screen.blank()
-    screen.say(wording.verdict(summary), "bold")
+    screen.say(one_line(wording.verdict(summary)), "bold")
     if best is not None:
         loss = f"{runs[best]['problem']['loss']} {number(runs[best]['loss'], 7)}"
         screen.facts([("best", f"{loss} at {_point(runs[best]['parameters'])}")])
@@ -159,7 +164,7 @@ def _print_sweep(screen: Screen, summary: SweepSummary, rows: int | None, quiet:
     )
 
 
-def _tells_the_loss(column: tables.Column, runs: Sequence[RunSummary]) -> bool:
+def _tells_the_loss(column: tables.TableColumn, runs: Sequence[RunSummary]) -> bool:
     return column.group == "over seeds" or column.heading in (runs[0]["problem"]["loss"], "validation")
 
 
@@ -167,7 +172,7 @@ def print_check(screen: Screen, summary: CheckSummary) -> None:
     _print_heading(screen, summary["name"], None, [summary])
     cap = counted(summary["method"]["max_iterations"], "iteration")
     screen.facts([("method", f"{wording.describe_method(summary)}, at most {cap}"), *_by_hand(summary)])
-    if summary["optimum"]:
+    if summary["optimum"] and summary["optimum"]["parameters"]:
         screen.table(tables.parameters(summary))
     screen.blank()
     screen.say("The config is valid.", "bold green")

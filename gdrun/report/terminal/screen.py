@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from gdrun.report.tables import Column
+from gdrun.report.tables import TableColumn
 
 STATUS_STYLES = {
     "converged": "green",
@@ -97,7 +97,7 @@ class Screen:
             rows[-1] += word
         return [row.rstrip() for row in rows]
 
-    def fitting(self, columns: Sequence[Column], more: Sequence[Column]) -> list[Column]:
+    def fitting(self, columns: Sequence[TableColumn], more: Sequence[TableColumn]) -> list[TableColumn]:
         """`columns`, and as many of `more` as there is room for."""
         chosen, used = list(columns), sum(map(_span, columns))
         for column in more:
@@ -107,7 +107,7 @@ class Screen:
             chosen.append(column)
         return chosen
 
-    def table(self, columns: Sequence[Column]) -> None:
+    def table(self, columns: Sequence[TableColumn]) -> None:
         """What is too wide goes on in further tables, cut between groups and led by the first column."""
         if not columns:
             return
@@ -131,7 +131,7 @@ def _side_by_side(blocks: Iterable[list[Text]]) -> list[Text]:
     return [Text(" " * _GAP).join(row) for row in zip(*blocks, strict=True)]
 
 
-def _group(name: str, first: Column, *rest: Column) -> list[Text]:
+def _group(name: str, first: TableColumn, *rest: TableColumn) -> list[Text]:
     """A rule with the name, then the columns. The first is widened where the name needs the room."""
     rows = _side_by_side([_cells(first, cell_len(name) - sum(map(_span, rest))), *map(_cells, rest)])
     rule = Text(f"{name} ", "dim")
@@ -139,7 +139,7 @@ def _group(name: str, first: Column, *rest: Column) -> list[Text]:
     return [rule, *rows]
 
 
-def _cells(column: Column, least: int = 0) -> list[Text]:
+def _cells(column: TableColumn, least: int = 0) -> list[Text]:
     width, styles = max(_span(column) - _GAP, least), STATUS_STYLES if column.heading == "status" else {}
     cells = [Text(one_line(column.heading), "bold")]
     cells += [Text(one_line(cell), styles.get(cell, "")) for cell in column.cells]
@@ -148,5 +148,5 @@ def _cells(column: Column, least: int = 0) -> list[Text]:
     return cells
 
 
-def _span(column: Column) -> int:
+def _span(column: TableColumn) -> int:
     return max(cell_len(one_line(cell)) for cell in (column.heading, *column.cells)) + _GAP

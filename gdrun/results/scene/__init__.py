@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdrun.arrays import Floats
-from gdrun.results.history import History
+from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.results.scene.cheap_loss import cheap_loss
 from gdrun.results.scene.fit import Fit, build_fit
 from gdrun.results.scene.landscape import Landscape, build_landscapes
-from gdrun.results.stage import Stage
+from gdrun.results.trace import Trace
 
 __all__ = ["Fit", "Landscape", "Scene", "build_scene"]
 
@@ -53,8 +54,8 @@ def _read(part: type[Part], name: str, arrays: Mapping[str, NDArray[Any]]) -> Pa
     return part(**values)
 
 
-def build_scene(stage: Stage, histories: Sequence[History], optimum: Floats | None) -> Scene:
+def build_scene(objective: Objective, traces: Sequence[Trace], optimum: Floats | None) -> Scene:
     # A diverged run overflows here as it did in the descent; figures leave out what is not finite.
     with np.errstate(all="ignore"):
-        fit = build_fit(stage.sample, histories) if stage.sample else None
-        return Scene(*build_landscapes(stage, histories, optimum), fit)
+        fit = build_fit(objective, traces) if isinstance(objective, DataObjective) else None
+        return Scene(*build_landscapes(cheap_loss(objective), traces, optimum), fit)

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdrun.arrays import Floats
-from gdrun.results.history import History
-from gdrun.results.stage import Sample
+from gdrun.problems.model import Model
+from gdrun.problems.objectives import DataObjective
+from gdrun.results.scene.cheap_loss import sample_of
+from gdrun.results.trace import Trace
 
 # Features -> points along each, where the fit can be drawn as a curve or a surface.
 _MESH_POINTS = {1: 200, 2: 25}
@@ -32,19 +34,18 @@ class Fit:
             raise ValueError("the arrays of the fit do not fit together")
 
 
-def build_fit(sample: Sample, histories: Sequence[History]) -> Fit:
-    x = np.asarray(sample.x, dtype=np.float64)
+def build_fit(objective: DataObjective, traces: Sequence[Trace]) -> Fit:
+    (x, y), model = sample_of(objective), Model.of(objective)
     drawable = x.shape[1] in _MESH_POINTS
     mesh = _mesh_over(x) if drawable else x
     rows = mesh.reshape(-1, x.shape[1]) if drawable else x
 
     def predictions(row: int) -> Floats:
-        each = [sample.predict(history.parameters[row], rows) for history in histories]
-        return np.reshape(each, (len(histories), *mesh.shape[:-1]))
+        each = [model.predict(trace.parameters[row], rows) for trace in traces]
+        return np.reshape(each, (len(traces), *mesh.shape[:-1]))
 
     kept = slice(None if drawable else 0)
-    y = np.asarray(sample.y, dtype=np.float64)
-    return Fit(x[:, kept], y, sample.total, mesh[..., kept], predictions(0), predictions(-1))
+    return Fit(x[:, kept], y, len(objective.rows), mesh[..., kept], predictions(0), predictions(-1))
 
 
 def _mesh_over(x: Floats) -> Floats:

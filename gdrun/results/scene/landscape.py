@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdrun.arrays import Floats
-from gdrun.results.history import History
+from gdrun.results.scene.cheap_loss import CheapLoss
 from gdrun.results.scene.plane import Plane, plane_for
 from gdrun.results.scene.valley import along_valley
 from gdrun.results.scene.view import LossOn, basin, breadth, close_frame, frame_around, mesh_on, worth_showing
-from gdrun.results.stage import Stage
+from gdrun.results.trace import Trace
 
 # Dimensions -> points along each.
 _POINTS = {1: 401, 2: 73}
@@ -44,49 +44,49 @@ class Landscape(Plane):
 
 
 def build_landscapes(
-    stage: Stage, histories: Sequence[History], optimum: Floats | None
+    cheap: CheapLoss, traces: Sequence[Trace], optimum: Floats | None
 ) -> tuple[Landscape, Landscape | None]:
     """The ground under the whole paths; and a close-up, if they spend nearly all their time in one spot."""
-    paths = worth_showing(histories)
-    calmest = int(np.argmin([history.gradient_norm[-1] for history in histories]))
+    paths = worth_showing(traces)
+    calmest = int(np.argmin([trace.gradient_norm[-1] for trace in traces]))
     goal = paths[calmest][-1] if optimum is None else optimum
-    plane, size = plane_for(stage, paths, goal), len(goal)
+    plane, size = plane_for(cheap, paths, goal), len(goal)
     marked = plane.locate(np.empty((0, size)) if optimum is None else optimum[None])
     # Some ground beyond the goal shows that it lies in a hollow.
     beyond = goal + (goal - paths[calmest][0]) * (0.6 if size == 1 else 0.2)
     points = plane.locate(np.vstack([*paths, goal, beyond]))
-    loss_on = _loss_on(stage, plane)
-    if len(marked) and not stage.exact:
-        loss_on = _anchored(loss_on, marked[0], histories[calmest], frame_around(points))
+    loss_on = _loss_on(cheap, plane)
+    if len(marked) and not cheap.exact:
+        loss_on = _anchored(loss_on, marked[0], traces[calmest], frame_around(points))
 
     def landscape(frame: Floats, count: int) -> Landscape:
-        mesh = mesh_on(frame, count) if stage.costly or size == 1 else along_valley(loss_on, frame, count)
-        return Landscape(**vars(plane), mesh=mesh, loss=loss_on(mesh), exact=stage.exact, optimum=marked)
+        mesh = mesh_on(frame, count) if cheap.costly or size == 1 else along_valley(loss_on, frame, count)
+        return Landscape(**vars(plane), mesh=mesh, loss=loss_on(mesh), exact=cheap.exact, optimum=marked)
 
     if plane.is_slice:
         points = np.vstack([points, breadth(loss_on, points)])
-    if optimum is None and stage.sample is None and not stage.costly:
-        points = np.vstack([points, basin(loss_on, frame_around(points), histories[calmest])])
+    if optimum is None and cheap.is_formula:
+        points = np.vstack([points, basin(loss_on, frame_around(points), traces[calmest])])
     frame = frame_around(points)
-    whole = landscape(frame, (_COSTLY_POINTS if stage.costly else _POINTS)[plane.dimensions])
+    whole = landscape(frame, (_COSTLY_POINTS if cheap.costly else _POINTS)[plane.dimensions])
     # The plane of a slice and the loss of a sample are both too rough to be magnified.
-    if size != 2 or stage.costly or not stage.exact:
+    if size != 2 or cheap.costly or not cheap.exact:
         return whole, None
     spot = close_frame(paths, goal, frame)
     return whole, None if spot is None else landscape(spot, _CLOSE_POINTS)
 
 
-def _loss_on(stage: Stage, plane: Plane) -> LossOn:
+def _loss_on(cheap: CheapLoss, plane: Plane) -> LossOn:
     def loss_on(mesh: Floats) -> Floats:
-        loss = stage.loss_at(plane.origin + mesh.reshape(-1, plane.dimensions) @ plane.basis)
+        loss = cheap.at(plane.origin + mesh.reshape(-1, plane.dimensions) @ plane.basis)
         return np.where(np.isfinite(loss), loss, np.nan).reshape(mesh.shape[:-1])
 
     return loss_on
 
 
-def _anchored(loss_on: LossOn, optimum: Floats, history: History, frame: Floats) -> LossOn:
+def _anchored(loss_on: LossOn, optimum: Floats, trace: Trace, frame: Floats) -> LossOn:
     """The loss of a sample, tilted and raised so that its lowest point is that of all the rows."""
     nudges = 1e-3 * (frame[1] - frame[0])
     slope = (loss_on(optimum + np.diag(nudges)) - loss_on(optimum - np.diag(nudges))) / (2 * nudges)
-    rise = history.loss[0] - history.gap[0] - loss_on(optimum[None])[0]
+    rise = np.nan_to_num(trace.loss[0] - trace.gap[0] - loss_on(optimum[None])[0])
     return lambda mesh: loss_on(mesh) - (mesh - optimum) @ slope + rise

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdrun.arrays import Floats
+from gdrun.results.scene.cheap_loss import CheapLoss
 from gdrun.results.scene.view import spread_rows
-from gdrun.results.stage import Stage
 
 _MOST_ROWS = 300
 _MOST_WEIGHED_PARAMETERS = 200
@@ -36,7 +36,7 @@ class Plane:
             return (parameters - self.origin) @ self.projection.T
 
 
-def plane_for(stage: Stage, paths: Sequence[Floats], goal: Floats) -> Plane:
+def plane_for(cheap: CheapLoss, paths: Sequence[Floats], goal: Floats) -> Plane:
     """One or two parameters are the axes; more get the plane through `goal` that holds most of the paths."""
     size = len(goal)
     axes = np.eye(min(size, 2), size)
@@ -46,7 +46,7 @@ def plane_for(stage: Stage, paths: Sequence[Floats], goal: Floats) -> Plane:
     offsets = np.vstack([path[spread_rows(len(path), most)] - goal for path in paths])
     if not offsets.any():
         return Plane(goal, axes, axes, 1.0)
-    units = _units(stage, goal, np.abs(offsets).max(axis=0))
+    units = _units(cheap, goal, np.abs(offsets).max(axis=0))
     # The row of zeros makes sure of a second direction.
     offsets = np.vstack([offsets / units, np.zeros(size)])
     _, sizes, directions = np.linalg.svd(offsets / np.abs(offsets).max(), full_matrices=False)
@@ -55,14 +55,14 @@ def plane_for(stage: Stage, paths: Sequence[Floats], goal: Floats) -> Plane:
     return Plane(goal, axes * units, axes / units, float(np.sum(sizes[:2] ** 2) / np.sum(sizes**2)))
 
 
-def _units(stage: Stage, goal: Floats, reach: Floats) -> Floats:
+def _units(cheap: CheapLoss, goal: Floats, reach: Floats) -> Floats:
     """For each parameter a move that changes the loss about equally, the largest being 1.
 
     In the user's units, a slice would follow the parameters that are large rather than those that matter.
     """
     if len(goal) > _MOST_WEIGHED_PARAMETERS:
         return np.ones(len(goal))
-    losses = stage.loss_at(np.vstack([goal, goal + np.diag(reach)]))
+    losses = cheap.at(np.vstack([goal, goal + np.diag(reach)]))
     units = reach / np.sqrt(np.abs(losses[1:] - losses[0]))
     known = np.isfinite(units) & (units > 0)
     if not known.any():

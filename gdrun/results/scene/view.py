@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gdrun.arrays import Floats, Integers
-from gdrun.results.history import History
+from gdrun.results.trace import Trace
 
 # Points of a landscape, along the last axis of an array -> the loss at each.
 LossOn = Callable[[Floats], Floats]
@@ -19,13 +19,13 @@ _SIMILAR = 5.0
 _FARTHEST = 1e150
 
 
-def worth_showing(histories: Sequence[History]) -> list[Floats]:
+def worth_showing(traces: Sequence[Trace]) -> list[Floats]:
     """Each run's parameters. One that runs away gives its first few, or only its start if others stay."""
     paths, stays = [], []
-    for history in histories:
-        drawn = history.parameters[:, :2]
+    for trace in traces:
+        drawn = trace.parameters[:, :2]
         rows = np.union1d(spread_rows(len(drawn), _MOST_ROWS), [drawn.argmin(axis=0), drawn.argmax(axis=0)])
-        path, slope = np.clip(history.parameters[rows], -_FARTHEST, _FARTHEST), history.gradient_norm[rows]
+        path, slope = np.clip(trace.parameters[rows], -_FARTHEST, _FARTHEST), trace.gradient_norm[rows]
         distance = np.abs(path - path[0]).max(axis=1)
         speeding = distance[-1] > 3 * distance[: (len(rows) + 1) // 2].max()
         stays.append(not speeding or slope[-1] <= 10 * slope[0])
@@ -83,14 +83,14 @@ def breadth(loss_on: LossOn, points: Floats) -> Floats:
     return np.asarray(sides[gentle][-1:].reshape(-1, 2))
 
 
-def basin(loss_on: LossOn, frame: Floats, history: History) -> Floats:
+def basin(loss_on: LossOn, frame: Floats, trace: Trace) -> Floats:
     """Points around `frame` that are better than the run's start, if they form one compact patch; else none.
 
     They bring the valleys that the run did not take into view.
     """
     centre, reach = frame.mean(axis=0), (frame[1] - frame[0]) * (8 if frame.shape[1] == 1 else 2)
     mesh = mesh_on(np.array([centre - reach, centre + reach]), 201 if frame.shape[1] == 1 else 41)
-    better = (loss_on(mesh) - history.loss[0]) * np.sign(history.loss[-1] - history.loss[0]) > 0
+    better = (loss_on(mesh) - trace.loss[0]) * np.sign(trace.loss[-1] - trace.loss[0]) > 0
     points: Floats = mesh[better]
     if not len(points) or better[(slice(1, -1),) * better.ndim].sum() < len(points):
         return points[:0]

@@ -15,16 +15,16 @@ from pydantic import TypeAdapter, ValidationError
 from gdrun.config import yaml_text
 from gdrun.data.dataset import Column, feature_names
 from gdrun.errors import InputError
-from gdrun.results.history import Band, History
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
 from gdrun.results.store import names
 from gdrun.results.summary import FORMAT, ComparisonSummary, RunSummary, SweepSummary
-from gdrun.solvers.method import Status
+from gdrun.results.trace import Band, Trace
+from gdrun.solvers.stopping import Status
 
 if TYPE_CHECKING:
     from gdrun.results.scene import Scene
 
-Shape = TypeVar("Shape")
+Form = TypeVar("Form")
 _adapter = cache(TypeAdapter)
 
 
@@ -41,8 +41,8 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} {state}. Restore it, or make the result again.") from error
 
 
-def checked(shape: type[Shape], value: Any) -> Shape:
-    _adapter(shape).validate_python(value, strict=True)  # type: ignore[arg-type]
+def checked(form: type[Form], value: Any) -> Form:
+    _adapter(form).validate_python(value, strict=True)  # type: ignore[arg-type]
     return value  # type: ignore[no-any-return]
 
 
@@ -72,8 +72,8 @@ def load_summary(folder: Path) -> Any:
             f"{folder} has the newer format {summary['format']}, and this gdrun reads {FORMAT}. Upgrade."
         )
     with reading(path):
-        shape = SweepSummary if "over" in summary else ComparisonSummary if "runs" in summary else RunSummary
-        checked(shape, summary)
+        form = SweepSummary if "over" in summary else ComparisonSummary if "runs" in summary else RunSummary
+        checked(form, summary)
         for run in summary.get("runs", [summary]):
             _require_consistent(run)
     return summary
@@ -118,7 +118,7 @@ def _run(folder: Path, summary: RunSummary) -> RunRecord:
     if file in (names.DATA, f"../{names.DATA}") and (folder / file).is_file():
         write_data = partial(shutil.copyfile, (folder / file).resolve())
     scene = cache(partial(_scene, folder.resolve()))
-    return RunRecord(summary, config, _history(folder, summary), band, scene, write_data)
+    return RunRecord(summary, config, _trace(folder, summary), band, scene, write_data)
 
 
 def _config(folder: Path) -> dict[str, Any]:
@@ -137,21 +137,23 @@ def _columns(path: Path) -> dict[str, Any]:
     return columns | {"iteration": columns["iteration"].astype(np.int64)}
 
 
-def _history(folder: Path, summary: RunSummary) -> History:
+def _trace(folder: Path, summary: RunSummary) -> Trace:
     parameter_names, parameters = tuple(summary["parameters"]), None
     if len(parameter_names) > names.MOST_PARAMETERS_IN_CSV:
         with reading(folder / names.PARAMETERS), (folder / names.PARAMETERS).open("rb") as file:
             parameters = np.lib.format.read_array(file).reshape(-1, len(parameter_names))
+    with reading(folder / names.TIMES):
+        seconds = _columns(folder / names.TIMES)["seconds"] if (folder / names.TIMES).exists() else None
     with reading(folder / names.TRACE):
         columns = _columns(folder / names.TRACE)
         if parameters is None:
             parameters = np.column_stack([columns.pop(f"parameters.{name}") for name in parameter_names])
         columns.setdefault("validation_loss", None)
-        history = History(parameter_names, **columns, parameters=parameters)
-        end = int(history.iteration[-1]), len(parameters), parameters[-1].tolist()
-        if end != (summary["iterations"], len(history.iteration), list(summary["parameters"].values())):
+        trace = Trace(parameter_names, **columns, parameters=parameters, seconds=seconds)
+        end = int(trace.iteration[-1]), len(parameters), parameters[-1].tolist()
+        if end != (summary["iterations"], len(trace.iteration), list(summary["parameters"].values())):
             raise ValueError("it does not end where the summary does")
-        return history
+        return trace
 
 
 def _scene(folder: Path) -> "Scene":

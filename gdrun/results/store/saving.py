@@ -63,7 +63,7 @@ def _write_summary(record: Record, staging: Path, folder: Path) -> None:
 def _write_run(record: RunRecord, staging: Path, folder: Path, data_home: Path) -> None:
     """Data that came from Python is written once, to `data_home`: `staging` or the folder above it."""
     staging.mkdir(exist_ok=True)
-    history, config = record.trace, record.config
+    trace, config = record.trace, record.config
     if record.write_data:
         if not (data_home / names.DATA).exists():
             record.write_data(data_home / names.DATA)
@@ -72,10 +72,12 @@ def _write_run(record: RunRecord, staging: Path, folder: Path, data_home: Path) 
         staging / names.CONFIG,
         "# Every setting in force. `gdrun run` on this file repeats the run.\n" + dump(config),
     )
-    is_wide = len(history.names) > names.MOST_PARAMETERS_IN_CSV
-    _write_columns(staging / names.TRACE, history.measures() if is_wide else history.columns())
+    is_wide = len(trace.names) > names.MOST_PARAMETERS_IN_CSV
+    _write_columns(staging / names.TRACE, trace.measures() if is_wide else trace.columns())
+    if trace.seconds is not None:
+        _write_columns(staging / names.TIMES, {"iteration": trace.iteration, "seconds": trace.seconds})
     if is_wide:
-        np.save(staging / names.PARAMETERS, history.parameters)
+        np.save(staging / names.PARAMETERS, trace.parameters)
     if record.band:
         _write_columns(staging / names.BAND, vars(record.band))
     _write_scene(record, staging)

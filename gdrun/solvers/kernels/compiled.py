@@ -18,7 +18,7 @@ from gdrun.solvers.kernels.jit import compile_cached
 from gdrun.solvers.kernels.loops import Loop, Parts
 from gdrun.solvers.kernels.parts import scalar_parts
 from gdrun.solvers.kernels.rows import row_sums
-from gdrun.solvers.registry import Rule
+from gdrun.solvers.updates import UpdateRule
 from gdrun.threads import map_in_order
 
 # Numbers left unused around a stripe's sums, so that no two cores write near each other.
@@ -26,7 +26,7 @@ _PADDING = 32
 
 
 def prepare(
-    make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule, batch_size: int | None
+    make_loop: Callable[[Parts], Loop], objective: Objective, rule: UpdateRule, batch_size: int | None
 ) -> Loop:
     """The loop, bound to its objective. `batch_size` is for sampled loops."""
     if numba.config.DISABLE_JIT:
@@ -43,13 +43,13 @@ def prepare(
 
 
 @lru_cache(maxsize=64)
-def _as_it_stands(rule: Rule, version: str) -> Rule:
+def _as_it_stands(rule: UpdateRule, version: str) -> UpdateRule:
     """numba reads a function's globals once, so a rule whose globals have changed must be a new function."""
     return replace(rule, function=snapshot(rule.function, {}))
 
 
 @lru_cache(maxsize=256)
-def _compiled(make_loop: Callable[[Parts], Loop], variant: Variant, rule: Rule) -> Loop:
+def _compiled(make_loop: Callable[[Parts], Loop], variant: Variant, rule: UpdateRule) -> Loop:
     return compile_cached(make_loop(scalar_parts(variant, rule)), variant.cell_type)
 
 
@@ -68,7 +68,7 @@ def _in_stripes(add_rows: Callable[..., float], data: KernelData) -> Callable[..
 
     def evaluate(objective: DataObjective, theta: Floats, gradient: Floats) -> float:
         sums = np.sum(map_in_order(partial(on_stripe, theta), objective.rows.stripes), axis=0)
-        return objective.finish(sums / data.height, theta, gradient)
+        return objective.penalized(sums / data.height, theta, gradient)
 
     # Compiles it now, since a loop of no iterations would not.
     on_stripe(np.zeros(len(data.penalty)), (0, 0))
@@ -79,7 +79,7 @@ def _padded(size: int) -> Floats:
     return np.zeros(size + 2 * _PADDING)[_PADDING:-_PADDING]
 
 
-def _explain_failure(rule: Rule, loop: Loop, *arguments: Any) -> Any:
+def _explain_failure(rule: UpdateRule, loop: Loop, *arguments: Any) -> Any:
     try:
         return loop(*arguments)
     except numba.NumbaError as error:

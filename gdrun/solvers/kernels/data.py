@@ -11,7 +11,10 @@ from gdrun.arrays import Floats, Integers, Matrix
 from gdrun.data.rows import index_type
 from gdrun.formula import Program
 from gdrun.formula.interpreter import Instructions, interpret
-from gdrun.problems.objectives import FormulaObjective, LinearObjective, ModelObjective, Objective
+from gdrun.problems.functions import FormulaObjective
+from gdrun.problems.linear import LinearObjective
+from gdrun.problems.model import ModelObjective
+from gdrun.problems.objectives import Objective
 from gdrun.problems.scaling import Scaler
 from gdrun.solvers.kernels.intrinsics import prefetch
 

@@ -8,15 +8,17 @@ from gdrun.arrays import Floats
 from gdrun.problems.objectives import Objective
 from gdrun.solvers.kernels import numpy_engine
 from gdrun.solvers.kernels.loops import Loop, Parts, measuring_loop
-from gdrun.solvers.method import EngineName
-from gdrun.solvers.registry import RULES, Rule
+from gdrun.solvers.solver import EngineName
+from gdrun.solvers.updates import UpdateRule
+
+_NO_RULE = UpdateRule(lambda gradient, state, parameter, t: (gradient, ()), 0, True)
 
 
 def prepare(
     engine: EngineName,
     make_loop: Callable[[Parts], Loop],
     objective: Objective,
-    rule: Rule = RULES["bgd"],
+    rule: UpdateRule,
     batch_size: int | None = None,
 ) -> Loop:
     """The loop, bound to its objective. `batch_size` is for sampled loops."""
@@ -31,7 +33,9 @@ class Meter:
     """Gives the full-data loss and gradient norm at many points."""
 
     def __init__(self, engine: EngineName, objective: Objective) -> None:
-        self._loop = prepare(engine, measuring_loop, objective)
+        self._loop = prepare(engine, measuring_loop, objective.compact, _NO_RULE)
+        # Compiles it now, before any clock starts.
+        self(np.empty((0, objective.size)))
 
     def __call__(self, points: Floats) -> tuple[Floats, Floats]:
         losses, norms = np.empty((2, len(points)))

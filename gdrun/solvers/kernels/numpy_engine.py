@@ -8,15 +8,15 @@ import numpy as np
 from gdrun.arrays import Floats, Integers
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.solvers.kernels.loops import Loop, Parts
-from gdrun.solvers.registry import Rule
+from gdrun.solvers.updates import UpdateRule
 
 
-def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: Rule) -> Loop:
+def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: UpdateRule) -> Loop:
     """The loop, bound to its objective."""
     return partial(make_loop(vector_parts(rule)), objective)
 
 
-def vector_parts(rule: Rule) -> Parts:
+def vector_parts(rule: UpdateRule) -> Parts:
     direction_of = rule.on_vectors
 
     def update(

@@ -9,13 +9,13 @@ from gdrun.arrays import Floats, Integers
 from gdrun.solvers.kernels.data import KernelData, Variant, feature_reader, fetch_ahead
 from gdrun.solvers.kernels.loops import Parts
 from gdrun.solvers.kernels.rows import row_sums
-from gdrun.solvers.registry import Rule, State
+from gdrun.solvers.updates import State, UpdateRule
 
 # A decaying state that sinks below this would stay denormal for ever, which is slow on many processors.
 SMALLEST_STATE = 1e-300
 
 
-def scalar_parts(variant: Variant, rule: Rule) -> Parts:
+def scalar_parts(variant: Variant, rule: UpdateRule) -> Parts:
     size, move = variant.size, _mover(rule)
 
     def update(options: Any, theta: Floats, gradient: Floats, state: Floats, step: float, t: float) -> None:
@@ -48,7 +48,7 @@ def scalar_parts(variant: Variant, rule: Rule) -> Parts:
     )
 
 
-def _mover(rule: Rule) -> Callable[..., None]:
+def _mover(rule: UpdateRule) -> Callable[..., None]:
     """Applies the rule to coordinate j."""
     direction_of, (read, write) = rule.positional, _state_access(rule.states, rule.states)
 

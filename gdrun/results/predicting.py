@@ -15,8 +15,7 @@ from gdrun.data.dataset import Column, feature_names
 from gdrun.data.inline import cells_of, encode_rows
 from gdrun.data.options import Layout
 from gdrun.errors import InputError
-from gdrun.experiments.cache import bind_model
-from gdrun.problems.model import Model
+from gdrun.problems.model import Model, bind_model
 from gdrun.results.records import RunRecord
 from gdrun.spelling import listing, match
 

@@ -9,7 +9,7 @@ from gdrun.arrays import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class Trace:
     names: tuple[str, ...]
     iteration: Integers
     epoch: Floats
@@ -21,6 +21,8 @@ class History:
     validation_loss: Floats | None
     # A row per recorded iteration, a column per name.
     parameters: Floats
+    # The solver's own time. It is stored apart, so that the rest replays byte for byte.
+    seconds: Floats | None = None
 
     def measures(self) -> dict[str, Floats | Integers]:
         """The columns of `trace.csv` that come before the parameters."""

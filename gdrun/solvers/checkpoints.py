@@ -9,8 +9,10 @@ import numpy as np
 from gdrun.arrays import Integers
 from gdrun.solvers.sampling import Batches
 
+_TEN_IN_A_DECADE = np.array([100, 125, 160, 200, 250, 320, 400, 500, 630, 800])
 
-class Grid(Protocol):
+
+class Checkpoints(Protocol):
     def between(self, after: int, last: int) -> Integers:
         """The iterations in (after, last], rising."""
 
@@ -51,15 +53,19 @@ class Listed:
 
 
 @lru_cache(maxsize=32)
-def automatic(cap: int, most: int | None = None) -> Listed:
-    """The iterations of at most three significant digits, and the cap; thinner where `most` demands it."""
-    decades = 10 ** np.arange(len(str(cap)))
-    for leading in (np.arange(1, 1000), np.arange(1, 100), np.arange(1, 10), np.array([1, 2, 5])):
-        iterations = np.multiply.outer(decades, leading).reshape(-1)
-        iterations = merge(iterations[iterations < cap], np.array([cap]))
-        if most is None or len(iterations) <= most:
-            return Listed(iterations)
-    return Listed(merge(np.arange(1, (most or 1) + 1) * cap // (most or 1)))
+def only_the_end(cap: int) -> Listed:
+    return Listed(np.array([cap]))
+
+
+@lru_cache(maxsize=32)
+def automatic(cap: int, is_dear: bool) -> Listed:
+    """Up to the cap: all of at most three significant digits, or, where each costs a long pass, far fewer."""
+    decades, even = 10 ** np.arange(len(str(cap))), np.arange(1 if is_dear else 10, 11) * cap // 10
+    if is_dear:
+        iterations = np.multiply.outer(decades, _TEN_IN_A_DECADE).reshape(-1) // 100
+    else:
+        iterations = np.multiply.outer(decades, np.arange(1, 1000)).reshape(-1)
+    return Listed(merge(iterations[iterations < cap], even))
 
 
 def merge(*parts: Integers) -> Integers:

@@ -61,7 +61,7 @@ def test_the_promised_rules_approach_the_optimum(optimizer, batch_size, loss, y_
 def test_the_step_that_is_reported_repeats_the_run(optimizer):
     config = {"data": table("half_mse"), "optimizer": optimizer, "max_iterations": 50}
     result = gdrun.run(config)
-    named = {key: result.config[key] for key in ("step_size", "schedule", "standardize")}
+    named = {key: result.config[key] for key in ("step_size", "schedule", "standardize", "start")}
     assert isinstance(named["step_size"], float)
     assert gdrun.run(config, **named).summary["parameters"] == result.summary["parameters"]
 

@@ -1,0 +1,155 @@
+"""What went wrong, in the run's own numbers, each followed by the remedy that passed its trial."""
+
+import numpy as np
+
+from gdrun import spelling
+from gdrun.experiments.advice import remedies
+from gdrun.experiments.advice.trials import Case, typed
+from gdrun.experiments.summarizing import stop_rule_in_words
+from gdrun.problems.endpoint import FAR
+from gdrun.problems.model import ModelObjective
+from gdrun.wording import number
+
+
+def _kinds(case: Case) -> tuple[str, str]:
+    return ("maximum", "minimum") if case.plan.config.maximize else ("minimum", "maximum")
+
+
+def _course(case: Case) -> str:
+    first, last = (number(case.plan.objective.sign * loss) for loss in case.finished.watched.loss[[0, -1]])
+    return f"from {first} to {last}"
+
+
+def _unbounded(case: Case) -> str:
+    """Turning round can only help where the function is one hill."""
+    (wanted, opposite), formula = _kinds(case), case.plan.objective.formula
+    is_hill = formula and formula.is_convex != formula.is_concave and not case.plan.objective.is_convex
+    turn = f", or look for a {opposite} instead: {typed({'maximize': not case.plan.config.maximize})}"
+    return f"It has no {wanted} that way. Check the formula and the start{turn if is_hill else ''}."
+
+
+def divergence(case: Case) -> str:
+    plan, loss, norm = case.plan, case.finished.watched.loss, case.finished.watched.gradient_norm
+    kept_improving = len(loss) > 2 and loss[-1] == loss.min() < loss[0] and norm[-1] >= norm[0]
+    if (
+        plan.objective.kind == "function"
+        and kept_improving | isinstance(plan.method.step, str)
+        and not plan.optimum
+    ):
+        return f"The function went {_course(case)} without levelling off. {_unbounded(case)}"
+    what, name = f"the loss went {_course(case)}", plan.config.solver.name
+    if loss[-1] <= loss[0]:
+        what = "the numbers overflowed" + ("" if plan.config.is_linear else " or left the formula's domain")
+    remedy = remedies.shorter_step(case)
+    if above := remedies.above_the_limit(plan, plan.problem.start.theta):
+        return f"{above}, and {what}. {remedy}"
+    if remedy:
+        return f"The step {number(float(plan.method.step))} is too large for {name} here: {what}. {remedy}"
+    return f"With {name}, {what}. {case.remedy(remedies.other_methods(plan))}"
+
+
+def endless_slope(case: Case) -> str | None:
+    """For a function such as x + y, which never levels off, or exp(x), which only grows flatter."""
+    plan, watched, end = case.plan, case.finished.watched, case.finished.end
+    if (
+        plan.objective.kind != "function"
+        or plan.optimum
+        or (end.is_stationary and not plan.objective.is_convex)
+    ):
+        return None
+    if plan.objective.is_quadratic:
+        return f"The function never levels off. {_unbounded(case)}"
+    norms, sizes = watched.gradient_norm[[0, -1]], np.linalg.norm(watched.theta[[0, -1]], axis=1)
+    if end.kind == "minimum" or norms[1] >= 1e-30 * norms[0] or sizes[1] <= sizes[0]:
+        return None
+    first, last = (number(norm, 3) for norm in norms)
+    return f"The gradient fell from {first} to {last}, but the function only flattens. {_unbounded(case)}"
+
+
+def wrong_kind_of_point(case: Case) -> str | None:
+    plan, end, theta = case.plan, case.finished.end, case.finished.watched.theta[-1]
+    idle = end.plateau or (_barely_felt(case) if end.kind != "minimum" else ())
+    if not idle and end.kind not in ("saddle", "maximum", "flat"):
+        return None
+    (wanted, opposite), names = _kinds(case), plan.objective.names
+    where = spelling.listing([f"{names[j]} = {number(theta[j], 4)}" for j in idle or range(len(names))], 4)
+    if idle:
+        subject = "function" if plan.objective.kind == "function" else "model"
+        symptom = f"The run is on a plateau: at {where}, the {subject} does not respond to a change."
+    else:
+        kind = {
+            "saddle": "a saddle, not",
+            "maximum": f"a {opposite}, not",
+            "flat": "a flat spot, which may not be",
+        }
+        symptom = f"The run ended on {kind[str(end.kind)]} a {wanted}: the gradient vanishes at {where}."
+    return f"{symptom} {case.remedy(remedies.ways_off(case, idle)) or 'Try another start.'}"
+
+
+def _barely_felt(case: Case) -> tuple[int, ...]:
+    """The parameters of a model whose doubling would move its predictions by next to nothing."""
+    objective, theta = case.plan.objective, case.finished.watched.theta[-1]
+    if not isinstance(objective, ModelObjective) or objective.is_convex:
+        return ()
+    effects = objective.sensitivities(theta)[0] * np.abs(theta)
+    is_slight = effects < 1e-4 * objective.residual(float(case.finished.watched.loss[-1]))
+    return tuple(np.flatnonzero(is_slight & (theta != 0)).tolist())
+
+
+def shortfall(case: Case) -> str | None:
+    plan, run, stop, distance = case.plan, case.finished.summary, case.plan.budget.stop, _distance(case)
+    if run["status"] == "stalled":
+        return _stall(case)
+    if run["status"] == "converged":
+        if distance is None or run["cause"] not in stop.given:
+            return None
+        remedy = case.remedy(("To go on to the optimum:", each) for each in remedies.ways_on(plan))
+        when = "was met" if run["iterations"] else "was already met at the start"
+        return f"The stop rule {when}, but {distance}. {remedy}"
+    rule = stop_rule_in_words(plan, next(iter(stop.given))) if stop.given else None
+    if case.finished.end.kind == "minimum" and set(stop.given) == {"loss"} and not plan.optimum:
+        return (
+            f"The run settled on a {_kinds(case)[0]} with loss {number(run['loss'])}, short of its stop rule "
+            f"({rule}). Another start may do better. To accept this: {typed(next(remedies.ways_on(plan)))}."
+        )
+    # The default rule asks for more digits than anyone missed.
+    if rule and not stop.stationary:
+        symptom = f"The run reached its cap before its stop rule ({rule})" + (
+            f", and {distance}" if distance else ""
+        )
+    elif distance:
+        symptom = f"At the cap, {distance}"
+    else:
+        return None
+    return f"{symptom}. {remedies.for_a_shortfall(case)}"
+
+
+def _distance(case: Case) -> str | None:
+    """In words, how far the end is from the optimum; None when it is close."""
+    optimum, end, run = case.plan.optimum, case.finished.end, case.finished.summary
+    if end.distance <= FAR:
+        return None
+    if optimum and optimum.unique and optimum.parameters is not None:
+        name, best = case.plan.objective.names[end.furthest], float(optimum.parameters[end.furthest])
+        value = run["parameters"][name]
+        digits = next(
+            (count for count in range(4, 17) if number(value, count - 1) != number(best, count - 1)), 4
+        )
+        return f"{name} is still {number(value, digits)} (at the optimum, {number(best, digits)})"
+    if optimum:
+        return f"the loss is still {number(run['gap'], 3)} from the best possible"
+    return f"the point is still on a slope (gradient norm {number(run['gradient_norm'], 3)})"
+
+
+def _stall(case: Case) -> str:
+    plan, norm = case.plan, case.finished.watched.gradient_norm
+    state = f"The gradient norm went from {number(norm[0], 3)} to {number(norm[-1], 3)}"
+    if case.finished.summary["cause"] == "loss_change":
+        remedy = case.remedy(
+            [*remedies.for_a_spent_schedule(case), *(("Try", each) for each in remedies.ways_on(plan))]
+        )
+        return f"{state}: the loss changed too slowly for stop.loss_change, but has not settled. {remedy}"
+    if norm[-1] > 1e6 * norm[0] and not plan.config.is_linear:
+        return f"{state}, and no step helps: the run is at a pole, or at the edge of the formula's domain."
+    found = [*remedies.for_conditioning(plan, case.finished.watched.theta[-1]), *remedies.other_methods(plan)]
+    return f"{state}, and no step along it helps. {case.remedy(found)}"

@@ -1,0 +1,43 @@
+"""A Hessian as directions and how much the loss curves along each, and Newton's step from them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gdrun.arrays import Floats
+
+_FLAT = 1e-13
+
+
+class Curvature(NamedTuple):
+    """vᵀHv is `values[i]` for column i of `vectors`, and 0 between two columns. Flat is exactly 0."""
+
+    values: Floats
+    vectors: Floats
+
+    @classmethod
+    def of(cls, hessian: Floats) -> "Curvature":
+        """Scaled to a unit diagonal first, so that units cannot pass for flatness."""
+        if not np.isfinite(hessian).all():
+            hessian = np.zeros_like(hessian)
+        diagonal = np.abs(np.diag(hessian))
+        scale = np.where(diagonal > 1e-100, diagonal, 1.0) ** -0.5
+        return cls.within(np.diag(scale), hessian * scale * scale[:, None])
+
+    @classmethod
+    def within(cls, basis: Floats, hessian: Floats, flat: float = _FLAT) -> "Curvature":
+        """`hessian` is in the coordinates that the columns of `basis` span."""
+        values, vectors = np.linalg.eigh(hessian)
+        values[np.abs(values) <= flat * np.abs(values).max(initial=0.0)] = 0.0
+        return cls(values, basis @ vectors)
+
+    @property
+    def flat(self) -> Floats:
+        """The directions that do not curve, as rows."""
+        return np.asarray(self.vectors[:, self.values == 0].T)
+
+    def newton_step(self, gradient: Floats) -> Floats:
+        """−H⁻¹g, in the directions that curve."""
+        slopes = gradient @ self.vectors
+        lengths = np.divide(slopes, self.values, out=np.zeros_like(slopes), where=self.values != 0)
+        return np.asarray(-(self.vectors @ lengths))

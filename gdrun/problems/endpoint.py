@@ -1,0 +1,228 @@
+"""Says what kind of point a run stands on, and how far it has to go, whatever the units.
+
+Newton's steps lead to the nearest stationary point. Each parameter's distance from it is measured on that
+parameter's own scale, and small moves from it must not improve the loss.
+"""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gdrun.arrays import Floats
+from gdrun.problems.curvature import Curvature
+from gdrun.problems.objectives import DataObjective, Objective
+
+EndpointKind = Literal["not_stationary", "minimum", "maximum", "saddle", "flat"]
+
+# Distances, as shares of a parameter's scale.
+ARRIVED, STATIONARY, FAR = 1e-6, 1e-3, 1e-2
+_MOST_STEPS = 100
+
+
+class Optimum(NamedTuple):
+    loss: float
+    # In original units. None where the user gave only the loss.
+    parameters: Floats | None
+    # None where that is unknown.
+    unique: bool | None
+
+
+class Endpoint(NamedTuple):
+    # None where the problem is too large to tell.
+    kind: EndpointKind | None
+    distance: float = 0.0
+    # The parameter that has furthest to go.
+    furthest: int = 0
+    # The parameters to which the loss does not respond.
+    plateau: tuple[int, ...] = ()
+    # True when the bottom is flat, as that of x⁴ is, so that digits come slowly.
+    is_degenerate: bool = False
+    # The stationary point, in the objective's well-scaled coordinates, and whether no other touches it.
+    nearest: Floats | None = None
+    is_isolated: bool | None = None
+
+    @property
+    def is_stationary(self) -> bool:
+        return self.kind != "not_stationary"
+
+    @property
+    def has_arrived(self) -> bool:
+        """Whether a run that stops by default may stop here. Where digits come quickly, it asks for more."""
+        is_exact = self.kind != "minimum" or self.distance <= ARRIVED or self.is_degenerate
+        return self.is_stationary and is_exact and not self.plateau
+
+
+ON_A_SLOPE = Endpoint("not_stationary", math.inf)
+
+
+def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum | None = None) -> Endpoint:
+    """A known `optimum` of a convex objective spares Newton's steps, and also serves at a kink."""
+    if not (objective.has_cheap_hessian or optimum):
+        return Endpoint(None)
+    home = objective.well_scaled
+    theta, start = (objective.scaler.move(point, home.scaler) for point in (theta, start))
+    if optimum is None or optimum.parameters is None:
+        found = _by_newton(home, theta, start)
+        return ON_A_SLOPE if found.is_stationary and objective.disagreement(theta) else found
+    known = _measured(home, theta, home.scaler.from_original(optimum.parameters), start)[0]
+    if optimum.unique or known.is_stationary:
+        return known
+    loss = home.loss_at(theta)
+    is_lowest = loss - optimum.loss <= home.rounding(theta, loss)
+    return Endpoint("minimum") if is_lowest else _by_newton(home, theta, start)
+
+
+def _by_newton(objective: Objective, theta: Floats, start: Floats) -> Endpoint:
+    nearest, (loss, gradient) = theta, objective.loss_and_gradient(theta)
+    for steps in range(_MOST_STEPS):
+        curvature = objective.curvature(nearest)
+        move = curvature.newton_step(gradient)
+        gain, nearest = abs(gradient @ move) / 2, nearest + move
+        loss, gradient = objective.loss_and_gradient(nearest)
+        if not np.isfinite(loss + gradient.sum()):
+            return ON_A_SLOPE
+        scales = _scales(objective, theta, nearest, loss, start)
+        way, last = np.abs((nearest - theta) / scales).max(), np.abs(move / scales).max()
+        if way > 10 * FAR:
+            return ON_A_SLOPE
+        # On a tail such as that of exp(−x²) each step is short too, but the slope never turns.
+        has_turned = gradient @ move >= 0 and gain <= objective.rounding(nearest, loss)
+        if last <= max(1e-9, 1e-6 * way) or has_turned:
+            found, scales = _measured(objective, theta, nearest, start)
+            found = found._replace(is_degenerate=steps > 8, nearest=nearest)
+            return _classified(objective, found, theta, curvature, scales) if found.is_stationary else found
+    return ON_A_SLOPE
+
+
+def _measured(objective: Objective, theta: Floats, best: Floats, start: Floats) -> tuple[Endpoint, Floats]:
+    """How far `theta` is from `best`, which is taken for a minimum; and the parameters' scales."""
+    loss, least = objective.loss_at(theta), objective.loss_at(best)
+    scales, moves, by_loss = _scales(objective, theta, best, least, start), np.abs(theta - best), 0.0
+    if isinstance(objective, DataObjective):
+        moves -= objective.resolution / np.maximum(objective.sensitivities(best)[0], 1e-300)
+        rounding = objective.rounding(best, least)
+        exact = 0.0 if objective.loss.definition.classifies else 1e-24 * objective.rows.target_moments[1]
+        if least > rounding + exact:
+            # A gap of 1% of the loss that remains is far.
+            by_loss = math.sqrt(max(loss - least - rounding, 0.0) / least) / 10
+    distances = moves / scales
+    distance = max(float(distances.max()), by_loss)
+    kind: EndpointKind = "minimum" if distance <= STATIONARY else "not_stationary"
+    return Endpoint(kind, distance, int(distances.argmax())), scales
+
+
+def _scales(objective: Objective, theta: Floats, best: Floats, least: float, start: Floats) -> Floats:
+    """For each parameter, a move that is large for it."""
+    if isinstance(objective, DataObjective):
+        # A move counts by what it does to the predictions. A constant term has no size of its own, since
+        # any shift of the target changes it, so it is held to the noise or to the weakest other term.
+        effect, varying = objective.sensitivities(best)
+        own = np.abs(best) * varying
+        terms = own[own > 1e-9 * own.max()]
+        weakest = terms.min() if len(terms) else float(np.abs(best * effect).max())
+        return np.maximum(own, max(10 * objective.residual(least), weakest, 1e-300)) / np.maximum(
+            effect, 1e-150
+        )
+    moves, scales = np.abs(theta - best), np.abs(best)
+    at_zero = moves > 0.1 * scales
+    if at_zero.any() and not objective.loss_at(best * ~at_zero) <= least + objective.rounding(best, least):
+        at_zero = moves > 1e6 * scales
+    # A parameter whose place is 0 has no size either: it is held to the way it came, or by its cost.
+    scales = np.where(at_zero, np.abs(start), scales)
+    if (displaced := at_zero & (scales == 0)).any():
+        cost, drop = (
+            abs(objective.loss_at(each) - least) for each in (np.where(displaced, theta, best), start)
+        )
+        scales = np.where(displaced, moves * math.sqrt(drop / max(cost, 1e-300)), scales)
+    return np.where(scales > 0, scales, np.where(moves > 0, moves, 1.0))
+
+
+def _classified(
+    objective: Objective, found: Endpoint, theta: Floats, curvature: Curvature, scales: Floats
+) -> Endpoint:
+    assert found.nearest is not None
+    point, flat = found.nearest, curvature.flat
+    loss, gradient = objective.loss_and_gradient(point)
+    rounding = objective.rounding(point, loss)
+    if plateau := _plateau(objective, point, scales):
+        return found._replace(kind="flat", plateau=plateau)
+    moves = STATIONARY * flat / np.abs(flat / scales).max(axis=1, keepdims=True)
+    if _slopes_where_flat(objective, curvature, gradient, moves, 4 * rounding):
+        return ON_A_SLOPE
+    changes = _changes(objective, point, moves, loss, rounding)
+    level = flat[(changes == 0).all(axis=1) & (np.count_nonzero(flat, axis=1) == 1)]
+    # A smooth formula is level along a parameter only where its numbers have underflowed.
+    has_underflowed = (
+        len(level) and objective.kind == "function" and objective.is_smooth and not objective.is_quadratic
+    )
+    if objective.is_convex and not has_underflowed:
+        is_level = (changes == 0).any() or (len(flat) and objective.kind == "linear")
+        is_isolated = False if is_level else True if len(flat) <= 1 else None
+        return found._replace(is_isolated=is_isolated) if (changes >= 0).all() else ON_A_SLOPE
+    signs = set(np.sign(curvature.values)) - {0}
+    if signs:
+        # Just beyond an inflection, such as that of x³, the curvature has the other sign.
+        beyond = objective.curvature(point + 4 * (point - theta)).values
+        signs |= set(np.sign(beyond[np.abs(beyond) > 1e-3])) | (set(changes.flat) - {0})
+    if not objective.is_smooth:
+        probes = _changes(objective, point, _small_moves(curvature, point, rounding), loss, rounding)
+        if (probes < 0).any():
+            # A kink may fall on both sides. A fall on one side only is a slope that the gradient hides.
+            if (probes.prod(axis=1) < 0).any() and not (probes.sum(axis=1) == -2).any():
+                return ON_A_SLOPE
+            signs = set(probes.flat) - {0}
+    if -1 in signs:
+        return found._replace(kind="saddle" if 1 in signs else "maximum")
+    # Straight moves can miss a fall along a curved floor, so with a flat direction a minimum needs more.
+    is_floor = objective.is_nonnegative and loss <= rounding and (signs or (changes > 0).all())
+    if not len(flat) or is_floor or (len(point) == 1 and (changes > 0).all()):
+        return found._replace(is_isolated=True if not len(flat) else None)
+    return found._replace(kind="flat", plateau=tuple(np.abs(level).argmax(axis=1).tolist()))
+
+
+def _slopes_where_flat(
+    objective: Objective, curvature: Curvature, gradient: Floats, moves: Floats, rounding: float
+) -> bool:
+    if len(moves) and isinstance(objective, DataObjective) and objective.loss.definition.classifies:
+        # This loss curves at every score. Where it seems not to, the weights are on their way to infinity.
+        return objective.is_convex and not objective.penalty.any() and objective.kind == "linear"
+    return bool(
+        (np.abs(moves @ gradient) > rounding).any() or (gradient.any() and not curvature.values.any())
+    )
+
+
+def _plateau(objective: Objective, point: Floats, scales: Floats) -> tuple[int, ...]:
+    """The parameters of a model whose effect is slight, and dies away altogether to one side."""
+    if not isinstance(objective, DataObjective) or objective.is_convex:
+        return ()
+    effect = objective.sensitivities(point)[0]
+
+    def dies_away(j: int) -> bool:
+        move = STATIONARY * scales * (np.arange(len(point)) == j)
+        return not all(
+            objective.sensitivities(point + side * move)[0][j] > effect[j] / 10 for side in (1, -1)
+        )
+
+    return tuple(filter(dies_away, np.flatnonzero(np.abs(point) < scales / 10).tolist()))
+
+
+def _small_moves(curvature: Curvature, point: Floats, rounding: float) -> Floats:
+    """Moves whose rise by the curvature is barely above rounding, so that any kink shows instead."""
+    directions = curvature.vectors.T
+    mixed = np.random.default_rng(0).standard_normal((4, len(directions))) @ directions
+    directions, size = (
+        np.vstack([directions, mixed]),
+        np.linalg.norm(np.linalg.solve(curvature.vectors, point)),
+    )
+    lengths = {math.sqrt(100 * rounding) or 1e-30, 1e-8 * float(size)} - {0.0}
+    return np.vstack([length * directions for length in lengths])
+
+
+def _changes(objective: Objective, point: Floats, moves: Floats, loss: float, rounding: float) -> Floats:
+    """For each move and its opposite: 1 if the loss rises or is not defined, −1 if it falls, else 0."""
+    changes = np.array(
+        [[objective.loss_at(point + side * move) - loss for side in (1, -1)] for move in moves]
+    )
+    changes = np.nan_to_num(changes.reshape(-1, 2), nan=np.inf)
+    return np.asarray(np.sign(changes) * (np.abs(changes) > 2 * rounding))

@@ -1,0 +1,139 @@
+"""Objectives with no data: a typed formula, or the user's own Python function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gdrun.arrays import EPSILON, Floats
+from gdrun.errors import InputError
+from gdrun.formula import Program
+from gdrun.problems.objectives import Objective
+from gdrun.wording import number
+
+_MOST_DIFFERENCED_PARAMETERS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionObjective(Objective):
+    kind = "function"
+    maximize: bool
+
+    @property
+    def sign(self) -> float:
+        return -1.0 if self.maximize else 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class FormulaObjective(FunctionObjective):
+    program: Program
+
+    def evaluate(self, theta: Floats, gradient: Floats) -> float:
+        value = float(self.program.value_and_gradient(theta, None, gradient))
+        if self.maximize:
+            np.negative(gradient, out=gradient)
+        return self.sign * value
+
+    def hessian(self, theta: Floats) -> Floats:
+        return self.sign * self.program.hessian(theta)
+
+    def rounding(self, theta: Floats, loss: float) -> float:
+        return (
+            4 * EPSILON * float(np.nan_to_num(self.program.magnitude(theta), nan=abs(loss), posinf=abs(loss)))
+        )
+
+    @property
+    def formula(self) -> Program:
+        return self.program
+
+    @property
+    def is_convex(self) -> bool:
+        return self.program.is_concave if self.maximize else self.program.is_convex
+
+    @property
+    def is_quadratic(self) -> bool:
+        return self.program.is_quadratic
+
+    @property
+    def is_nonnegative(self) -> bool:
+        return self.program.is_nonnegative and not self.maximize
+
+
+@dataclass(frozen=True, eq=False)
+class CallableObjective(FunctionObjective):
+    # Takes the parameters, and returns (value, gradient).
+    function: Callable[[Floats], Any]
+
+    def evaluate(self, theta: Floats, gradient: Floats) -> float:
+        gradient[:] = np.nan
+        if not np.isfinite(theta).all():
+            return np.nan
+        try:
+            answer = self.function(theta.copy())
+        except ArithmeticError:
+            # Python's floats raise where NumPy's overflow, and divergence is a status.
+            return np.nan
+        try:
+            value, slopes = answer
+            gradient[:] = self.sign * np.asarray(slopes, dtype=np.float64).reshape(theta.shape)
+            return self.sign * np.asarray(value, dtype=np.float64).item()
+        except (TypeError, ValueError):
+            raise InputError(
+                f"function must return (value, gradient): one number, and one for each of the {len(theta)} "
+                f"parameters. It returned {answer!r:.200}."
+            ) from None
+
+    @property
+    def well_scaled(self) -> "CallableObjective":
+        """The analysis goes where the descent did not, and `math.log` raises there."""
+
+        def forgiving(theta: Floats) -> Any:
+            try:
+                return self.function(theta)
+            except ValueError:
+                return np.nan, np.full(len(theta), np.nan)
+
+        return CallableObjective(self.names, self.scaler, self.maximize, forgiving)
+
+    def hessian(self, theta: Floats) -> Floats:
+        """Central differences of the user's gradient: the only curvature that is not exact."""
+        evaluate, nudges = self.well_scaled.loss_and_gradient, np.diag(1e-5 * _sizes(theta))
+        rows: Floats = np.array(
+            [
+                (evaluate(theta + nudge)[1] - evaluate(theta - nudge)[1]) / (2 * nudge.max())
+                for nudge in nudges
+            ]
+        )
+        return (rows + rows.T) / 2
+
+    def rounding(self, theta: Floats, loss: float) -> float:
+        """Its terms are unknown, so it is taken to cancel as its values a little way off would."""
+        nearby = np.nan_to_num(self.well_scaled.loss_at(1.1 * theta), posinf=0.0, neginf=0.0)
+        return 1000 * EPSILON * max(abs(loss), min(abs(float(nearby)), 1e16 * abs(loss)))
+
+    @property
+    def has_cheap_hessian(self) -> bool:
+        return self.size <= _MOST_DIFFERENCED_PARAMETERS
+
+    def disagreement(self, theta: Floats) -> str | None:
+        """Of many parameters, some are tried."""
+        (loss, gradient), loss_at = self.loss_and_gradient(theta), self.well_scaled.loss_at
+        rounding, sizes = self.rounding(theta, loss), _sizes(theta)
+        for j in np.unique(np.linspace(0, self.size - 1, _MOST_DIFFERENCED_PARAMETERS).astype(int)):
+            axis = np.arange(self.size) == j
+            moves = sizes[j] * np.array([[1e-4, -1e-4], [1e-6, -1e-6]])
+            slopes = np.array(
+                [[(loss_at(theta + move * axis) - loss) / move for move in pair] for pair in moves]
+            )
+            coarse, fine = slopes.mean(axis=1)
+            # At a kink any slope between those of its two sides is right.
+            excess = max(slopes.min() - gradient[j], gradient[j] - slopes.max())
+            if excess > 0.01 * abs(fine) + 10 * abs(coarse - fine) + rounding / moves[1, 0]:
+                given, true = (number(self.sign * float(slope), 4) for slope in (gradient[j], fine))
+                return f"it gives {self.names[j]} a slope of {given}, where the values have {true}"
+        return None
+
+
+def _sizes(theta: Floats) -> Floats:
+    return np.where(np.abs(theta) > 1e-12, np.abs(theta), 1e-2)

@@ -1,0 +1,54 @@
+"""The loss in a form that is cheap to evaluate at thousands of points, in original units."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from gdrun.arrays import Floats
+from gdrun.problems.linear import LinearObjective
+from gdrun.problems.model import Model
+from gdrun.problems.objectives import DataObjective, Objective
+
+_MOST_ROWS, _MOST_CELLS, _SCORES_AT_ONCE = 2000, 400_000, 2**16
+
+
+class CheapLoss(NamedTuple):
+    # A row of parameters per point -> the loss at each; NaN outside the function's domain.
+    at: Callable[[Floats], Floats]
+    # False when it sees only some of the rows.
+    exact: bool = True
+    # True when each point costs a call to the user's own Python function.
+    costly: bool = False
+    is_formula: bool = False
+
+
+def sample_of(objective: DataObjective) -> tuple[Floats, Floats]:
+    x, y = objective.rows.spread(min(_MOST_ROWS, max(200, _MOST_CELLS // objective.rows.width)))
+    return x.astype(np.float64), y.copy()
+
+
+def cheap_loss(objective: Objective) -> CheapLoss:
+    formula, sign = objective.formula, objective.sign
+    if isinstance(objective, DataObjective):
+        return _on_rows(objective)
+    if formula:
+        return CheapLoss(
+            lambda points: np.full(len(points), formula.value(points.T), np.float64), is_formula=True
+        )
+    return CheapLoss(
+        lambda points: sign * np.array(list(map(objective.well_scaled.loss_at, points))), costly=True
+    )
+
+
+def _on_rows(objective: DataObjective) -> CheapLoss:
+    if isinstance(objective, LinearObjective):
+        objective = objective.variant(False, False, compress=objective.has_cheap_hessian).compact
+    (x, y), model = sample_of(objective), Model.of(objective)
+
+    def loss_at(points: Floats) -> Floats:
+        parts = np.array_split(points, 1 + len(points) * len(y) // _SCORES_AT_ONCE)
+        means = [objective.loss(model.scores(part, x), y)[0].mean(axis=1) for part in parts]
+        return np.asarray(np.concatenate(means) + (objective.penalty * points * points).sum(axis=1) / 2)
+
+    return CheapLoss(loss_at, exact=len(y) == len(objective.rows))

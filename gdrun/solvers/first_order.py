@@ -1,0 +1,226 @@
+"""The first-order solver: an update rule in a loop that either engine runs, on all rows or on batches."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar, overload
+
+import numpy as np
+
+from gdrun.arrays import Floats, Integers
+from gdrun.data.rows import index_type
+from gdrun.errors import InputError
+from gdrun.problems.objectives import DataObjective
+from gdrun.problems.problem import Point, Problem
+from gdrun.solvers import auto_step
+from gdrun.solvers.kernels.engines import prepare
+from gdrun.solvers.kernels.loops import full_batch_loop, sampled_loop, single_row_loop
+from gdrun.solvers.line_searches import Search
+from gdrun.solvers.sampling import Order, Stream, generator, orders
+from gdrun.solvers.solver import (
+    OPTIMIZERS,
+    PLAIN_NAMES,
+    UNMEASURED,
+    AutoStep,
+    Iterates,
+    Method,
+    Optimizer,
+    Solver,
+)  # fmt: skip
+from gdrun.solvers.updates import UpdateRule
+from gdrun.solvers.whole_vector import Stepwise
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+MOST_STATES = 10
+# Keeps a block's buffers in the processor's cache.
+_BLOCK_NUMBERS = 2**17
+_ONES, _NO_ITERATIONS = np.ones(_BLOCK_NUMBERS), np.arange(0)
+
+
+@dataclass(frozen=True, eq=False)
+class Rule(UpdateRule, Optimizer):
+    # From its options to its `stability`.
+    limit: Callable[..., float] | None = None
+
+    def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
+        if isinstance(methods[0].step, str):
+            return Stepwise(_steepest_descent, problem, methods[0])
+        solver = (_FullBatch if methods[0].batches.full else _Sampled)(self, problem, methods)
+        solver.advance(0, _NO_ITERATIONS)
+        return solver
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.is_bundled and self.name == "plain"
+
+    @property
+    def takes_noise(self) -> bool:
+        return True
+
+    @property
+    def search(self) -> str | None:
+        return "backtracking" if self._is_plain else None
+
+    def auto_search(self, is_linear: bool) -> str | None:
+        return None if is_linear else self.search
+
+    def auto_step(self, problem: Problem, method: Method) -> AutoStep:
+        response = auto_step.PLAIN if self._is_plain else auto_step.response_of(self, method.optimizer.values)
+        return auto_step.choose(response, problem, method)
+
+    def stability(self, values: tuple[float, ...]) -> float | None:
+        return self.limit(*values) if self.limit else None
+
+    @property
+    def may_ripple(self) -> bool:
+        return not self._is_plain
+
+    @property
+    def effort(self) -> int:
+        return 1 + self.states
+
+    @property
+    def may_compile(self) -> bool:
+        return self.elementwise
+
+    def require_compilable(self, values: tuple[float, ...]) -> None:
+        if not self.is_bundled and self.mixes_coordinates(values):
+            raise InputError(
+                f"engine: numba cannot compile the rule {self.name}, which works on the whole vector. "
+                "Do not call it elementwise, and use -s engine=numpy."
+            )
+
+
+@overload
+def rule(function: Function, /) -> Function: ...
+@overload
+def rule(*, states: int = 0, elementwise: bool = False) -> Callable[[Function], Function]: ...
+def rule(function: Any = None, /, *, states: int = 0, elementwise: bool = False) -> Any:
+    """Register `function(gradient, state, parameter, t, *, options...)` as an optimizer of the same name.
+
+    It returns the direction d, and a tuple of `states` new states. Each update is θ ← θ − step · d.
+    Say `elementwise=True` if no coordinate's update depends on another's, and long runs will be compiled.
+    """
+    if function is None:
+        return partial(rule, states=states, elementwise=elementwise)
+    if not inspect.isfunction(function) or type(states) is not int or not 0 <= states <= MOST_STATES:
+        raise InputError(
+            f"Write @gdrun.rule(states=N), with N from 0 to {MOST_STATES}, directly above a plain function."
+        )
+    new = Rule(function, states, bool(elementwise))
+    if (namesake := OPTIMIZERS.get(new.name.lower())) and namesake.is_bundled:
+        raise InputError(f"The rule {new.name} has the name of a bundled optimizer. Rename the function.")
+    if fault := new.fault():
+        raise InputError(
+            f"The rule {new.name} does not work: {fault}. Write it as "
+            f"def {new.name}(gradient, state, parameter, t, *, option=0.9), "
+            f"and return the direction and a tuple of {states} new state(s)."
+        )
+    OPTIMIZERS[new.name] = new
+    return function
+
+
+def bundled_rule(states: int, limit: Callable[..., float] | None = None) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        names = PLAIN_NAMES if function.__name__ == "plain" else [function.__name__]
+        OPTIMIZERS.update(dict.fromkeys(names, Rule(function, states, True, limit)))
+        return function
+
+    return register
+
+
+def _steepest_descent(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
+    point = problem.at(theta)
+    while found := search(point, -point.gradient):
+        yield (point := found)
+
+
+class _FirstOrder(Solver):
+    """Holds the state between blocks, and hands each block's steps and noise to a loop."""
+
+    def __init__(self, rule: Rule, problem: Problem, methods: Sequence[Method]) -> None:
+        self._method, self._done, self._size = methods[0], 0, problem.objective.size
+        self._thetas, self._gradient = (
+            np.tile(problem.start.theta, (len(methods), 1)),
+            problem.start.gradient.copy(),
+        )
+        # Each coordinate's states lie side by side.
+        self._states = np.zeros((len(methods), self._size * rule.states))
+        self._steps = np.array([each.step for each in methods], np.float64)
+        self._chance = generator(self._method.seed, Stream.NOISE) if self._method.noise else None
+
+    def room(self) -> int:
+        return max(1, _BLOCK_NUMBERS // (self._size + 2))
+
+    def keep(self, lanes: list[int]) -> None:
+        self._thetas, self._states, self._steps = self._thetas[lanes], self._states[lanes], self._steps[lanes]
+
+    def _factors(self, count: int) -> Floats:
+        schedule, k = self._method.schedule, self._done
+        if schedule.name == "constant":
+            return _ONES[:count]
+        return np.asarray(schedule(np.arange(k, k + count, dtype=float), self._method.cap))
+
+    def _noise(self, count: int) -> Floats:
+        if self._chance is None:
+            return np.empty((0, 0))
+        return self._chance.normal(0.0, self._method.noise, (count, self._size))
+
+
+class _FullBatch(_FirstOrder):
+    def __init__(self, rule: Rule, problem: Problem, methods: Sequence[Method]) -> None:
+        super().__init__(rule, problem, methods)
+        self._loop = prepare(self._method.engine, full_batch_loop, problem.objective.compact, rule)
+        # Used again for each block, as new memory is slow to touch.
+        most = min(self.room(), self._method.cap)
+        self._buffers = (np.empty((most, self._size)), *np.empty((3, most)))
+
+    def advance(self, count: int, wanted: Integers) -> list[Iterates]:
+        points, losses, norms, steps = (buffer[:count] for buffer in self._buffers)
+        np.multiply(self._steps[0], self._factors(count), out=steps)
+        self._loop(
+            self._method.optimizer.values, self._thetas[0], self._gradient, self._states[0],
+            self._done, steps, self._noise(count), points, losses, norms,
+        )  # fmt: skip
+        iterations = np.arange(self._done + 1, self._done + count + 1)
+        self._done += count
+        return [Iterates(iterations, points, losses, norms, steps, iterations.astype(np.float64))]
+
+
+class _Sampled(_FirstOrder):
+    """A row is fetched once for all lanes. A lane's numbers never depend on its neighbours."""
+
+    def __init__(self, rule: Rule, problem: Problem, methods: Sequence[Method]) -> None:
+        super().__init__(rule, problem, methods)
+        method, objective = self._method, problem.objective
+        assert isinstance(objective, DataObjective)
+        make_loop = single_row_loop if method.batches.size == 1 and not method.noise else sampled_loop
+        self._loop = prepare(method.engine, make_loop, objective, rule, method.batches.size)
+        self._orders = orders(objective.rows, method.batches, method.seed, method.cap, method.orders)
+        self._order, self._left, self._position = (
+            Order(np.empty(0, index_type(len(objective.rows.y))), 1, 0),
+            0,
+            0,
+        )
+
+    def room(self) -> int:
+        if self._left == 0:
+            self._order = next(self._orders)
+            self._left, self._position = self._order.updates, 0
+        return min(self._left, super().room() if self._method.noise else _BLOCK_NUMBERS)
+
+    def advance(self, count: int, wanted: Integers) -> list[Iterates]:
+        method, order, factors = self._method, self._order, self._factors(count)
+        points = np.empty((len(self._steps), len(wanted), self._size))
+        self._position = self._loop(
+            method.optimizer.values, self._thetas, self._gradient, self._states, self._done, self._steps,
+            factors, self._noise(count), order.indices, self._position, method.batches.size, order.period,
+            wanted, points,
+        )  # fmt: skip
+        steps, epochs = self._steps[:, None] * factors[wanted - self._done - 1], method.batches.epochs(wanted)
+        self._left -= count
+        self._done += count
+        lanes = zip(points, *np.full((2, *steps.shape), UNMEASURED), steps, strict=True)
+        return [Iterates._make((wanted, *lane, epochs)) for lane in lanes]

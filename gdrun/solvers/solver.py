@@ -1,0 +1,147 @@
+"""The one interface of all optimizers. A solver makes iterates, and knows nothing of when to stop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gdrun.arrays import Flags, Floats, Integers
+from gdrun.caching import BoundedCache
+from gdrun.options import Definition, Spec
+from gdrun.problems.problem import Problem
+from gdrun.solvers.sampling import Batches, Order
+
+EngineName = Literal["numpy", "compiled"]
+# The gradient norm of an iterate whose loss the solver had no need of.
+UNMEASURED = -1.0
+
+
+class Iterates(NamedTuple):
+    """Points on the way, in the space descended, with their full-data loss and gradient norm."""
+
+    iteration: Integers
+    theta: Floats
+    loss: Floats
+    gradient_norm: Floats
+    # The step that led to each, and the work done until then.
+    step: Floats
+    epoch: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.iteration)
+
+    def pick(self, which: slice | Integers | Flags) -> "Iterates":
+        return Iterates._make(column[which] for column in self)
+
+    def at(self, iterations: Integers) -> "Iterates":
+        """Those of `iterations` that are not past the last."""
+        positions = self.iteration.searchsorted(iterations)
+        return self.pick(positions[positions < self.size])
+
+    def until(self, iteration: int) -> "Iterates":
+        return self.pick(slice(int(self.iteration.searchsorted(iteration, side="right"))))
+
+    @classmethod
+    def join(cls, parts: Sequence["Iterates"]) -> "Iterates":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True)
+class Method:
+    """How to descend, with no `auto` left."""
+
+    optimizer: Spec["Optimizer"]
+    # A number, or the name of a line search.
+    step: float | str
+    schedule: Spec[Definition]
+    batches: Batches
+    noise: float
+    # The most iterations, over which a schedule runs.
+    cap: int
+    seed: int
+    engine: EngineName
+    orders: BoundedCache[Order]
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.noise > 0 or not self.batches.full
+
+
+class Solver(ABC):
+    """Sampled methods that differ only in their step can share one, each in a lane."""
+
+    @abstractmethod
+    def room(self) -> int:
+        """The most iterations that the next block may hold."""
+
+    @abstractmethod
+    def advance(self, count: int, wanted: Integers) -> list[Iterates]:
+        """Make `count` iterations, or fewer if no better point is left.
+
+        A lane gives all its iterates at full batch, and else those `wanted`. They last until the next call.
+        """
+
+    def keep(self, lanes: list[int]) -> None:  # noqa: B027 (a single lane has none to drop)
+        """Go on with these lanes only."""
+
+
+class AutoStep(NamedTuple):
+    size: float
+    needs_decay: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Optimizer(Definition, ABC):
+    """What can be named under `optimizer`. All that other code asks of one is here."""
+
+    @abstractmethod
+    def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
+        """Ready to run: whatever needs compiling is compiled."""
+
+    @property
+    def takes_noise(self) -> bool:
+        """Whether it can work with the gradient of a batch, or with a noisy one."""
+        return False
+
+    @property
+    def search(self) -> str | None:
+        """The line search that suits it, or None if it can use none."""
+        return None
+
+    def auto_search(self, is_linear: bool) -> str | None:
+        """What `step_size: auto` means at full batch, with no schedule or noise; None for a number."""
+        return self.search
+
+    def auto_step(self, problem: Problem, method: Method) -> AutoStep:
+        """A number for `step_size: auto`, where no line search takes its place."""
+        return AutoStep(1.0, False)
+
+    def stability(self, values: tuple[float, ...]) -> float | None:
+        """The largest stable step at a curvature of 1, if it has such a limit."""
+        return None
+
+    @property
+    def may_ripple(self) -> bool:
+        """Whether the loss can rise for a while in a healthy full-batch run."""
+        return True
+
+    @property
+    def effort(self) -> int | None:
+        """Its update's passes over the parameters, or None if Python makes the update on either engine."""
+        return None
+
+    @property
+    def may_compile(self) -> bool:
+        """Whether `engine: auto` may."""
+        return True
+
+    def require_compilable(self, values: tuple[float, ...]) -> None:
+        """Raise `InputError` if the compiled engine would change what it does."""
+
+
+OPTIMIZERS: dict[str, Optimizer] = {}
+# The names of plain descent, and the batch size that each stands for.
+PLAIN_NAMES: dict[str, int | Literal["full"]] = {"bgd": "full", "gd": "full", "sgd": 1, "mbgd": 32}
