@@ -16,13 +16,15 @@ class Curvature(NamedTuple):
     vectors: Floats
 
     @classmethod
-    def of(cls, hessian: Floats) -> "Curvature":
+    def of(cls, hessian: Floats, basis: Floats | None = None) -> "Curvature":
         """Scaled to a unit diagonal first, so that units cannot pass for flatness."""
         if not np.isfinite(hessian).all():
             hessian = np.zeros_like(hessian)
         diagonal = np.abs(np.diag(hessian))
         scale = np.where(diagonal > 1e-100, diagonal, 1.0) ** -0.5
-        return cls.within(np.diag(scale), hessian * scale * scale[:, None])
+        return cls.within(
+            np.diag(scale) if basis is None else basis * scale, hessian * scale * scale[:, None]
+        )
 
     @classmethod
     def within(cls, basis: Floats, hessian: Floats, flat: float = _FLAT) -> "Curvature":

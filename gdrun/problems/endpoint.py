@@ -11,6 +11,7 @@ import numpy as np
 
 from gdrun.arrays import Floats
 from gdrun.problems.curvature import Curvature
+from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
 
 EndpointKind = Literal["not_stationary", "minimum", "maximum", "saddle", "flat"]
@@ -88,10 +89,14 @@ def _by_newton(objective: Objective, theta: Floats, start: Floats) -> Endpoint:
             return ON_A_SLOPE
         # On a tail such as that of exp(−x²) each step is short too, but the slope never turns.
         has_turned = gradient @ move >= 0 and gain <= objective.rounding(nearest, loss)
-        if last <= max(1e-9, 1e-6 * way) or has_turned:
+        if last <= max(1e-9, 1e-4 * way if steps > 20 else 1e-6 * way) or has_turned:
             found, scales = _measured(objective, theta, nearest, start)
             found = found._replace(is_degenerate=steps > 8, nearest=nearest)
-            return _classified(objective, found, theta, curvature, scales) if found.is_stationary else found
+            if not found.is_stationary:
+                return found
+            # Just beside the floor of a curved valley, the floor itself seems to curve either way.
+            curvature = curvature if objective.is_convex else objective.curvature(nearest)
+            return _classified(objective, found, theta, curvature, scales)
     return ON_A_SLOPE
 
 
@@ -184,12 +189,11 @@ def _classified(
 def _slopes_where_flat(
     objective: Objective, curvature: Curvature, gradient: Floats, moves: Floats, rounding: float
 ) -> bool:
-    if len(moves) and isinstance(objective, DataObjective) and objective.loss.definition.classifies:
-        # This loss curves at every score. Where it seems not to, the weights are on their way to infinity.
-        return objective.is_convex and not objective.penalty.any() and objective.kind == "linear"
-    return bool(
-        (np.abs(moves @ gradient) > rounding).any() or (gradient.any() and not curvature.values.any())
-    )
+    is_steep = bool((np.abs(moves @ gradient) > rounding).any())
+    if isinstance(objective, LinearObjective):
+        # The logistic loss curves at every score. Where it seems not to, weights are growing for ever.
+        return is_steep or bool(len(moves) and objective.loss.definition.classifies and not objective.l2)
+    return is_steep or bool(gradient.any() and not curvature.values.any())
 
 
 def _plateau(objective: Objective, point: Floats, scales: Floats) -> tuple[int, ...]:

@@ -126,7 +126,10 @@ class LinearObjective(DataObjective):
             found = Curvature.within(basis, basis.T @ self.hessian(theta) @ basis, 50 * EPSILON * ratio**2)
         else:
             mean = self.rows.mean(lambda x, y: self._hessian_sum(theta, x, y, basis), least_rows=self.size)
-            found = Curvature.within(basis, mean + (basis.T * self.penalty) @ basis)
+            hessian = mean + (basis.T * self.penalty) @ basis
+            # With a penalty this loss curves every way, however little: no direction may pass for flat.
+            is_strict = self.l2 and self.loss.definition.classifies
+            found = Curvature.of(hessian, basis) if is_strict else Curvature.within(basis, hessian)
         return Curvature(np.maximum(found.values, 0.0), found.vectors)
 
     @cached_property

@@ -136,8 +136,12 @@ class Backtracking(LineSearch):
 class Wolfe(LineSearch):
     """Goes where the loss has fallen enough and the slope has eased by a tenth (strong Wolfe conditions)."""
 
+    def __init__(self, c2: float = 0.9) -> None:
+        super().__init__()
+        self._c2 = c2
+
     def _along(self, line: _Line, guess: float) -> _Trial | None:
-        return line.bracket(guess, _SUFFICIENT_DECREASE, 0.9, 1e-3)
+        return line.bracket(guess, _SUFFICIENT_DECREASE, self._c2, 1e-3)
 
 
 class Exact(LineSearch):

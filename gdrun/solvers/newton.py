@@ -15,12 +15,17 @@ from gdrun.solvers.whole_vector import optimizer
 @optimizer(search="wolfe")
 def newton(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
     """d = H⁻¹g. Under a line search, curvatures count by their size, so it descends and leaves saddles."""
+    direction = _pure if isinstance(search, FixedStep) else _downhill
     point: Point | None = problem.at(theta)
     while point:
-        curvature, is_pure = problem.curvature(point.theta), isinstance(search, FixedStep)
-        direction = curvature.newton_step(point.gradient) if is_pure else _downhill(point, curvature)
-        if point := search(point, direction, 1.0):
+        if point := search(point, direction(point, problem.curvature(point.theta)), 1.0):
             yield point
+
+
+def _pure(point: Point, curvature: Curvature) -> Floats:
+    """On a slope with no curvature at all, the step is endless."""
+    is_endless = point.gradient.any() and not curvature.values.any()
+    return point.gradient * -np.inf if is_endless else curvature.newton_step(point.gradient)
 
 
 def _downhill(point: Point, curvature: Curvature) -> Floats:

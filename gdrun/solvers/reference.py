@@ -49,7 +49,7 @@ def _steps(objective: Objective, theta: Floats, most: int) -> Iterator[Point]:
     problem = Problem(
         objective, Start(theta, *objective.loss_and_gradient(theta)), objective.loss_and_gradient
     )
-    return islice(newton(problem, theta, Wolfe()), most)
+    return islice(newton(problem, theta, Wolfe(c2=0.1)), most)
 
 
 def _search(objective: Objective, start: Floats, may_go_on: Callable[[], bool], most: int) -> Reference:
@@ -57,7 +57,9 @@ def _search(objective: Objective, start: Floats, may_go_on: Callable[[], bool], 
     for count, point in enumerate(_steps(objective, start, most), 1):
         if not (may_go_on() and math.isfinite(point.loss)):
             return Reference()
-        is_level, theta, loss = loss - point.loss <= 1e-10 * abs(point.loss), point.theta, point.loss
+        has_settled = (np.abs(point.theta - theta) <= 1e-10 * np.abs(point.theta - start)).all()
+        is_level = bool(has_settled or loss - point.loss <= 1e-10 * abs(point.loss))
+        theta, loss = point.theta, point.loss
         if (is_level or count % 16 == 0) and any(found := _conclusion(objective, theta, start, is_level)):
             return found
     return _conclusion(objective, theta, start, True)
@@ -67,7 +69,7 @@ def _conclusion(objective: Objective, theta: Floats, start: Floats, is_level: bo
     if isinstance(objective, LinearObjective) and objective.is_separated_by(theta):
         return Reference(is_separable=True)
     end = locate(objective, theta, start) if is_level else None
-    if not (end and end.kind == "minimum" and end.has_arrived):
+    if not (end and end.kind == "minimum"):
         return Reference()
     assert end.nearest is not None
     theta, unique = (

@@ -1,11 +1,13 @@
 """Advice names what went wrong in the run's numbers, and what it says to type really helps."""
 
+import re
 import shlex
 
 import numpy as np
 import pytest
 
 import gdrun
+from gdrun.solvers.solver import OPTIMIZERS
 
 LINE = {"samples": 60, "features": {"x": {"uniform": [0, 2]}}, "target": "5 + 3x", "noise": 0.5}
 HOUSES = LINE | {"features": {"x": {"uniform": [100, 900]}}, "noise": 100}
@@ -22,7 +24,7 @@ def follow(config, advice):
 
 
 SHORTFALLS = {
-    "not below the limit 0.1 ": ELLIPSE | {"step_size": 0.11},
+    "not below the limit 0.1,": ELLIPSE | {"step_size": 0.11},
     "step 0.1 is not below the limit": ELLIPSE | {"step_size": 0.1},
     "step 3 is too large for sgd": {"data": LINE, "optimizer": "sgd", "step_size": 3},
     "5.3 times the limit 0.19,": ELLIPSE | {"optimizer": "momentum", "step_size": 1},
@@ -121,3 +123,126 @@ def test_advice_for_any_linear_run_is_valid_and_never_diverges(seed):
     }
     for advice in gdrun.run(config).summary["advice"]:
         assert follow(config, advice)["status"] != "diverged", advice
+
+
+def test_a_step_far_over_the_limit_is_named_before_its_conditioning():
+    chance = np.random.default_rng(0)
+    x = chance.uniform(30, 100, (100, 2))
+    data = {"x": x, "y": 1 * (x.sum(axis=1) + 8 * chance.logistic(size=100) > 125)}
+    config = {"data": data, "loss": "logistic", "step_size": 0.01, "max_iterations": 1500}
+    (advice,) = gdrun.run(config).summary["advice"]
+    assert "12 times the limit" in advice and "the loss rose" in advice
+    assert follow(config, advice)["status"] == "converged"
+
+
+YEARS, TIMES = np.linspace(1900, 2000, 30), np.linspace(1000, 6000, 6)
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "y", "start"),
+    [
+        ("a * exp(-k * x)", TIMES, 500 * np.exp(-TIMES / 2500), {"a": 1, "k": 1}),
+        ("a / (1 + exp(-k * (x - m)))", YEARS, 90 / (1 + np.exp(195 - YEARS / 10)), {"a": 1, "k": 1, "m": 1}),
+    ],
+    ids=["underflow", "saturation"],
+)
+def test_a_plateau_is_named_and_the_advised_start_finds_the_fit(model, x, y, start):
+    config = {"data": {"x": x, "y": y}, "model": model, "start": start}
+    summary = gdrun.run(config).summary
+    assert summary["status"] == "stalled" and "plateau" in summary["advice"][0]
+    assert follow(config, summary["advice"][0])["metrics"]["r2"] > 0.9999
+
+
+@pytest.mark.parametrize("case", ["a cubic in years", "columns that nearly sum to 0"])
+def test_hard_conditioning_gets_a_method_that_finds_the_answer(case):
+    chance = np.random.default_rng(0)
+    x = chance.standard_normal((30, 3))
+    x[:, 2] = 1e-8 * x[:, 2] - x[:, 0] - x[:, 1]
+    x = (1990 + YEARS[:, None] / 10) ** [1, 2, 3] if "cubic" in case else x
+    config = {"data": {"x": x, "y": np.sin(YEARS / 15) + 0.01 * chance.standard_normal(30)}}
+    before = gdrun.run(config).summary
+    after = follow(config, before["advice"][0])
+    assert after["loss"] == pytest.approx(before["optimum"]["loss"], rel=1e-6)
+
+
+def test_an_advised_penalty_is_in_the_datas_units_and_owns_up():
+    for unit in (1e-4, 1, 1e4):
+        config = {"data": {"x": np.arange(8) * unit, "y": [0] * 4 + [1] * 4}, "loss": "logistic"}
+        (advice,) = gdrun.run(config, max_iterations=50).summary["advice"]
+        assert "changes the problem" in advice
+        assert 0.03 < follow(config, advice)["loss"] < 0.3
+
+
+def dog(gradient, state, parameter, t):
+    start = parameter if t == 1 else state[0]
+    reach = np.maximum(state[1], max(np.linalg.norm(parameter - start), 1e-6))
+    squares = state[2] + np.sum(gradient**2)
+    return reach / np.sqrt(squares + 1e-30) * gradient, (start, reach, squares)
+
+
+def uphill(gradient, state, parameter, t):
+    return -gradient, state
+
+
+def dividing(gradient, state, parameter, t):
+    return gradient / state[0], (gradient**2, *state[1:])
+
+
+def projected(gradient, state, parameter, t):
+    return (parameter - np.clip(parameter - 0.1 * gradient, -1, 1)) / 0.1, state
+
+
+@pytest.mark.parametrize(("rule", "step"), [(dog, 1), (uphill, 0.1), (dividing, 0.1), (projected, 0.1)])
+def test_nothing_is_guessed_about_a_users_rule(monkeypatch, rule, step):
+    monkeypatch.setitem(OPTIMIZERS, rule.__name__, OPTIMIZERS["bgd"])
+    monkeypatch.delitem(OPTIMIZERS, rule.__name__)
+    gdrun.rule(states=3)(rule)
+    config = {"data": LINE, "optimizer": rule.__name__, "step_size": step, "max_iterations": 40}
+    (advice,) = gdrun.run(config).summary["advice"]
+    assert not any(word in advice for word in ("step", "decay", "floor"))
+
+
+def test_tuning_is_never_second_guessed():
+    on = {"data": HOUSES, "step_size": 1e-7, "max_iterations": 20}
+    for run in gdrun.compare(["bgd", "adam", "rmsprop"], on=on, tune=True).summary["runs"]:
+        assert not re.search(r"step_size=\d", str(run["advice"]))
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "limit"), [("bgd", 0.02), ("momentum", 0.038), ("nesterov", 0.038 / 2.8)]
+)
+def test_the_step_limit_is_that_of_the_method_in_use(optimizer, limit):
+    config = {"function": "50x^2", "start": 1, "optimizer": optimizer, "max_iterations": 2000}
+    below, above = (gdrun.run(config, step_size=share * limit).summary for share in (0.98, 1.02))
+    assert below["analysis"]["step_limit"] == pytest.approx(limit)
+    assert below["loss"] < 1e-9 and above["status"] == "diverged"
+
+
+@pytest.mark.parametrize("step", ["auto", 0.1])
+def test_a_wrong_gradient_is_warned_about_with_both_slopes(step):
+    config = {"function": lambda x: (float((x[0] - 3) ** 2), 2 * (x - 1)), "start": [0], "step_size": step}
+    summary = gdrun.run(config).summary
+    assert "a slope of -2, where the values have -6" in summary["warnings"][0]
+    assert summary["status"] != "converged" and summary["analysis"]["endpoint"] == "not_stationary"
+
+
+def test_a_right_gradient_is_not_even_at_a_kink():
+    config = {"function": lambda x: (float(np.abs(x).sum() + 1e9), np.sign(x)), "start": [0, 1e-9, 5]}
+    assert gdrun.run(config, max_iterations=3).summary["warnings"] == []
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_typing_the_advice_makes_any_linear_run_better(seed):
+    pick = np.random.default_rng([seed, 1]).choice
+    config = {
+        "data": {"samples": 40, "features": 3, "noise": 1, "condition": float(pick([1, 1e4])), "seed": seed},
+        "loss": pick(["half_mse", "huber"]),
+        "optimizer": pick(["bgd", "sgd", "mbgd", "momentum", "adam", "adamw", "rmsprop"]),
+        "step_size": pick(np.array(["auto", 1e-4, 0.03, 10], object)),
+        "schedule": pick([None, None, "cosine", FADING]),
+        "max_iterations": int(pick([30, 700])),
+    }
+    before = gdrun.run(config).summary
+    assert before["advice"] or before["gap"] < 0.011 * before["loss"]
+    for advice in before["advice"]:
+        assert follow(config, advice)["loss"] < min(before["loss"], before["start_loss"]), advice

@@ -218,3 +218,22 @@ def test_a_plugin_may_be_named_twice_and_hold_any_python(folder):
     (folder / "mine.py").write_text(extras + rule_text() + "if __name__ == '__main__':\n    1 / 0\n")
     load_plugins([folder / "mine.py"] * 2)
     assert end_of(BOWL, optimizer="mine") == end_of(BOWL)
+
+
+def clipped(gradient, state, parameter, t, *, most=0.0):
+    norm = np.sqrt(np.sum(gradient * gradient))
+    return (gradient * min(1.0, most / norm) if most else gradient), ()
+
+
+def test_only_its_authors_word_gets_a_rule_compiled():
+    long = BOWL | {"max_iterations": 10**7}
+    for elementwise, engine in ((False, "numpy"), (True, "compiled")):
+        gdrun.rule(elementwise=elementwise)(clipped)
+        assert gdrun.check(long, optimizer="clipped")["method"]["engine"] == engine
+
+
+@pytest.mark.parametrize("most", [1e-3, 1, 1e6])
+def test_a_rule_that_is_seen_to_mix_coordinates_is_never_compiled(most):
+    gdrun.rule(elementwise=True)(clipped)
+    with pytest.raises(gdrun.InputError, match="whole vector"):
+        gdrun.run(BOWL, optimizer={"name": "clipped", "most": most}, engine="compiled")

@@ -44,6 +44,8 @@ def advise(plan: Plan, finished: Finished, cache: Cache, watch: Watch, is_tuned:
 
 def _main(case: Case) -> str | None:
     plan, status = case.plan, case.finished.summary["status"]
+    if any(map(plan.objective.disagreement, case.finished.watched.theta[[0, -1]])):
+        return None  # the warning says what is wrong
     if status == "diverged":
         return symptoms.divergence(case)
     return (

@@ -28,7 +28,15 @@ def for_a_shortfall(case: Case) -> str:
     if above and is_stuck and (remedy := shorter_step(case)):
         return f"{above}{rose}. {remedy}"
     found = chain(_for_weight_decay(plan), for_a_spent_schedule(case), _for_the_step(case))
-    return case.remedy(found) or _longer(case) or case.remedy(other_methods(plan))
+    words, settings = _longer(case)
+    if 10 * plan.method.cap <= case.most_iterations(plan):
+        return case.remedy(chain(found, [(words, settings)])) or case.remedy(other_methods(plan))
+    # Too long to try. The run's own second half shows whether it was still gaining.
+    left = watched.gradient_norm if case.floor is None else watched.loss - case.floor
+    is_gaining = left[-1] < 0.9 * left[watched.iteration <= watched.iteration[-1] // 2].min()
+    return case.remedy(found) or (
+        f"{words} {typed(settings)}." if is_gaining else case.remedy(other_methods(plan))
+    )
 
 
 def above_the_limit(plan: Plan, theta: Floats) -> str | None:
@@ -173,29 +181,14 @@ def _is_hovering(case: Case) -> bool:
     return bool(is_constant and len(late) >= 4 and np.abs(np.diff(late)).sum() >= 3 * abs(late[0] - late[-1]))
 
 
-def _longer(case: Case) -> str:
-    """Tried if that is cheap. Otherwise the run must have been gaining still in its second half."""
-    plan, watched, more = case.plan, case.finished.watched, 10 * case.plan.method.cap
+def _longer(case: Case) -> Remedy:
+    plan, more = case.plan, 10 * case.plan.method.cap
     cap = {"max_iterations": more}
     if plan.config.max_iterations is None and (plan.config.max_epochs or not plan.method.batches.full):
         cap = {"max_epochs": math.ceil(plan.method.batches.epochs(np.array(more)))}
-    condition, settings = _bad_condition(plan, watched.theta[-1]), cap | _settling(plan)
-    words = (
-        f"With a condition number of {number(condition, 3)}, the run needs longer:"
-        if condition
-        else "The run needs longer:"
-    )
-    if more <= case.most_iterations(plan):
-        return case.remedy([(words, settings)])
-    left = watched.gradient_norm if case.floor is None else watched.loss - case.floor
-    half = left[watched.iteration <= watched.iteration[-1] // 2]
-    return f"{words} {typed(settings)}." if left[-1] < 0.9 * half.min() else ""
-
-
-def _newton(plan: Plan) -> Settings:
-    config, settings = plan.config, Settings(optimizer="newton") | _automatic(plan)
-    settings |= {"batch_size": "full"} if config.batch_size not in (None, "full") else {}
-    return settings | ({"gradient_noise": 0} if config.gradient_noise else {})
+    condition = _bad_condition(plan, case.finished.watched.theta[-1])
+    subject = f"With a condition number of {number(condition, 3)}, the run" if condition else "The run"
+    return f"{subject} needs longer:", cap | _settling(plan)
 
 
 def other_methods(plan: Plan) -> Iterator[Remedy]:
@@ -208,7 +201,9 @@ def other_methods(plan: Plan) -> Iterator[Remedy]:
             {"step_size": "auto", "optimizer": "adam"},
         )
     if plan.is_analysed and plan.config.solver.name != "newton":
-        yield "Newton's method gets further:", _newton(plan)
+        settings = {"optimizer": "newton"} | _automatic(plan)
+        settings |= {"batch_size": "full"} if plan.config.batch_size not in (None, "full") else {}
+        yield "Newton's method gets further:", settings | ({"gradient_noise": 0} if plan.method.noise else {})
 
 
 def ways_on(plan: Plan) -> Iterator[Settings]:

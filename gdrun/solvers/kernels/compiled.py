@@ -50,7 +50,9 @@ def _as_it_stands(rule: UpdateRule, version: str) -> UpdateRule:
 
 @lru_cache(maxsize=256)
 def _compiled(make_loop: Callable[[Parts], Loop], variant: Variant, rule: UpdateRule) -> Loop:
-    return compile_cached(make_loop(scalar_parts(variant, rule)), variant.cell_type)
+    return compile_cached(
+        make_loop(scalar_parts(variant, rule)), variant.cell_type, in_registers=not variant.loss
+    )
 
 
 @lru_cache(maxsize=256)

@@ -30,7 +30,9 @@ def _entry(*arguments: Any) -> Any:
     return _callee(*arguments)
 
 
-def compile_cached(function: Callable[..., Any], label: str) -> Callable[..., Any]:
+def compile_cached(
+    function: Callable[..., Any], label: str, in_registers: bool = False
+) -> Callable[..., Any]:
     """`label` tells apart the argument types that one function may be called with."""
     with _lock:
         for callee in reach(function):
@@ -41,7 +43,28 @@ def compile_cached(function: Callable[..., Any], label: str) -> Callable[..., An
     # numba sees no edits to callees, and two processes that add to one index can mix up its entries.
     # A name for each variant gives it an index of its own.
     entry.__qualname__ = f"{function.__name__}_{label}_{fingerprint(function)}"
-    return _cached_if_possible(partial(numba.njit, entry, nogil=True, error_model="numpy"))
+    options = _no_overlap() if in_registers else {}
+    return _cached_if_possible(partial(numba.njit, entry, nogil=True, error_model="numpy", **options))
+
+
+@cache
+def _no_overlap() -> dict[str, Any]:
+    """Promises that no two arrays overlap, so that a few parameters can stay in registers.
+
+    numba has no public option for that. Should its insides change, the loop is merely slower.
+    """
+    try:
+        from numba.core.compiler import Compiler
+    except ImportError:
+        return {}
+
+    class NoOverlap(Compiler):  # type: ignore[misc]
+        def compile_extra(self, *arguments: Any, **options: Any) -> Any:
+            with suppress(AttributeError):
+                self.state.flags.noalias = True
+            return super().compile_extra(*arguments, **options)
+
+    return {"pipeline_class": NoOverlap}
 
 
 def _cached_if_possible(jit: Callable[..., Any]) -> Callable[..., Any]:
