@@ -112,7 +112,7 @@ class ProblemSpec(Section):
         Spec("half_mse", LOSSES["half_mse"]), "What a wrong prediction costs."
     )
     l2: Annotated[float, NON_NEGATIVE] = key(
-        0.0, "Adds l2/2 · ‖weights‖², in original units, without the intercept."
+        0.0, "Adds l2/2 · ‖weights‖², in original units: all of a formula's parameters, but no intercept."
     )
     maximize: Annotated[bool, FLAG] = key(False, "Climb the function instead.")
 

@@ -28,6 +28,8 @@ def for_a_shortfall(case: Case) -> str:
     if above and is_stuck and (remedy := shorter_step(case)):
         return f"{above}{rose}. {remedy}"
     found = chain(_for_weight_decay(plan), for_a_spent_schedule(case), _for_the_step(case))
+    if plan.config.step_size == "auto" and not plan.config.names_a_method:
+        found = chain(other_methods(plan), found)  # they came for the answer
     words, settings = _longer(case)
     if 10 * plan.method.cap <= case.most_iterations(plan):
         return case.remedy(chain(found, [(words, settings)])) or case.remedy(other_methods(plan))
