@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from gdrun import spelling
 from gdrun.config import yaml_text
 from gdrun.config.layers import Draft, Layer
-from gdrun.data.decoding import decode
+from gdrun.data.decoding import detect_encoding
 from gdrun.data.options import DATA_SUFFIXES
 from gdrun.errors import InputError
 
@@ -73,7 +74,7 @@ def text_of(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(raw) > yaml_text.MOST_BYTES:
         raise InputError(f"{path} is larger than a config's limit of 10 MB. Put data in a data.file.")
-    try:
-        return decode(raw)
-    except InputError as error:
-        raise InputError(f"{path} is not text that can be read. Save it as UTF-8.") from error
+    if encoding := detect_encoding([raw]):
+        with suppress(LookupError, ValueError):
+            return raw.decode(encoding).removeprefix("\ufeff")
+    raise InputError(f"{path} is not text that can be read. Save it as UTF-8.")

@@ -148,11 +148,8 @@ def without_empty_rows(frame: pl.DataFrame, lines: Integers) -> tuple[pl.DataFra
     """A single column keeps its inner gaps, since there an empty row is a missing cell."""
     if frame.is_empty() or any(cells.dtype == pl.Float64 and not cells.has_nulls() for cells in frame):
         return frame, lines
-    filled = frame.select(
-        pl.any_horizontal(
-            pl.col(pl.Float64).is_not_null(), pl.col(pl.String).str.contains(r"\S").fill_null(False)
-        )
-    ).to_series()
+    has_text = pl.col(pl.String).str.contains(r"\S").fill_null(False)
+    filled = frame.select(pl.any_horizontal(pl.col(pl.Float64).is_not_null(), has_text)).to_series()
     if frame.width == 1:
         filled = filled.cum_max(reverse=True)
     return (frame, lines) if filled.all() else (frame.filter(filled), lines[filled.to_numpy()])

@@ -20,7 +20,7 @@ def cautions(
 ) -> Iterator[str]:
     """`rows` are those kept, and `gaps` counts the missing cells of each column used."""
     target = selection.target
-    numeric = [field for field in (*selection.features, target) if field.kind == "numbers"]
+    numeric = [field for field in (*selection.features, target) if field.content == "numbers"]
     if selection.is_target_guessed:
         yield (
             f"No target was given, so the last usable column, {target.name}, is the target. "
@@ -38,7 +38,7 @@ def cautions(
     yield from _undeclared_marks(numeric, rows)
     yield from _lone_points(numeric)
     for field in selection.features if choice.features is None else ():
-        if field.kind == "numbers" and looks_like_id(field) and _is_serial(field.numbers()[rows]):
+        if field.content == "numbers" and looks_like_id(field) and _is_serial(field.numbers()[rows]):
             yield f"The feature {field.name} looks like an id. Leave it out with {excluding(field, choice)}."
 
 

@@ -1,6 +1,6 @@
 """Rows ready to fit, and a record of how they were read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -17,15 +17,13 @@ class Column:
     name: str
     labels: tuple[str, ...] = ()
 
+    @property
+    def features(self) -> list[str]:
+        return [f"{self.name}={label}" for label in self.labels[1:]] or [self.name]
+
 
 def feature_names(columns: Iterable[Column]) -> tuple[str, ...]:
-    names = []
-    for column in columns:
-        if len(column.labels) > 1:
-            names += [f"{column.name}={label}" for label in column.labels[1:]]
-        else:
-            names.append(column.name)
-    return tuple(names)
+    return tuple(name for column in columns for name in column.features)
 
 
 @lru_cache(maxsize=4)
@@ -37,14 +35,14 @@ def numbered_columns(width: int) -> tuple[Column, ...]:
 class Reading:
     """What was decided while a table was read."""
 
+    # Short lines on the layout, such as "semicolons between cells, decimal commas".
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    # The `data` keys, as plain values, that make a replay decide the same.
+    settled: dict[str, Any] = field(default_factory=dict)
     dropped_rows: int = 0
     # Column name -> why it was left out.
     ignored: dict[str, str] = field(default_factory=dict)
-    # Short lines on the layout, such as "semicolons between cells, decimal commas".
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    # The `data` keys, as plain values, that make a replay decide the same.
-    settled: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """A table to a `Dataset`, or to new rows for a stored fit."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -17,40 +18,42 @@ from gdrun.errors import InputError
 from gdrun.limits import require_memory
 from gdrun.spelling import listing, suggest
 
-# Columns are copied into the matrix this many at a time, which fills a cache line of each row.
-_PANEL = 8
-_PANEL_ROWS = 2**15
+# The matrix is filled this many rows at a time, so that they stay in the cache from column to column.
+_SLAB_ROWS = 2**15
 
 
 def to_dataset(table: Table, choice: Choice, decimal: str | None) -> Dataset:
     fields = fields_of(table, choice.missing, decimal)
     samples = rows_without_totals(fields.values())
     selection = select_columns(fields, choice, samples)
-    _require_readable(selection, choice)
+    target = selection.target
+    for field in (*selection.features, target):
+        if field.content != "text":
+            escape = "" if field is target else f", or leave the column out with {excluding(field, choice)}"
+            field.require_numbers(escape)
     rows, gaps = _complete_rows(selection, samples, choice)
     if choice.features is None and not rows.all():
         selection = _without_constants(selection, rows)
         rows, gaps = _complete_rows(selection, samples, choice)
     if choice.features is None and not selection.features:
         raise InputError(
-            f"{table.origin.source} has no column to predict {selection.target.name} from."
+            f"{table.source} has no column to predict {target.name} from."
             f"{explained(selection.ignored)} Name some with -s 'data.features=[NAME]'; "
             f"if the cells are split wrongly, add, say, {setting('separator', ';')}."
         )
     columns = {field: _column(field, rows) for field in selection.features}
-    _require_distinct(feature_names(columns.values()), table)
-    y, classes = _target_values(selection.target, rows, choice)
-    settled = {"target": selection.target.name, "features": [field.name for field in columns]}
+    if twice := [name for name, times in Counter(feature_names(columns.values())).items() if times > 1]:
+        raise InputError(f"{table.source}: two features have the name {twice[0]!r}. Rename a column.")
+    y, classes = _target_values(target, rows, choice)
+    settled = {"target": target.name, "features": [field.name for field in columns]}
     reading = Reading(
         dropped_rows=table.height - len(y),
         ignored=selection.ignored,
-        notes=(*table.notes, *_number_notes([*columns, selection.target])),
-        warnings=(*table.warnings, *cautions(selection, choice, y, rows, gaps)),
-        settled=table.settled | settled | ({"decimal": decimal} if decimal else {}),
+        notes=(*table.reading.notes, *_number_notes([*columns, target])),
+        warnings=(*table.reading.warnings, *cautions(selection, choice, y, rows, gaps)),
+        settled=table.reading.settled | settled | ({"decimal": decimal} if decimal else {}),
     )
-    return Dataset(
-        _matrix(columns, rows), y, tuple(columns.values()), selection.target.name, classes, reading
-    )
+    return Dataset(_matrix(columns, rows), y, tuple(columns.values()), target.name, classes, reading)
 
 
 def to_new_rows(
@@ -62,9 +65,9 @@ def to_new_rows(
         find_field(fields, column.name, "A feature of the fit is absent"): column for column in columns
     }
     if len(matched) < len(columns):
-        raise InputError(f"{table.origin.source} needs the columns {listing([c.name for c in columns])}.")
+        raise InputError(f"{table.source} needs the columns {listing([c.name for c in columns])}.")
     for field, column in matched.items():
-        if not column.labels or field.kind == "nested":
+        if not column.labels or field.content == "nested":
             field.require_numbers("")
         elif len(unseen := (field.codes(column.labels) < 0).arg_true()):
             label = field.text[unseen[0]]
@@ -77,27 +80,18 @@ def to_new_rows(
     return x
 
 
-def _require_readable(selection: Selection, choice: Choice) -> None:
-    target = selection.target
-    for field in selection.features:
-        if field.kind != "text":
-            field.require_numbers(f", or leave the column out with {excluding(field, choice)}")
-    if target.kind != "text":
-        target.require_numbers("")
-
-
 def _complete_rows(selection: Selection, samples: Flags, choice: Choice) -> tuple[Flags, dict[Field, int]]:
     """The rows without a missing cell in any column used, and how many each column misses."""
     rows, counts = samples.copy(), {}
     for field in (selection.target, *selection.features):
-        gaps = field.gaps(as_labels=field.kind == "text")
+        gaps = field.gaps()
         counts[field] = int(np.count_nonzero(gaps))
         rows &= ~gaps
     if not rows.any():
         worst = max(counts, key=counts.__getitem__)
         fix = "pick another data.target" if worst is selection.target else f"add {excluding(worst, choice)}"
         raise InputError(
-            f"{worst.table.origin.source}: every row has a missing cell, and {worst.name} misses "
+            f"{worst.table.source}: every row has a missing cell, and {worst.name} misses "
             f"{counts[worst]:,} of {len(rows):,}. Fill them in, or {fix}."
         )
     return rows, counts
@@ -107,7 +101,7 @@ def _without_constants(selection: Selection, rows: Flags) -> Selection:
     """Leave out the features that varied only on dropped rows."""
 
     def varies(field: Field) -> bool:
-        if field.kind == "text":
+        if field.content == "text":
             return len(field.labels(rows)) > 1
         values = field.numbers()[rows]
         return len(values) == 1 or bool(values.min() < values.max())
@@ -118,28 +112,20 @@ def _without_constants(selection: Selection, rows: Flags) -> Selection:
 
 
 def _column(field: Field, rows: Flags) -> Column:
-    labels = field.labels(rows) if field.kind == "text" else ()
+    labels = field.labels(rows) if field.content == "text" else ()
     if len(labels) == 1:
         raise InputError(
-            f"{field.table.origin.source}: {field.name} holds only the label {labels[0]!r}, which makes no "
+            f"{field.table.source}: {field.name} holds only the label {labels[0]!r}, which makes no "
             "feature. Take it out of data.features."
         )
     return Column(field.name, labels)
 
 
-def _require_distinct(features: Sequence[str], table: Table) -> None:
-    seen = set()
-    for name in features:
-        if name in seen:
-            raise InputError(f"{table.origin.source}: two features have the name {name!r}. Rename a column.")
-        seen.add(name)
-
-
 def _target_values(field: Field, rows: Flags, choice: Choice) -> tuple[Floats, tuple[Label, Label] | None]:
-    if field.kind != "text" and not choice.two_classes:
+    if field.content != "text" and not choice.two_classes:
         return field.numbers()[rows], None
     values: Sequence[Label]
-    if field.kind == "text":
+    if field.content == "text":
         values = labels = field.labels(rows)
         y = field.codes(labels).filter(rows).to_numpy()
     else:
@@ -155,22 +141,22 @@ def _target_values(field: Field, rows: Flags, choice: Choice) -> tuple[Floats, t
     else:
         problem = f"holds text with {held}, not numbers. Pick"
     raise InputError(
-        f"{field.table.origin.source}: the target {field.name} {problem} another with -s data.target=NAME."
+        f"{field.table.source}: the target {field.name} {problem} another with -s data.target=NAME."
     )
 
 
 def _number_notes(fields: Sequence[Field]) -> Iterator[str]:
-    numeric = [field for field in fields if field.kind == "numbers"]
+    numeric = [field for field in fields if field.content == "numbers"]
     if commas := [field.name for field in numeric if field.parsed.decimal == ","]:
         yield f"decimal commas in {listing(commas, 5)}"
     if units := [f"{field.name} in {field.parsed.unit}" for field in numeric if field.parsed.unit]:
         yield listing(units, 5)
-    if dates := [field.name for field in fields if field.kind == "dates"]:
+    if dates := [field.name for field in fields if field.content == "dates"]:
         yield f"{listing(dates, 5)} as days since 1970"
 
 
 def _matrix(columns: Mapping[Field, Column], rows: Flags) -> Floats:
-    """The C-ordered features of `rows`, filled a panel at a time so that no other copy is made."""
+    """The C-ordered features of `rows`, filled a slab at a time so that no other copy is made."""
     height, width = int(np.count_nonzero(rows)), len(feature_names(columns.values()))
     what = f"A matrix of {height:,} rows and {width:,} features"
     require_memory(8 * height * width, what, "Use fewer rows, or name fewer columns in data.features.")
@@ -186,12 +172,10 @@ def _matrix(columns: Mapping[Field, Column], rows: Flags) -> Floats:
                 yield field.numbers(part)
 
     x, done = np.empty((height, width)), 0
-    for start in range(0, len(rows), _PANEL_ROWS):
-        part = slice(start, start + _PANEL_ROWS)
-        kept, source = rows[part], features(part)
-        slab = x[done : done + np.count_nonzero(kept)]
+    for start in range(0, len(rows), _SLAB_ROWS):
+        part = slice(start, start + _SLAB_ROWS)
+        slab = x[done : done + np.count_nonzero(rows[part])]
         done += len(slab)
-        for at in range(0, width, _PANEL):
-            panel = np.array([next(source) for _ in range(min(_PANEL, width - at))])
-            slab[:, at : at + _PANEL] = (panel if len(slab) == len(kept) else panel[:, kept]).T
+        for at, values in enumerate(features(part)):
+            slab[:, at] = values[rows[part]]
     return x

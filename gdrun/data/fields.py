@@ -17,7 +17,7 @@ from gdrun.data.table import Table, in_slices
 from gdrun.errors import InputError
 from gdrun.spelling import fold
 
-Kind = Literal["numbers", "text", "dates", "empty", "nested"]
+Content = Literal["numbers", "text", "dates", "empty", "nested"]
 _SAMPLE = 1000
 _MICROSECONDS_A_DAY = 86_400e6
 
@@ -35,6 +35,7 @@ class Field:
             self.cells = self.cells.dt.total_microseconds() / 1e6
         self.missing = missing
         self._decimal = decimal
+        self.is_unnamed = table.header is not None and not tidy(table.header[position])
 
     @cached_property
     def text(self) -> pl.Series:
@@ -58,7 +59,7 @@ class Field:
         return text.set(text.is_in(found.implode()), None) if len(found) else text
 
     @cached_property
-    def kind(self) -> Kind:
+    def content(self) -> Content:
         dtype = self.cells.dtype
         if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
             return "nested"
@@ -79,7 +80,7 @@ class Field:
     def parsed(self) -> Numbers:
         if self.cells.dtype.is_numeric():
             return Numbers(self.cells, "," if self.position in self.table.comma_columns else ".")
-        return Numbers(self._days()) if self.kind == "dates" else self._written_numbers
+        return Numbers(self._days()) if self.content == "dates" else self._written_numbers
 
     @cached_property
     def _written_numbers(self) -> Numbers:
@@ -95,8 +96,12 @@ class Field:
         values = self.numbers()
         return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
 
-    def gaps(self, *, as_labels: bool) -> Flags:
-        return self.text.is_null().to_numpy() if as_labels else np.isnan(self.numbers())
+    @property
+    def has_words(self) -> bool:
+        return not self.cells.dtype.is_numeric() and self.parsed.values.count() < self.text.count()
+
+    def gaps(self) -> Flags:
+        return self.text.is_null().to_numpy() if self.content == "text" else np.isnan(self.numbers())
 
     def labels(self, rows: Flags) -> tuple[str, ...]:
         """The labels on those rows, in sort order, each in its commonest spelling."""
@@ -115,15 +120,10 @@ class Field:
 
     def require_numbers(self, escape: str) -> None:
         """Refuse the first cell that is neither missing nor a finite number. `escape` is one more fix."""
-        if self.kind == "nested":
-            raise InputError(
-                f"{self.table.origin.source}: {self.name} holds {self.cells.dtype}, not numbers."
-            )
-        values = self.parsed.values
-        if not self.cells.dtype.is_numeric() and len(
-            rows := (values.is_null() & self.text.is_not_null()).arg_true()
-        ):
-            raise self._stray(rows[0], escape)
+        if self.content == "nested":
+            raise InputError(f"{self.table.source}: {self.name} holds {self.cells.dtype}, not numbers.")
+        if self.has_words:
+            raise self._stray((self.parsed.values.is_null() & self.text.is_not_null()).arg_true()[0], escape)
         if (row := self.parsed.ambiguous_row) is not None:
             raise InputError(
                 f"{self.place(row)}: the comma in {self.text[row]!r} could be a decimal mark or a thousands "
@@ -133,7 +133,7 @@ class Field:
             raise self._stray(int(np.argmax(np.isinf(self.numbers()))), escape)
 
     def place(self, row: int) -> str:
-        return f"{self.table.origin.place(row, self.position)}, column {self.name}"
+        return f"{self.table.place(row, self.position)}, column {self.name}"
 
     def mark_as_missing(self, mark: str | float) -> str:
         return setting("missing", [*self.missing, mark])
@@ -155,17 +155,17 @@ class Field:
         return days.set(~day.str.contains(r"^\d{4}-").fill_null(False), None)
 
     def _stray(self, row: int, escape: str) -> InputError:
-        cell, origin = self.text[row], self.table.origin
-        others = [str(cells[row]) for cells in self.table.columns[:50] if cells[row] is not None]
-        if origin.lines is not None and row > 0 and len(others) > 1 and not any(map(is_number, others)):
+        cell, table = self.text[row], self.table
+        others = [str(cells[row]) for cells in table.columns[:50] if cells[row] is not None]
+        if table.lines is not None and row > 0 and len(others) > 1 and not any(map(is_number, others)):
             return InputError(
-                f"{origin.place(row)} has {cell[:60]!r} and no numbers, like a second header. Remove it, or "
-                f"read only the table that starts there with {setting('skip_rows', origin.line(row) - 1)}, "
+                f"{table.place(row)} has {cell[:60]!r} and no numbers, like a second header. Remove it, or "
+                f"read only the table that starts there with {setting('skip_rows', table.line(row) - 1)}, "
                 f"or drop such rows with {self.mark_as_missing(cell)}."
             )
-        if origin.lines is not None and row == 0 and self.table.header is None:
+        if table.lines is not None and row == 0 and table.header is None:
             escape += f". If this row is the header, add {setting('header', True)}"
-        expected = "a date written as 2024-01-31" if self.kind == "dates" else "a finite number"
+        expected = "a date written as 2024-01-31" if self.content == "dates" else "a finite number"
         if self.parsed.unit:
             expected += f" in {self.parsed.unit}"
         return InputError(
@@ -181,5 +181,5 @@ def fields_of(table: Table, missing: Sequence[str | float], decimal: str | None)
         )
     names = table.names() if table.height else {}
     if not names:
-        raise InputError(f"{table.origin.source} has no rows of data. Add some.")
+        raise InputError(f"{table.source} has no rows of data. Add some.")
     return {name: Field(table, at, name, missing, decimal) for at, name in names.items()}

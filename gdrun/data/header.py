@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from gdrun.data.cells import is_missing, is_number, is_unit, tidy
+from gdrun.data.dataset import Reading
 from gdrun.data.options import Layout, setting
 from gdrun.errors import InputError
 from gdrun.spelling import fold, listing
@@ -25,22 +26,6 @@ class Row:
     fits: bool = True
 
 
-@dataclass(frozen=True)
-class Top:
-    """What stands above the data."""
-
-    header: list[str] | None
-    # The line of the first header row that is used, or else of the first row of data.
-    first_line: int
-    data_line: int
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
-
-    @property
-    def settled(self) -> dict[str, object]:
-        return {"skip_rows": self.first_line - 1, "header": self.header is not None}
-
-
 def sample_size(width: int) -> int:
     """How many rows are enough to work out a layout from."""
     return min(400, max(_MOST_TITLE_LINES + 10, _SAMPLE_CELLS // max(width, 1)))
@@ -50,8 +35,10 @@ def count_names(cells: Sequence[str], names: Collection[str]) -> int:
     return len({fold(tidy(cell)) for cell in cells} & {fold(name) for name in names}) if names else 0
 
 
-def find_top(rows: Sequence[Row], source: str, layout: Layout, names: Collection[str]) -> Top:
-    """Read the top of a table from its first filled rows. `names` are columns known to be in it."""
+def find_top(
+    rows: Sequence[Row], source: str, layout: Layout, names: Collection[str]
+) -> tuple[list[str] | None, int, Reading]:
+    """The header and the line where data starts, from the first filled rows. `names` are known columns."""
     if not rows:
         past = f" after the {layout.skip_rows} lines that data.skip_rows skips" if layout.skip_rows else ""
         raise InputError(f"{source} is empty{past}. It needs rows of data.")
@@ -75,7 +62,8 @@ def find_top(rows: Sequence[Row], source: str, layout: Layout, names: Collection
         notes.append(f"title or unit lines skipped: {listing(skipped, 8)}")
     if start == len(rows):
         raise InputError(f"{source} has no rows of data. Add some under the header.")
-    return Top(header, rows[first].line, rows[start].line, tuple(notes), tuple(warnings))
+    settled = {"skip_rows": rows[first].line - 1, "header": header is not None}
+    return header, rows[start].line, Reading(notes, warnings, settled)
 
 
 class _Shape:

@@ -37,10 +37,7 @@ def _two_classes(y: Matrix) -> tuple[Floats, tuple[Label, Label]]:
         )
         values, is_second = spellings[first].tolist(), merged[which] == len(keys) - 1
     else:
-        low, high = y.min(), y.max()
-        is_second = y == high
-        has_two = low < high and (is_second | (y == low)).all()
-        values = [low.item(), high.item()] if has_two else np.unique(y).tolist()
+        values, is_second = np.unique(y).tolist(), y == y.max()
     if len(values) != 2 or any(value != value for value in values):
         found = spelling.listing(list(map(str, values)), 6)
         raise InputError(

@@ -46,19 +46,16 @@ def write_table(dataset: Dataset, path: Path) -> None:
     """Store the columns and the target as Parquet, from which `read_file` gives the same `x` and `y`."""
     series, at = [], 0
     for column in dataset.columns:
+        features = dataset.x[:, at : at + len(column.features)]
+        at += len(column.features)
         if column.labels:
-            indicators = dataset.x[:, at : at + len(column.labels) - 1]
-            codes = (indicators @ np.arange(1, len(column.labels))).astype(np.int64)
+            codes = (features @ np.arange(1, len(column.labels))).astype(np.int64)
             # As categories, labels stay labels even where most of them look like numbers.
             series.append(pl.Series(column.name, column.labels, pl.Enum(column.labels)).gather(codes))
         else:
-            series.append(pl.Series(column.name, dataset.x[:, at].astype(np.float64)))
-        at += max(len(column.labels) - 1, 1)
-    y = (
-        pl.Series(dataset.classes).gather(dataset.y.astype(np.int64))
-        if dataset.classes
-        else pl.Series(dataset.y)
-    )
+            series.append(pl.Series(column.name, features[:, 0].astype(np.float64)))
+    y = pl.Series(dataset.y)
+    y = pl.Series(dataset.classes).gather(y.cast(pl.Int64)) if dataset.classes else y
     try:
         pl.DataFrame([*series, y.alias(dataset.target)]).write_parquet(path)
     except pl.exceptions.ComputeError as error:  # what polars makes of a full disk

@@ -39,11 +39,11 @@ def select_columns(fields: Mapping[str, Field], choice: Choice, rows: Flags) -> 
     reasons = {
         field: "excluded" if field in excluded else _why_unusable(field, rows) for field in fields.values()
     }
-    likely = match(choice.likely_target, fields) if choice.likely_target else None
-    if choice.target is not None:
-        target = find_field(fields, choice.target, "data.target")
-    elif likely is not None:
-        target = fields[likely]
+    asked = choice.target
+    if asked is None and choice.likely_target:
+        asked = match(choice.likely_target, fields)
+    if asked is not None:
+        target = find_field(fields, asked, "data.target")
     else:
         target = _guess_target([field for field in reasons if field not in named], reasons, choice, rows)
     if target in named:
@@ -57,22 +57,21 @@ def select_columns(fields: Mapping[str, Field], choice: Choice, rows: Flags) -> 
         for field, reason in reasons.items()
         if field is not target and field not in features
     }
-    return Selection(target, list(features), ignored, choice.target is None and likely is None)
+    return Selection(target, list(features), ignored, asked is None)
 
 
 def find_field(fields: Mapping[str, Field], name: str, key: str) -> Field:
-    found = match(tidy(name), fields)
-    if found is not None:
+    if found := match(tidy(name), fields):
         return fields[found]
     table = next(iter(fields.values())).table
-    message = f"{key}: {table.origin.source} has no column {name!r}. {suggest(name, fields)}"
-    if table.header is None and table.origin.lines is not None:
+    message = f"{key}: {table.source} has no column {name!r}. {suggest(name, fields)}"
+    if table.header is None and table.lines is not None:
         message += f" If its first row holds names, add {setting('header', True)}."
     raise InputError(message)
 
 
 def looks_like_id(field: Field) -> bool:
-    return field.table.is_unnamed(field.position) or _ID_NAME.fullmatch(field.name) is not None
+    return field.is_unnamed or _ID_NAME.fullmatch(field.name) is not None
 
 
 def explained(ignored: Mapping[str, str]) -> str:
@@ -81,19 +80,16 @@ def explained(ignored: Mapping[str, str]) -> str:
 
 
 def _why_unusable(field: Field, rows: Flags) -> str | None:
-    if field.kind not in ("numbers", "text"):
-        return field.kind
-    if field.table.is_unnamed(field.position) and field.gaps(as_labels=field.kind == "text").mean() > 0.5:
+    if field.content not in ("numbers", "text"):
+        return field.content
+    if field.is_unnamed and field.gaps().mean() > 0.5:
         return "no name, and mostly empty"
-    if field.kind == "text":
+    if field.content == "text":
         return _why_no_labels(field, rows)
-    is_damaged = not field.cells.dtype.is_numeric() and field.parsed.values.count() < field.text.count()
-    if field.extent[0] == field.extent[1] and len(rows) > 1 and not is_damaged:
+    low, high = field.extent
+    if low == high and len(rows) > 1 and not field.has_words:
         return CONSTANT
-    if (
-        _DATE_NAME.fullmatch(field.name)
-        and _SERIAL_DAYS[0] < field.extent[0] <= field.extent[1] < _SERIAL_DAYS[1]
-    ):
+    if _DATE_NAME.fullmatch(field.name) and _SERIAL_DAYS[0] < low <= high < _SERIAL_DAYS[1]:
         return "dates"
     return "a row counter" if looks_like_id(field) and _counts_rows(field, rows) else None
 
@@ -122,20 +118,20 @@ def _guess_target(
     candidates: list[Field], reasons: Mapping[Field, str | None], choice: Choice, rows: Flags
 ) -> Field:
     present = [field for field in candidates if reasons[field] not in ("excluded", "empty")]
-    numeric = [field for field in present if reasons[field] is None and field.kind == "numbers"]
+    numeric = [field for field in present if reasons[field] is None and field.content == "numbers"]
     last = present[-1] if present else None
-    if last and last.kind == "text" and reasons[last] is None and len(labels := last.labels(rows)) == 2:
+    if last and last.content == "text" and reasons[last] is None and len(labels := last.labels(rows)) == 2:
         if choice.two_classes:
             return last
         other = f", or name another target, as in {setting('target', numeric[-1].name)}" if numeric else ""
         raise InputError(
-            f"{last.table.origin.source}: no target is given, and the last column, {last.name}, holds two "
+            f"{last.table.source}: no target is given, and the last column, {last.name}, holds two "
             f"labels ({listing(labels)}). To classify them add -s loss=logistic "
             f"{setting('target', last.name)}{other}."
         )
     if numeric:
         return numeric[-1]
-    source = next(iter(reasons)).table.origin.source
+    source = next(iter(reasons)).table.source
     ignored = {field.name: reason or "not free numbers" for field, reason in reasons.items()}
     raise InputError(
         f"{source} has no column of numbers to take as the target.{explained(ignored)} Name one with "

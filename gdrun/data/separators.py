@@ -29,15 +29,6 @@ _SPELLED = {"\\t": "\t", "tab": "\t", "semicolon": ";", "comma": ",", "space": S
 _ALIGNED_CELL = {SPACES: re.compile(r'"[^"\t]*"|\S+'), WIDE_GAPS: re.compile(r"\S+(?: \S+)*")}
 
 
-def spelled_separator(typed: str) -> str:
-    separator = _SPELLED.get(typed.lower(), typed)
-    if separator in SEPARATORS or (len(separator) == 1 and separator not in '"\r\n\0'):
-        return separator
-    raise InputError(
-        f"data.separator is one character, tab or space, not {typed!r}. Try {setting('separator', ';')}."
-    )
-
-
 def delimited(text: str, separator: str) -> tuple[str, str]:
     """The same lines with one byte between cells, and that byte."""
     if separator in _ALIGNED_CELL:
@@ -65,8 +56,15 @@ def records(text: str, delimiter: str, first_line: int, source: str) -> Iterator
         ) from None
 
 
-def find_separator(text: str, names: Collection[str]) -> str:
-    """The separator that makes the best table of `text`. `names` are columns known to be in it."""
+def find_separator(text: str, typed: str | None, names: Collection[str]) -> str:
+    """The one typed, or else that which makes the best table of `text`. `names` are columns known in it."""
+    if typed:
+        separator = _SPELLED.get(typed.lower(), typed)
+        if separator in SEPARATORS or (len(separator) == 1 and separator not in '"\r\n\0'):
+            return separator
+        raise InputError(
+            f"data.separator is one character, tab or space, not {typed!r}. Try {setting('separator', ';')}."
+        )
     if declared := re.match(r'"?sep=([^"\0\n])', text):
         return declared[1]
 
@@ -90,11 +88,7 @@ def filled_rows(parsed: Iterable[Record], separator: str) -> list[Row]:
         if separator in _ALIGNED_CELL and cells[0] == "#" and len(cells) > 1:
             cells[:2] = [f"# {cells[1]}"]
     width = _table_width(rows.values())
-    return [Row(line, cells, len(cells) == width or _ends_at(cells, width)) for line, cells in rows.items()]
-
-
-def _ends_at(cells: Sequence[str], width: int) -> bool:
-    return len(cells) > width and not any(cells[width:])
+    return [Row(line, cells, len(cells) >= width and not any(cells[width:])) for line, cells in rows.items()]
 
 
 def _table_width(rows: Collection[Sequence[str]]) -> int:

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
 from gdrun.arrays import Integers
 from gdrun.data.cells import tidy
+from gdrun.data.dataset import Reading
 from gdrun.data.options import setting
 from gdrun.errors import InputError
 from gdrun.threads import map_in_order
@@ -17,41 +17,33 @@ _SLICE = 2**16
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Says where a row or a cell is, in the words of its source."""
-
-    source: str
-    # The line of the file, or the row of the sheet, that each row came from. Typed sources have none.
-    lines: Integers | None = None
-    # Workbooks only: the sheet's column, counted from 0, that each column came from.
-    sheet_columns: Sequence[int] | None = None
-
-    def line(self, row: int) -> int:
-        return row + 1 if self.lines is None else int(self.lines[row])
-
-    def place(self, row: int, column: int | None = None) -> str:
-        if self.sheet_columns is not None and column is not None:
-            return f"{self.source}, cell {_letters(self.sheet_columns[column])}{self.line(row)}"
-        is_text = self.lines is not None and self.sheet_columns is None
-        return f"{self.source}, {'line' if is_text else 'row'} {self.line(row)}"
-
-
-@dataclass(frozen=True)
 class Table:
-    origin: Origin
+    source: str
     # The header cell of each column, or `None` for a table without a header.
     header: Sequence[str] | None
     # Columns that hold plain numbers are numeric already; the others are still as they were written.
     columns: Sequence[pl.Series]
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    settled: dict[str, Any] = field(default_factory=dict)
+    # The line of the file, or the row of the sheet, that each row came from. Typed sources have none.
+    lines: Integers | None = None
+    reading: Reading = field(default_factory=Reading)
+    # Workbooks only: the sheet's column, counted from 0, that each column came from.
+    sheet_columns: Sequence[int] | None = None
     # The positions of the columns that were made numeric by reading decimal commas.
     comma_columns: frozenset[int] = frozenset()
 
     @property
     def height(self) -> int:
         return len(self.columns[0]) if self.columns else 0
+
+    def line(self, row: int) -> int:
+        return row + 1 if self.lines is None else int(self.lines[row])
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """Where a row or a cell is, in the words of its source."""
+        if self.sheet_columns is not None and column is not None:
+            return f"{self.source}, cell {_letters(self.sheet_columns[column])}{self.line(row)}"
+        is_text = self.lines is not None and self.sheet_columns is None
+        return f"{self.source}, {'line' if is_text else 'row'} {self.line(row)}"
 
     def names(self) -> dict[int, str]:
         """Position -> name, for each column but the empty margins."""
@@ -65,13 +57,10 @@ class Table:
                 raise self._duplicate(name, [at for at in used if names[at] == name])
         return names
 
-    def is_unnamed(self, position: int) -> bool:
-        return self.header is not None and not tidy(self.header[position])
-
     def _duplicate(self, name: str, positions: list[int]) -> InputError:
-        place, fix = self.origin.source, "Rename one"
-        if self.origin.lines is not None:
-            above = self.origin.line(0) - 1
+        place, fix = self.source, "Rename one"
+        if self.lines is not None:
+            above = self.line(0) - 1
             place += f", in the header above line {above + 1}"
             fix += f", or number the columns with {setting('skip_rows', above)} {setting('header', False)}"
         first, second = (at + 1 for at in positions[:2])

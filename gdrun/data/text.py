@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -16,19 +16,12 @@ import polars as pl
 from gdrun.arrays import Integers
 from gdrun.data.blocks import BlockParser, without_empty_rows
 from gdrun.data.cells import is_number
+from gdrun.data.dataset import Reading
 from gdrun.data.decoding import detect_encoding
 from gdrun.data.header import Row, find_top, sample_size
 from gdrun.data.options import Layout, setting
-from gdrun.data.separators import (
-    SEPARATORS,
-    SPACES,
-    delimited,
-    filled_rows,
-    find_separator,
-    records,
-    spelled_separator,
-)
-from gdrun.data.table import Origin, Table
+from gdrun.data.separators import SEPARATORS, SPACES, delimited, filled_rows, find_separator, records
+from gdrun.data.table import Table
 from gdrun.errors import InputError
 from gdrun.limits import require_memory
 
@@ -37,52 +30,68 @@ _MOST_LINES_IN_A_CELL = 1000
 
 
 def read_text(path: Path, layout: Layout, names: Collection[str]) -> Table:
-    return _read_table(_TextFile(path, layout.encoding or _encoding_of(path)), layout, names)
+    source, skip, encoding = str(path), layout.skip_rows or 0, layout.encoding or _encoding_of(path)
+    with _opened(path, encoding, skip) as stream:
+        head = _head(stream)
+    separator = find_separator(head, layout.separator, names)
+    parsed = records(*delimited(head, separator), skip + 1, source)
+    rows = [row for row in filled_rows(parsed, separator) if not re.match("sep=.?$", row.cells[0])]
+    if separator == SPACES and rows:
+        rows = _aligned_rows(rows)
+    header, data_line, top = find_top(rows, source, layout, names)
+    header = header and [re.sub(r"^[#%] +", "", header[0]), *header[1:]]
+    body = [row.cells for row in rows if row.line >= data_line and row.fits]
+    parser = BlockParser(source, separator, layout.decimal, header, body)
+    cells_expected = path.stat().st_size * sum(len(row.cells) for row in rows) / len(head)
+    require_memory(16 * cells_expected, f"Reading {source}", "Fit a sample of its rows.")
+    frame, lines = without_empty_rows(*_read_body(path, encoding, data_line, parser))
+    notes = [f"{SEPARATORS.get(separator, repr(separator))} between cells", *top.notes]
+    if not encoding.startswith("utf-8"):
+        notes.append(f"{encoding} encoding")
+    reading = Reading(notes, top.warnings, {"encoding": encoding, "separator": separator, **top.settled})
+    header = header and (header + [""] * frame.width)[: frame.width]
+    return Table(source, header, frame.get_columns(), lines, reading, comma_columns=parser.comma_columns)
 
 
 def _encoding_of(path: Path) -> str:
     with path.open("rb") as stream:
-        try:
-            return detect_encoding(iter(lambda: stream.read(2**18) + stream.readline(), b""))
-        except InputError as error:
-            fix = f"If it is text, name its encoding, as in {setting('encoding', 'utf-8')}."
-            raise InputError(f"{path}: {error} {fix}") from None
+        if encoding := detect_encoding(iter(lambda: stream.read(2**18) + stream.readline(), b"")):
+            return encoding
+    raise InputError(
+        f"{path}: It does not hold text in any common encoding. Save it as UTF-8. "
+        f"If it is text, name its encoding, as in {setting('encoding', 'utf-8')}."
+    )
 
 
-@dataclass(frozen=True)
-class _TextFile:
-    path: Path
-    encoding: str
+@contextmanager
+def _opened(path: Path, encoding: str, skip: int) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding=encoding) as stream:
+            deque(islice(stream, min(skip, sys.maxsize)), maxlen=0)
+            yield stream
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"{path} cannot be read as {encoding}: {error}. Save it as UTF-8, "
+            f"or name its encoding, as in {setting('encoding', 'cp1252')}."
+        ) from None
 
-    @contextmanager
-    def _opened(self, skip: int) -> Iterator[TextIO]:
-        try:
-            with self.path.open(encoding=self.encoding) as stream:
-                deque(islice(stream, min(skip, sys.maxsize)), maxlen=0)
-                yield stream
-        except (LookupError, ValueError) as error:
-            raise InputError(
-                f"{self.path} cannot be read as {self.encoding}: {error}. Save it as UTF-8, "
-                f"or name its encoding, as in {setting('encoding', 'cp1252')}."
-            ) from None
 
-    def head(self, skip: int) -> str:
-        """Enough lines, after the first `skip`, to work out the layout from."""
-        lines: list[str] = []
-        filled = 0
-        with self._opened(skip) as stream:
-            for line in stream:
-                lines.append(line)
-                filled += bool(line.strip(",; \t\n"))
-                if filled >= sample_size(len(line) // 8):
-                    break
-            return _whole_records("".join(lines), stream)
+def _head(stream: TextIO) -> str:
+    """Enough lines to work out the layout from."""
+    text, filled = "", 0
+    for line in stream:
+        text += line
+        filled += bool(line.strip(",; \t\n"))
+        if filled >= sample_size(len(line) // 8):
+            break
+    return _whole_records(text, stream)
 
-    def blocks(self, skip: int) -> Iterator[str]:
-        """The lines after the first `skip`, a block at a time, so that the text is never held whole."""
-        with self._opened(skip) as stream:
-            while block := stream.read(BLOCK_SIZE) + stream.readline():
-                yield _whole_records(block, stream)
+
+def _blocks(path: Path, encoding: str, skip: int) -> Iterator[str]:
+    """The lines after the first `skip`, a block at a time, so that the text is never held whole."""
+    with _opened(path, encoding, skip) as stream:
+        while block := stream.read(BLOCK_SIZE) + stream.readline():
+            yield _whole_records(block, stream)
 
 
 def _whole_records(text: str, stream: TextIO) -> str:
@@ -94,32 +103,6 @@ def _whole_records(text: str, stream: TextIO) -> str:
                 break
     # Files that were joined have a byte-order mark at each seam.
     return text.replace("\ufeff", "")
-
-
-def _read_table(file: _TextFile, layout: Layout, names: Collection[str]) -> Table:
-    source, skip = str(file.path), layout.skip_rows or 0
-    head = file.head(skip)
-    separator = spelled_separator(layout.separator) if layout.separator else find_separator(head, names)
-    parsed = records(*delimited(head, separator), skip + 1, source)
-    rows = [row for row in filled_rows(parsed, separator) if not re.match("sep=.?$", row.cells[0])]
-    if separator == SPACES and rows:
-        rows = _aligned_rows(rows)
-    top = find_top(rows, source, layout, names)
-    header = top.header and [re.sub(r"^[#%] +", "", top.header[0]), *top.header[1:]]
-    body = [row.cells for row in rows if row.line >= top.data_line and row.fits]
-    parser = BlockParser(source, separator, layout.decimal, header, body)
-    cells_expected = file.path.stat().st_size * sum(len(row.cells) for row in rows) / len(head)
-    require_memory(16 * cells_expected, f"Reading {source}", "Fit a sample of its rows.")
-    frame, lines = without_empty_rows(*_read_body(file, top.data_line, parser))
-    columns = frame.get_columns()
-    notes = [f"{SEPARATORS.get(separator, repr(separator))} between cells", *top.notes]
-    if not file.encoding.startswith("utf-8"):
-        notes.append(f"{file.encoding} encoding")
-    settled = {"encoding": file.encoding, "separator": separator, **top.settled}
-    header = header and (header + [""] * len(columns))[: len(columns)]
-    return Table(
-        Origin(source, lines), header, columns, tuple(notes), top.warnings, settled, parser.comma_columns
-    )
 
 
 def _aligned_rows(rows: list[Row]) -> list[Row]:
@@ -138,9 +121,9 @@ def _is_text(row: Row) -> bool:
     return 2 * sum(map(is_number, row.cells)) < len(row.cells)
 
 
-def _read_body(file: _TextFile, line: int, parser: BlockParser) -> tuple[pl.DataFrame, Integers]:
+def _read_body(path: Path, encoding: str, line: int, parser: BlockParser) -> tuple[pl.DataFrame, Integers]:
     while True:
-        frames, lines = zip(*parser.parse(file.blocks(line - 1), line), strict=True)
+        frames, lines = zip(*parser.parse(_blocks(path, encoding, line - 1), line), strict=True)
         # A column that turns to text late is read once more, now as text from its first row.
         if frames[0].dtypes == frames[-1].dtypes:
             return pl.concat(frames, rechunk=False), np.concatenate(lines)

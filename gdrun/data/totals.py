@@ -45,14 +45,14 @@ def rows_without_totals(fields: Collection[Field]) -> Flags:
             fix = setting("missing", [*field.missing, *refused])
             more = f", and the {len(refused) - 1} like it," * (len(refused) > 1)
             raise InputError(
-                f"{table.origin.place(row)} is a total row ({label!r}), not a sample. "
+                f"{table.place(row)} is a total row ({label!r}), not a sample. "
                 f"Remove it, or drop it{more} with {fix}."
             )
         keep[[row for row, _ in totals]] = False
     # Programs write typed files and frames; totals without a label are made in spreadsheets.
-    if table.origin.lines is not None and keep[-1] and _ends_in_sums(fields):
+    if table.lines is not None and keep[-1] and _ends_in_sums(fields):
         raise InputError(
-            f"{table.origin.place(table.height - 1)} holds the sums of the rows above, so it looks like a "
+            f"{table.place(table.height - 1)} holds the sums of the rows above, so it looks like a "
             "total row. Remove it, or move it up if it is a sample."
         )
     return keep
@@ -80,7 +80,7 @@ def _agrees(row: int, end: int, statistics: Statistics, fields: Collection[Field
     """Whether most numbers on `row` are about one of these statistics of those above `end`."""
     agree = []
     for field in fields:
-        if field.kind == "numbers" and np.isfinite(value := field.numbers()[row]):
+        if field.content == "numbers" and np.isfinite(value := field.numbers()[row]):
             above = _finite(field, end)
             agree.append(len(above) > 1 and _near(value, above, statistics, 0.02))
     return 2 * sum(agree) > len(agree)
@@ -88,7 +88,7 @@ def _agrees(row: int, end: int, statistics: Statistics, fields: Collection[Field
 
 def _ends_in_sums(fields: Collection[Field]) -> bool:
     height = next(iter(fields)).table.height
-    numeric = [field for field in fields if field.kind == "numbers"]
+    numeric = [field for field in fields if field.content == "numbers"]
     last = {field: field.numbers(slice(-1, None))[0] for field in numeric}
     filled = [field for field in numeric if np.isfinite(last[field]) and last[field] != 0]
     shares, misses = [], 0

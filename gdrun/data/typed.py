@@ -1,14 +1,13 @@
 """Sources whose columns have types already, to a `Table`: Parquet, NumPy files and data frames."""
 
 import datetime
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from gdrun.data.table import Origin, Table
+from gdrun.data.table import Table
 from gdrun.errors import InputError
 from gdrun.limits import require_memory
 
@@ -26,7 +25,7 @@ def read_parquet(path: Path) -> Table:
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}. Write it again.") from None
-    return Table(Origin(str(path)), frame.columns, frame.get_columns())
+    return Table(str(path), frame.columns, frame.get_columns())
 
 
 def read_npy(path: Path) -> Table:
@@ -36,31 +35,25 @@ def read_npy(path: Path) -> Table:
     except Exception as error:  # A damaged header fails in Python's parser, in many ways.
         raise InputError(f"{path} cannot be read as an array: {error}. Save one of numbers.") from None
     if array.dtype.names and array.ndim == 1:
-        return Table(
-            Origin(str(path)), array.dtype.names, [as_series(array[name]) for name in array.dtype.names]
-        )
+        return Table(str(path), array.dtype.names, [as_series(array[name]) for name in array.dtype.names])
     if array.ndim not in (1, 2):
         raise InputError(f"{path} holds an array of shape {array.shape}. Save a table of rows and columns.")
-    rows = array[:, None] if array.ndim == 1 else array
-    columns = np.empty(rows.shape[::-1], rows.dtype)
-    # Slabs that fit the cache turn over several times faster than whole columns.
-    for start in range(0, len(rows), 1024):
-        columns[:, start : start + 1024] = rows[start : start + 1024].T
-    return Table(Origin(str(path)), None, [as_series(column) for column in columns])
+    columns = np.array(array.T, order="C", ndmin=2)
+    return Table(str(path), None, [as_series(column) for column in columns])
 
 
 def frame_table(frame: Any) -> Table:
     """A pandas or polars frame. Numeric columns are shared with it where they can be, and only read."""
-    origin = Origin("the data frame")
+    source = "the data frame"
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, pl.DataFrame):
-        return Table(origin, frame.columns, frame.get_columns())
+        return Table(source, frame.columns, frame.get_columns())
     if not hasattr(frame, "columns") or not hasattr(frame, "items"):
         raise InputError(f"Expected a pandas or polars data frame, not {type(frame).__name__}.")
     names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
     is_unnamed = list(frame.columns) == list(range(len(names)))
-    return Table(origin, None if is_unnamed else names, [as_series(cells) for _, cells in frame.items()])
+    return Table(source, None if is_unnamed else names, [as_series(cells) for _, cells in frame.items()])
 
 
 def as_series(values: Any) -> pl.Series:
@@ -72,17 +65,12 @@ def as_series(values: Any) -> pl.Series:
         array = np.asarray(values)
         is_usual = dtype.isnative and dtype.char not in "eg"
         return pl.Series(array if is_usual else array.astype(np.float64))
-    if hasattr(values, "isna"):
-        cells = _from_objects(values.to_numpy(dtype=object, na_value=None))
-        return cells.cast(pl.String).cast(pl.Categorical) if str(dtype) == "category" else cells
-    return _from_objects(values)
-
-
-def _from_objects(values: Iterable[object]) -> pl.Series:
-    cells: list[Any] = list(values)
+    cells = list(values.to_numpy(dtype=object, na_value=None) if hasattr(values, "isna") else values)
     if all(cell is None or type(cell) is float for cell in cells):
-        return pl.Series(cells, dtype=pl.Float64)
-    return pl.Series([None if cell is None else _as_text(cell) for cell in cells], dtype=pl.String)
+        series = pl.Series(cells, dtype=pl.Float64)
+    else:
+        series = pl.Series([None if cell is None else _as_text(cell) for cell in cells], dtype=pl.String)
+    return series.cast(pl.String).cast(pl.Categorical) if str(dtype) == "category" else series
 
 
 def _as_text(cell: object) -> str | None:

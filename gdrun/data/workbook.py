@@ -9,9 +9,10 @@ import polars as pl
 
 from gdrun.data.blocks import without_empty_rows
 from gdrun.data.cells import is_number
+from gdrun.data.dataset import Reading
 from gdrun.data.header import Row, find_top, sample_size
 from gdrun.data.options import Layout, setting
-from gdrun.data.table import Origin, Table
+from gdrun.data.table import Table
 from gdrun.errors import InputError
 from gdrun.limits import require_memory
 from gdrun.spelling import listing, match, suggest
@@ -35,12 +36,12 @@ def read_workbook(path: Path, layout: Layout, names: Collection[str]) -> Table:
 def _read_sheet(book: fastexcel.ExcelReader, path: Path, layout: Layout, names: Collection[str]) -> Table:
     sheet, texts, sheet_columns = _choose_sheet(book, path, layout)
     source = f"{path}, sheet {sheet}"
-    top = find_top(_top_rows(texts, layout.skip_rows or 0), source, layout, names)
-    above = top.data_line - 1
+    header, data_line, top = find_top(_top_rows(texts, layout.skip_rows or 0), source, layout, names)
+    above = data_line - 1
     # Numbers that are loaded as text come rounded to 9 decimals, so they are loaded again as numbers.
     numbers = book.load_sheet(sheet, header_row=None, skip_rows=above, dtypes="float").to_polars()
     frame = pl.DataFrame(list(map(_merged, texts.slice(above), numbers)))
-    frame, lines = without_empty_rows(frame, np.arange(frame.height) + top.data_line)
+    frame, lines = without_empty_rows(frame, np.arange(frame.height) + data_line)
     warnings = list(top.warnings)
     if layout.sheet is None and (others := [name for name in book.sheet_names if name != sheet]):
         warnings.append(
@@ -48,9 +49,8 @@ def _read_sheet(book: fastexcel.ExcelReader, path: Path, layout: Layout, names: 
             f"Pick another with {setting('sheet', others[0])}."
         )
     notes = (f"sheet {sheet}", *(note.replace(" line", " row") for note in top.notes))
-    origin = Origin(source, lines, sheet_columns)
-    settled = {"sheet": sheet, **top.settled}
-    return Table(origin, top.header, frame.get_columns(), notes, tuple(warnings), settled)
+    reading = Reading(notes, warnings, {"sheet": sheet, **top.settled})
+    return Table(source, header, frame.get_columns(), lines, reading, sheet_columns)
 
 
 def _choose_sheet(

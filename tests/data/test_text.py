@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from gdrun.config.sources import text_of
 from gdrun.data import text
-from gdrun.data.decoding import decode
 from gdrun.errors import InputError
 
 BODY = "1.5,3\n2,5.25\n4,-9\n"
@@ -109,18 +109,19 @@ def test_a_separator_can_be_named(read, separator, content):
         ("shift_jis", ("部屋の面積", "販売の価格")),
     ],
 )
-def test_encodings_are_told_from_the_letters(read, encoding, names):
+def test_encodings_are_told_from_the_letters(read, save, encoding, names):
     content = ",".join(names) + "\n" + BODY * 500
     dataset = read(content.encode(encoding))
     assert (*dataset.features, dataset.target) == names
-    assert decode(content.encode(encoding)) == content
+    assert text_of(save(content.encode(encoding))) == content
 
 
-def test_decode_drops_the_mark_and_refuses_what_is_not_text():
-    assert decode(b"\xef\xbb\xbfa: 1") == decode(b"\xef\xbb\xbfa: 1", "utf-8") == "a: 1"
-    for raw, encoding in [(bytes(range(256)), None), (b"\xff", "utf-8"), (b"a", "klingon")]:
+def test_a_config_loses_its_mark_and_what_is_not_text_is_refused(save, refusal):
+    assert text_of(save(b"\xef\xbb\xbfa: 1")) == "a: 1"
+    for raw in (bytes(range(256)), "Größe: 1".encode("utf-16")[:-1]):
         with pytest.raises(InputError, match="UTF-8"):
-            decode(raw, encoding)
+            text_of(save(raw))
+        assert "UTF-8" in refusal(raw)
 
 
 @pytest.mark.parametrize(
