@@ -57,7 +57,12 @@ def validate(draft: Draft) -> Config:
             {key: value for key, value in draft.settings.items() if key not in broken}
         )
     faults += [_fault(dict(detail)) for detail in details[:_MOST_FAULTS]]
-    _refuse(draft, [*faults, *islice(contradictions(config, broken), _MOST_FAULTS)])
+    faults += islice(contradictions(config, broken), _MOST_FAULTS)
+    documents = {id(layer.document): layer.document for _, layer in draft.origins if layer.document}.values()
+    lines = [(line, f"{each.label}, line {line}: {text}") for each in documents for line, text in each.faults]
+    lines += [_located(draft, fault) for fault in faults]
+    if lines:
+        raise _all_of(message for _, message in sorted(lines, key=lambda line: line[0]))
     return config
 
 
@@ -120,15 +125,6 @@ def layout_settings(texts: Iterable[str]) -> dict[str, Any]:
             )
     data = validate(Draft({"data": {"file": "new"}}).with_layer(layer)).data
     return {key: getattr(data, key) for key in allowed}
-
-
-def _refuse(draft: Draft, faults: Iterable[Fault]) -> None:
-    """Raise `InputError` if there is any fault, saying where each was written."""
-    documents = {id(layer.document): layer.document for _, layer in draft.origins if layer.document}.values()
-    lines = [(line, f"{each.label}, line {line}: {text}") for each in documents for line, text in each.faults]
-    lines += [_located(draft, fault) for fault in faults]
-    if lines:
-        raise _all_of(message for _, message in sorted(lines, key=lambda line: line[0]))
 
 
 def _located(draft: Draft, fault: Fault) -> tuple[int, str]:

@@ -31,7 +31,7 @@ class ValueType:
     wording: str
     schema: dict[str, Any]
     read: Callable[[Any], Any]
-    words: Callable[[], list[str]] = list
+    words: tuple[str, ...] = ()
 
     def __or__(self, other: "ValueType") -> "ValueType":
         def read(value: Any) -> Any:
@@ -41,9 +41,7 @@ class ValueType:
                 return other.read(value)
 
         schema = {"anyOf": [*self.schema.get("anyOf", [self.schema]), other.schema]}
-        return ValueType(
-            f"{self.wording}, or {other.wording}", schema, read, lambda: self.words() + other.words()
-        )
+        return ValueType(f"{self.wording}, or {other.wording}", schema, read, self.words + other.words)
 
     def __call__(self, value: Any) -> Any:
         try:
@@ -58,7 +56,7 @@ class ValueType:
             return ""
         if re.fullmatch(r"[-+]?\d+([,_ ]\d+)+", value):
             return " Write numbers with a decimal point, and nothing between thousands."
-        nearest = spelling.nearest(value, self.words())
+        nearest = spelling.nearest(value, self.words)
         return f" Did you mean {nearest}?" if nearest else ""
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
@@ -135,7 +133,7 @@ def keyword(*words: str) -> ValueType:
         return word
 
     wording = words[0] if len(words) == 1 else "one of " + ", ".join(words)
-    return ValueType(wording, {"enum": list(words)}, read, lambda: list(words))
+    return ValueType(wording, {"enum": list(words)}, read, words)
 
 
 def list_of(item: ValueType) -> ValueType:

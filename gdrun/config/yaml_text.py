@@ -13,6 +13,7 @@ KeyPath = tuple[str | int, ...]
 
 MOST_BYTES, MOST_DEPTH, MOST_VALUES = 10_000_000, 32, 1_000_000
 _TOO_DEEP = f"the config is nested deeper than the limit of {MOST_DEPTH}. Flatten it."
+_TOO_MANY = f"the config passes the limit of {MOST_VALUES:,} values. Put data in a data.file."
 
 _NUMBER = re.compile(
     r"(?:(?P<whole>[-+]?[0-9]{1,300})|(?P<based>0o[0-7]{1,300}|0x[0-9a-fA-F]{1,250})"
@@ -113,9 +114,8 @@ class _Builder:
 
     def __init__(self, document: Document, events: Iterator[Any]) -> None:
         self._document, self._events = document, events
-        # Name -> the value, how many values it holds, and how deep it goes.
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._values = self._deepest = 0
+        self._anchors: dict[str, Any] = {}
+        self._values = 0
 
     def document(self) -> Any:
         value = None
@@ -130,36 +130,34 @@ class _Builder:
     def _refuse(self, event: Any, message: str) -> NoReturn:
         raise InputError(f"{_place(self._document, _line(event))}: {message}")
 
-    def _count(self, event: Any, values: int, depth: int) -> None:
-        self._values += values
-        self._deepest = max(self._deepest, depth)
+    def _count(self, event: Any, depth: int, repeated: Any = None) -> None:
+        """Hold one more value against the limits, with all that it holds if an alias repeats it."""
+        self._values += 1
         if depth > MOST_DEPTH:
             self._refuse(event, _TOO_DEEP)
         if self._values > MOST_VALUES:
-            self._refuse(
-                event, f"the config passes the limit of {MOST_VALUES:,} values. Put data in a data.file."
-            )
+            self._refuse(event, _TOO_MANY)
+        if isinstance(repeated, dict | list):
+            for inner in repeated.values() if isinstance(repeated, dict) else repeated:
+                self._count(event, depth + 1, inner)
 
     def _value(self, event: Any, path: KeyPath) -> Any:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 self._refuse(event, f"*{event.anchor} needs a finished &{event.anchor} above it.")
-            value, values, depth = self._anchors[event.anchor]
-            self._count(event, values, len(path) + depth)
-            return value
+            self._count(event, len(path), self._anchors[event.anchor])
+            return self._anchors[event.anchor]
         if event.tag and not re.fullmatch(r"tag:yaml.org,2002:(str|int|float|bool|null|map|seq)", event.tag):
             self._refuse(
                 event, f"the tag {event.tag} is not allowed in a config. Remove it, or quote the text."
             )
-        before, deepest, self._deepest = self._values, self._deepest, 0
-        self._count(event, 1, len(path))
+        self._count(event, len(path))
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style or (event.tag or "").endswith("str") else scalar(event.value)
         else:
             value = self._list(path) if isinstance(event, yaml.SequenceStartEvent) else self._mapping(path)
         if event.anchor:
-            self._anchors[event.anchor] = value, self._values - before, self._deepest - len(path)
-        self._deepest = max(self._deepest, deepest)
+            self._anchors[event.anchor] = value
         return value
 
     def _list(self, path: KeyPath) -> list[Any]:

@@ -33,13 +33,12 @@ class Formula:
             known |= {_identity(name): Input(array, position) for position, name in enumerate(names)}
 
         def meaning(token: Token) -> float | Input:
-            if _identity(token.text) not in known:
-                column = match(token.text, columns)
-                if column is None:
-                    hint = hints.unknown_name(token.text, [*parameters, *columns], [*_CONSTANTS, "π"])
-                    raise error_at(self.text, token, hint)
-                known[_identity(token.text)] = Input("x", columns.index(column))
-            return known[_identity(token.text)]
+            if _identity(token.text) in known:
+                return known[_identity(token.text)]
+            if column := match(token.text, columns):
+                return Input("x", columns.index(column))
+            hint = hints.unknown_name(token.text, [*parameters, *columns], [*_CONSTANTS, "π"])
+            raise error_at(self.text, token, hint)
 
         steps = [meaning(step) if isinstance(step, Token) else step for step in self._steps]
         return Program(steps, len(parameters))

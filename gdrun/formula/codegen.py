@@ -1,6 +1,5 @@
 """Writes a tape out as a straight-line Python function. Every name in it is generated: none is the user's."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -18,7 +17,7 @@ def value_function(result: Term) -> Callable[..., Any]:
     for term in terms:
         lines += _assignments(term)
         lines += [f"del {_name(used)}" for used in set(term.operands) if last_user.get(used) is term]
-    return _define("p, x", lines, result, terms)
+    return _define("p, x=None", lines, result, terms)
 
 
 def gradient_function(result: Term, gradient: Sequence[Term]) -> Callable[..., Any]:
@@ -33,7 +32,7 @@ def _define(arguments: str, lines: list[str], result: Term, terms: list[Term]) -
     source = "\n    ".join([f"def formula({arguments}):", *lines, f"return np.float64({_name(result)})"])
     called = {term.operation for term in terms if term.operands and not OPERATIONS[term.operation].inline}
     namespace: dict[str, Any] = {f"_{name}": OPERATIONS[name].value for name in sorted(called)}
-    namespace |= {"np": np, "__name__": __name__}
+    namespace |= {"np": np, "inf": np.inf, "nan": np.nan, "__name__": __name__}
     exec(compile(source, "<formula>", "exec"), namespace)
     return cast(Callable[..., Any], namespace["formula"])
 
@@ -51,7 +50,4 @@ def _assignments(term: Term) -> list[str]:
 
 
 def _name(term: Term) -> str:
-    if term.number is None:
-        return f"v{term.order}"
-    digits = repr(abs(term.number)) if math.isfinite(term.number) else f"np.{abs(term.number)}"
-    return f"(-{digits})" if math.copysign(1, term.number) < 0 else digits
+    return f"v{term.order}" if term.number is None else f"({term.number!r})"

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from gdrun.arrays import Floats, Integers, Matrix
+from gdrun.formula.codegen import gradient_function
 from gdrun.formula.operations import chain
-from gdrun.formula.tape import Term, adjoints, compute, needed_for
+from gdrun.formula.tape import Term, adjoints, needed_for
 
 _NUMBERS_PER_BLOCK = 2**22
 
@@ -32,6 +33,7 @@ class Hessian:
         self._products = [product for product in self._products if self._involved.keys() >= {*product[1:]}]
         slopes = [slope for pairs in self._slopes.values() for _, slope in pairs]
         self._terms = needed_for([*slopes, *(adjoint for adjoint, _, _ in self._products)])
+        self._evaluate = gradient_function(result.tape.term(0.0), self._terms)
         numbers_per_row = 1 + len(self._terms) + sum(map(len, self._involved.values()))
         self._block = max(1, _NUMBERS_PER_BLOCK // numbers_per_row)
 
@@ -43,29 +45,21 @@ class Hessian:
         elif term.varies and term.input:
             self._involved[term], self._slopes[term] = np.array([term.input.position]), []
 
-    def __call__(self, p: Floats, x: Matrix | None, weights: Floats | None) -> Floats:
+    def __call__(self, p: Floats, x: Matrix | None = None, weights: Floats | None = None) -> Floats:
         columns = np.empty((0, 1)) if x is None else x
         weights = np.ones(columns.shape[1]) if weights is None else weights
         total = np.zeros((self._parameters, self._parameters))
         for first in range(0, len(weights), self._block):
             rows = slice(first, first + self._block)
-            values = self._values({"p": p, "x": columns[:, rows]})
+            found: list[Any] = [None] * len(self._terms)
+            self._evaluate(p, columns[:, rows], found)
+            values = dict(zip(self._terms, found, strict=True))
             gradients = self._gradients(values, len(weights[rows]))
             for adjoint, operand, slope in self._products:
                 left = _times(_times(weights[rows], values[adjoint]), gradients[operand])
                 cells = np.ix_(self._involved[operand], self._involved[slope])
                 total[cells] += _summed_over_rows(left, gradients[slope])
         return total / 2 + total.T / 2
-
-    def _values(self, inputs: dict[str, Matrix]) -> dict[Term, Any]:
-        values: dict[Term, Any] = {}
-        for term in self._terms:
-            if term.operands:
-                values[term] = compute(term.operation, [values[operand] for operand in term.operands])
-            else:
-                leaf = inputs[term.input.array][term.input.position] if term.input else term.number
-                values[term] = np.float64(leaf)
-        return values
 
     def _gradients(self, values: dict[Term, Any], rows: int) -> dict[Term, Floats]:
         """Forward mode: for each term, an array of (parameters involved, rows)."""

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from gdrun.arrays import Floats, Matrix
 from gdrun.formula.codegen import gradient_function, value_function
 from gdrun.formula.hessian import Hessian
 from gdrun.formula.interpreter import Instructions, encode
@@ -41,7 +40,7 @@ class Program:
         if not quadratic.varies or any(term.input and not term.varies for term in needed_for([quadratic])):
             return
         with np.errstate(all="ignore"):
-            hessian = Hessian(quadratic, parameters)(np.zeros(parameters), None, None)
+            hessian = Hessian(quadratic, parameters)(np.zeros(parameters))
             diagonal = np.abs(np.diag(hessian))
             scale = np.where(diagonal > 0, diagonal, 1e-100) ** -0.5
             hessian = hessian * scale * scale[:, None]
@@ -50,9 +49,10 @@ class Program:
             self.is_convex |= shape.convex and bool(values.min() >= -1e-13 * values.max())
             self.is_concave |= shape.concave and bool(values.max() <= -1e-13 * values.min())
 
-    def value(self, p: Any, x: Any = None) -> Any:
-        """The entries of `p` and `x` may be scalars, or arrays that broadcast; so is the result."""
-        return self._value(p, x)
+    @cached_property
+    def value(self) -> Callable[..., Any]:
+        """A function (p, x=None). Their entries may be scalars or arrays that broadcast; so is the result."""
+        return value_function(self._result)
 
     @cached_property
     def value_and_gradient(self) -> Callable[..., Any]:
@@ -73,25 +73,15 @@ class Program:
         """Whether numba would take over a second more to compile it, line by line, than a short one."""
         return self.size > 600
 
-    def hessian(self, p: Floats, x: Matrix | None = None, weights: Floats | None = None) -> Floats:
-        """With `x` of shape (columns, rows), the weighted sum of the rows' Hessians."""
-        return self._hessian(p, x, weights)
-
-    def magnitude(self, p: Floats) -> float:
-        """Σ |term · derivative by it|: the value moves by this share of each term's rounding."""
-        return float(self._magnitude(p, None))
+    @cached_property
+    def hessian(self) -> Hessian:
+        """A function (p, x=None, weights=None). With `x` as (columns, rows), the rows' weighted sum."""
+        # On a tape of its own, so that threads which share a program never add to the same one.
+        return Hessian(record(self._steps), len(self._gradient))
 
     @cached_property
-    def _magnitude(self) -> Callable[..., Any]:
+    def magnitude(self) -> Callable[..., Any]:
+        """A function (p): Σ |term · derivative by it|. The value moves by this share of each rounding."""
         result = record(self._steps)
         parts = [(adjoint * term).apply("abs") for term, adjoint in adjoints(result).items()]
         return value_function(sum(parts[1:], parts[0]))
-
-    @cached_property
-    def _value(self) -> Callable[..., Any]:
-        return value_function(self._result)
-
-    @cached_property
-    def _hessian(self) -> Hessian:
-        # On a tape of its own, so that threads which share a program never add to the same one.
-        return Hessian(record(self._steps), len(self._gradient))

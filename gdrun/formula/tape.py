@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,8 +106,9 @@ class Tape:
     def apply(self, operation: str, *arguments: Term | float) -> Term:
         operands = tuple(map(self.term, arguments))
         if all(operand.number is not None for operand in operands):
+            value, numbers = OPERATIONS[operation].value, [np.float64(term.number) for term in operands]
             with np.errstate(all="ignore"):
-                return self.term(float(compute(operation, [np.float64(term.number) for term in operands])))
+                return self.term(float(value(*numbers) if len(numbers) == 1 else reduce(value, numbers)))
         if operation == "power" and operands[1].number in (1, 2):
             return operands[0] if operands[1].number == 1 else self.apply("square", operands[0])
         return self._find(
@@ -134,11 +135,6 @@ def record(steps: Iterable[Step]) -> Term:
         else:
             stack.append(tape.term(step))
     return stack.pop()
-
-
-def compute(operation: str, operands: Sequence[Any]) -> Any:
-    value = OPERATIONS[operation].value
-    return value(*operands) if len(operands) == 1 else functools.reduce(value, operands)
 
 
 def needed_for(results: Iterable[Term]) -> list[Term]:
