@@ -71,13 +71,9 @@ def contender_settings(contender: Any) -> dict[str, Any]:
             f"compare: {show(contender)} is no contender. Write sgd, or {{optimizer: sgd, step_size: 0.1}}."
         )
     rule = OPTIMIZERS.get(spelling.match(str(contender.get("optimizer")), OPTIMIZERS) or "")
-    options = {
-        option.lower() for each in ([rule] if rule else OPTIMIZERS.values()) for option in each.options
-    }
-    return {
-        f"optimizer.{key}" if str(key).lower() in options else str(key): value
-        for key, value in contender.items()
-    }
+    rules = [rule] if rule else OPTIMIZERS.values()
+    options = {option.lower() for each in rules for option in each.options}
+    return {f"optimizer.{key}" if key.lower() in options else key: value for key, value in contender.items()}
 
 
 def parse_over(texts: Iterable[str]) -> dict[str, str]:
@@ -132,11 +128,9 @@ def _spaced(key: str, text: str) -> list[Any]:
             "or lin:0:0.9:10. The ends of a log range must be above 0."
         ) from None
     _require_few(points)
+    spaced = np.geomspace if scale == "log" else np.linspace
     # Twelve digits keep 0.30000000000000004 out of tables, and let whole numbers serve as counts.
-    values = [
-        float(f"{value:.12g}")
-        for value in (np.geomspace if scale == "log" else np.linspace)(first, last, points)
-    ]
+    values = [float(f"{value:.12g}") for value in spaced(first, last, points)]
     return [int(value) for value in values] if all(v % 1 == 0 and abs(v) < 1e15 for v in values) else values
 
 

@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -30,14 +30,14 @@ def _read_distribution(value: Any) -> Distribution:
     name, numbers = values.keyword("linspace", "uniform", "normal").read(typed), list_of(NUMBER).read(pair)
     if len(numbers) != 2 or not abs(numbers[0] - numbers[1]) < 1e300:
         raise Unfit
-    if (name == "normal" and numbers[1] < 0) or (name == "uniform" and numbers[1] < numbers[0]):
-        raise ValueError(
-            "has a negative deviation." if name == "normal" else "must give its lower end first."
-        )
+    if name == "normal" and numbers[1] < 0:
+        raise ValueError("has a negative deviation.")
+    if name == "uniform" and numbers[1] < numbers[0]:
+        raise ValueError("must give its lower end first.")
     return Distribution(name, *numbers)
 
 
-def _read_array(value: Any, labels: bool) -> Matrix:
+def _read_array(value: Any, labels: bool = False) -> Matrix:
     if isinstance(value, list | tuple | range):
         value = _from_lists(list(value), labels)
     elif not hasattr(value, "__array__"):
@@ -92,12 +92,8 @@ DISTRIBUTION = ValueType(
     {"type": "object", "properties": dict.fromkeys(("linspace", "uniform", "normal"), _PAIR)},
     _read_distribution,
 )
-ROWS = ValueType(
-    "a list of numbers, or a list of rows", {"type": "array"}, lambda value: _read_array(value, False)
-)
-TARGETS = ValueType(
-    "a list of numbers or of labels", {"type": "array"}, lambda value: _read_array(value, True)
-)
+ROWS = ValueType("a list of numbers, or a list of rows", {"type": "array"}, _read_array)
+TARGETS = ValueType("a list of numbers or of labels", {"type": "array"}, partial(_read_array, labels=True))
 SHARE = values.number(Range("a share from 0 up to, but not including, 1", lambda value: 0 <= value < 1))
 NAMES = list_of(TEXT)
 

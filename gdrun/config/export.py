@@ -1,9 +1,6 @@
 """Writes a `Config` back as plain values, such that reading them gives the same config."""
 
-from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from gdrun.config.arguments import plain
 from gdrun.config.data import FrameData, InlineData
@@ -23,12 +20,7 @@ def is_too_large_to_write(data: object) -> bool:
 def export(config: Config) -> dict[str, Any]:
     """Every key that applies to the config's kind of problem and has a value."""
     foreign = {*config.foreign_keys(bool(config.function)), *["sampling"] * bool(config.function)}
-    return _entries({key: value for key, value in config if key not in foreign})
-
-
-def _entries(mapping: Mapping[str, Any]) -> dict[str, Any]:
-    entries = {key: export_value(value) for key, value in mapping.items() if value is not None}
-    return {key: value for key, value in entries.items() if value not in ([], {})}
+    return dict(export_value({key: value for key, value in config if key not in foreign}))
 
 
 def export_value(value: Any) -> Any:
@@ -36,15 +28,14 @@ def export_value(value: Any) -> Any:
         case Section() if is_too_large_to_write(value):
             return {"x": "(passed in memory)"}
         case Section() | dict():
-            return _entries(dict(value))
+            entries = {key: export_value(entry) for key, entry in dict(value).items() if entry is not None}
+            return {key: entry for key, entry in entries.items() if entry not in ([], {})}
         case Spec():
             return value.plain()
         case Formula():
             return value.text
         case Distribution(name, first, second):
             return {name: [first, second]}
-        case np.ndarray():
-            return value.tolist()
         case _ if callable(value):
             return f"(the Python function {getattr(value, '__name__', type(value).__name__)})"
     return plain(value)
@@ -63,9 +54,5 @@ def json_schema() -> dict[str, Any]:
             return {"anyOf": [self.generate_inner(form) for form in forms]}
 
     schema = Config.model_json_schema(schema_generator=ForEditors)
-    return {
-        "$schema": ForEditors.schema_dialect,
-        **schema,
-        "title": "gdrun",
-        "description": "A gdrun config.",
-    }
+    about = {"title": "gdrun", "description": "A gdrun config."}
+    return {"$schema": ForEditors.schema_dialect, **schema, **about}

@@ -107,12 +107,8 @@ class Draft:
     def _drop_optimizer(self, settings: dict[str, Any], successor: str) -> None:
         implied = PLAIN_NAMES.get(_name_of(settings.pop("optimizer", None) or "bgd"))
         named_together = self.layer_of(("optimizer",)) in (None, self.layer_of(("batch_size",)))
-        was_implied = (
-            implied in ("full", 1)
-            and named_together
-            and str(settings.get("batch_size")).lower() == str(implied)
-        )
-        if was_implied or PLAIN_NAMES.get(successor) in ("full", 1):
+        was_implied = implied in ("full", 1) and str(settings.get("batch_size")).lower() == str(implied)
+        if (was_implied and named_together) or PLAIN_NAMES.get(successor) in ("full", 1):
             settings.pop("batch_size", None)
 
 
@@ -134,9 +130,8 @@ def anchored(path: tuple[str, ...], value: Any, folder: Path) -> Any:
         return {**value, "file": anchored(("data", "file"), value["file"], folder)}
     if path == ("data", "file") and isinstance(value, str | Path):
         with suppress(ValueError, OSError, RuntimeError):  # reading the file will say what is wrong
-            return str(
-                (folder / (Path(value).expanduser() if str(value).startswith("~/") else value)).resolve()
-            )
+            file = Path(value).expanduser() if str(value).startswith("~/") else value
+            return str((folder / file).resolve())
     return value
 
 

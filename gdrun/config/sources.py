@@ -25,25 +25,19 @@ def bundled() -> dict[str, Path]:
 
 def find(name: str) -> tuple[Path, str]:
     """The file, and what to call it."""
-    for path in map(
-        Path, (name, f"{name}.yaml", f"{name}.yml", f"configs/{name}.yaml", f"{name}/config.yaml")
-    ):
-        # Unlike Path.is_file, this is also False for a name that no file system allows.
-        if os.path.exists(path) and not os.path.isdir(path) and not _is_shadowed(path, name):  # noqa: PTH110, PTH112
-            return path, str(path)
     configs = bundled()
-    if known := spelling.match(
-        name.removeprefix("configs/").removesuffix(".yaml") if "/" in name else name, configs
-    ):
+    places = [name, f"{name}.yaml", f"{name}.yml", f"configs/{name}.yaml"]
+    # A folder stands for the config in it only when no bundled config has its name.
+    for path in map(Path, places if name in configs else [*places, f"{name}/config.yaml"]):
+        # Unlike Path.is_file, this is also False for a name that no file system allows.
+        if os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112
+            return path, str(path)
+    stem = name.removeprefix("configs/").removesuffix(".yaml") if "/" in name else name
+    if known := spelling.match(stem, configs):
         return configs[known], f"bundled config {known}"
     if Path(name).suffix:
         raise InputError(f"There is no file {name} in {Path.cwd()}. Check the path, or see `gdrun list`.")
     raise InputError(f"There is no file or config named {name}. {spelling.suggest(name, configs)}")
-
-
-def _is_shadowed(path: Path, name: str) -> bool:
-    """A folder stands for the config in it only when no bundled config has its name."""
-    return path.parent == Path(name) and name in bundled()
 
 
 def read(source: Source) -> Draft:
@@ -57,10 +51,8 @@ def read(source: Source) -> Draft:
     else:
         document = yaml_text.load(text_of(path), label)
         if not isinstance(document.value, dict):
-            fix = (
-                document.suspect(*range(1, 50))
-                or " For data in such a file, write data: {file: …} in a config."
-            )
+            as_data = " For data in such a file, write data: {file: …} in a config."
+            fix = document.suspect(*range(1, 50)) or as_data
             raise InputError(f"{label} holds no `key: value` lines.{fix} `gdrun new FILE` writes a config.")
         layer = Layer.of(document.value, document=document, folder=path.absolute().parent)
     return Draft(source=label, stem=path.stem.encode(errors="replace").decode()).with_layer(layer)

@@ -43,20 +43,14 @@ def starting_text(source: str | None, folder: Path) -> str:
         return heading + _FILE.format(file=yaml_text.dump_value(_relative(folder, path))) + _METHOD
     settings = sources.read(path).settings
     data = settings.get("data")
-    if (
-        not isinstance(data, dict)
-        or not isinstance(data.get("file"), str)
-        or path.absolute().parent == folder
-    ):
+    if not (isinstance(data, dict) and isinstance(data.get("file"), str)) or path.absolute().parent == folder:
         return sources.text_of(path)
     # The copy lies elsewhere, so its data file needs another path.
-    return heading + yaml_text.dump(
-        settings | {"data": data | {"file": _relative(folder, Path(data["file"]))}}
-    )
+    settings["data"] = data | {"file": _relative(folder, Path(data["file"]))}
+    return heading + yaml_text.dump(settings)
 
 
 def _relative(folder: Path, path: Path) -> str:
-    same_drive = path.absolute().drive == folder.drive
-    return Path(
-        os.path.relpath(path.resolve(), folder.resolve()) if same_drive else path.absolute()
-    ).as_posix()
+    if path.absolute().drive != folder.drive:
+        return path.absolute().as_posix()
+    return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()

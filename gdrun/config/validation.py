@@ -53,9 +53,8 @@ def validate(draft: Draft) -> Config:
         details = error.errors(include_url=False)
         # The keys that are sound can still be held against one another.
         broken = {detail["loc"][0] for detail in details}
-        config = Config.model_validate(
-            {key: value for key, value in draft.settings.items() if key not in broken}
-        )
+        sound = {key: value for key, value in draft.settings.items() if key not in broken}
+        config = Config.model_validate(sound)
     faults += [_fault(dict(detail)) for detail in details[:_MOST_FAULTS]]
     faults += islice(contradictions(config, broken), _MOST_FAULTS)
     documents = {id(layer.document): layer.document for _, layer in draft.origins if layer.document}.values()
@@ -152,10 +151,8 @@ def _fault(detail: dict[str, Any]) -> Fault:
     if kind == "extra_forbidden":
         return Fault(path, _unknown_key(str(path[-1]), _section_at(location[:-1])))
     if kind == "missing":
-        section = _section_at(location[:-1])
-        return Fault(
-            path, f"is needed for {section.__doc__}. {section.model_fields[str(path[-1])].description}"
-        )
+        form = _FORMS[location[1]]
+        return Fault(path, f"is needed for {form.__doc__}. {form.model_fields[path[-1]].description}")
     examples = {"data": "{file: data.csv}", "stop": "{loss: 0.01}", "parameters": "{x: {max: 1}}"}
     example = examples.get(str(path[-1]), "{status: converged}" if len(path) == 1 else "{max: 1}")
     return Fault(path, f"must be a mapping such as {example}, not {show(detail['input'])}.")
@@ -180,7 +177,6 @@ def _unknown_key(typed: str, section: type[Section]) -> str:
     homes = {"data": {key for form in FORMS for key in form.model_fields}, "stop": set(Stop.model_fields)}
     if section is Config and (home := next((name for name, inner in homes.items() if word in inner), None)):
         return f"unknown key here. It belongs under {home}, as {home}.{word}."
-    nearest = spelling.nearest(word, keys)
-    return (
-        f"unknown key. Did you mean {nearest}?" if nearest else f"unknown key. {spelling.suggest(word, keys)}"
-    )
+    if nearest := spelling.nearest(word, keys):
+        return f"unknown key. Did you mean {nearest}?"
+    return f"unknown key. {spelling.suggest(word, keys)}"

@@ -5,7 +5,7 @@ import os
 import re
 import reprlib
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -208,17 +208,14 @@ def spec_from(definitions: Mapping[str, Definition], hint: str = "") -> ValueTyp
     return ValueType(f"one of {', '.join(definitions)}", {"anyOf": [name_schema, mapping]}, read)
 
 
-def _unknown_option(name: str, typed: str, options: Collection[str]) -> str:
-    others = spelling.suggest(str(typed), options) if options else "It has none."
-    step = " The step is set by step_size." if typed in ("lr", "learning_rate", "step_size") else ""
-    return f"{name} has no option {typed}. {others}{step}"
-
-
 def _read_options(name: str, definition: Definition, given: dict[str, Any]) -> tuple[float, ...]:
     values = {key: option.default for key, option in definition.options.items()}
-    keys = {typed: spelling.match(str(typed), values) for typed in given}
-    unknown = [typed for typed, key in keys.items() if key is None]
-    faults = [_unknown_option(name, typed, values) for typed in unknown[:_MOST_UNKNOWN_OPTIONS]]
+    keys = {typed: spelling.match(typed, values) for typed in given}
+    faults = []
+    for typed in [typed for typed in given if keys[typed] is None][:_MOST_UNKNOWN_OPTIONS]:
+        others = spelling.suggest(typed, values) if values else "It has none."
+        step = " The step is set by step_size." if typed in ("lr", "learning_rate", "step_size") else ""
+        faults.append(f"{name} has no option {typed}. {others}{step}")
     for typed, value in given.items():
         if (key := keys[typed]) and value is not None:
             try:

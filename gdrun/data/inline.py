@@ -32,10 +32,9 @@ def from_arrays(x: Matrix, y: Matrix, classes: bool) -> Dataset:
 def _two_classes(y: Matrix) -> tuple[Floats, tuple[Label, Label]]:
     if y.dtype.kind == "U":
         spellings, which = np.unique(y, return_inverse=True)
-        keys, first, merged = np.unique(
-            list(map(spelling.fold, spellings)), return_index=True, return_inverse=True
-        )
-        values, is_second = spellings[first].tolist(), merged[which] == len(keys) - 1
+        folded = np.array([spelling.fold(each) for each in spellings])
+        keys, first = np.unique(folded, return_index=True)
+        values, is_second = spellings[first].tolist(), (folded == keys[-1])[which]
     else:
         values, is_second = np.unique(y).tolist(), y == y.max()
     if len(values) != 2 or any(value != value for value in values):

@@ -27,10 +27,28 @@ def read_file(path: Path, layout: Layout, choice: Choice) -> Dataset:
 def read_frame(frame: object, y: object | None, choice: Choice) -> Dataset:
     """A pandas or polars frame. The target is `y`, or without it one of the frame's columns."""
     table = frame_table(frame)
-    if y is not None:
-        table, target = _with_target(table, y, choice.target)
-        choice = replace(choice, target=target)
-    return to_dataset(table, choice, None)
+    if y is None:
+        return to_dataset(table, choice, None)
+    name = choice.target
+    if hasattr(y, "columns") and len(single := frame_table(y).columns) == 1:
+        name, y = name or str(y.columns[0]), single[0]
+    if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        y = y[:, 0]
+    shape = (len(y),) if isinstance(y, list | tuple | range) else getattr(y, "shape", None)
+    if shape != (table.height,):
+        found = f"has shape {shape}" if shape else f"is a {type(y).__name__}"
+        raise InputError(
+            f"y needs one value for each of the data frame's {table.height:,} rows, but {found}."
+        )
+    values, names = as_series(y), table.names()
+    name = tidy(name or str(getattr(y, "name", None) or "")) or "y"
+    # The frame may still hold the target, which must not become a feature.
+    if not any(names[at] == name and table.columns[at].equals(values) for at in names):
+        while name in names.values():
+            name += "_"
+        header = table.header or [names.get(at, "") for at in range(len(table.columns))]
+        table = replace(table, header=[*header, name], columns=[*table.columns, values])
+    return to_dataset(table, replace(choice, target=name), None)
 
 
 def read_new_rows(
@@ -92,27 +110,3 @@ def _require_only(layout: Layout, path: Path, *keys: str) -> None:
     for key, value in vars(layout).items():
         if value is not None and key not in (*keys, "decimal"):
             raise InputError(f"data.{key} does not apply to {path}. Remove it, or add -s data.{key}=null.")
-
-
-def _with_target(table: Table, y: object, name: str | None) -> tuple[Table, str]:
-    """The table with `y` as a column, and that column's name."""
-    if hasattr(y, "columns") and len(single := frame_table(y).columns) == 1:
-        name, y = name or str(y.columns[0]), single[0]
-    if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-        y = y[:, 0]
-    shape = (len(y),) if isinstance(y, list | tuple | range) else getattr(y, "shape", None)
-    if shape != (table.height,):
-        found = f"has shape {shape}" if shape else f"is a {type(y).__name__}"
-        raise InputError(
-            f"y needs one value for each of the data frame's {table.height:,} rows, but {found}."
-        )
-    values = as_series(y)
-    names = table.names()
-    name = tidy(name or str(getattr(y, "name", None) or "")) or "y"
-    # The frame may still hold the target, which must not become a feature.
-    if any(names[at] == name and table.columns[at].equals(values) for at in names):
-        return table, name
-    while name in names.values():
-        name += "_"
-    header = table.header or [names.get(at, "") for at in range(len(table.columns))]
-    return replace(table, header=[*header, name], columns=[*table.columns, values]), name

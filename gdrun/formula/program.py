@@ -9,7 +9,7 @@ import numpy as np
 from gdrun.formula.codegen import gradient_function, value_function
 from gdrun.formula.hessian import Hessian
 from gdrun.formula.interpreter import Instructions, encode
-from gdrun.formula.shape import is_smooth, shape_of, split_quadratic
+from gdrun.formula.shape import is_smooth, shapes_in, split_quadratic
 from gdrun.formula.tape import Input, Step, adjoints, needed_for, record
 
 
@@ -28,7 +28,7 @@ class Program:
         self._gradient = [derivatives.get(term, tape.term(0.0)) for term in inputs]
         terms = needed_for([self._result, *self._gradient])
         self.size = parameters + sum(max(1, len(term.operands) - 1) for term in terms if term.number is None)
-        shape = shape_of(self._result)
+        shape = shapes_in(self._result)[self._result]
         self.is_quadratic, self.is_convex, self.is_concave = shape.degree <= 2, shape.convex, shape.concave
         self.is_nonnegative, self.is_smooth = shape.nonnegative, is_smooth(self._result)
         if not (self.is_convex or self.is_concave):
@@ -45,7 +45,7 @@ class Program:
             scale = np.where(diagonal > 0, diagonal, 1e-100) ** -0.5
             hessian = hessian * scale * scale[:, None]
         if np.isfinite(hessian).all():
-            values, shape = np.linalg.eigvalsh(hessian), shape_of(rest)
+            values, shape = np.linalg.eigvalsh(hessian), shapes_in(rest)[rest]
             self.is_convex |= shape.convex and bool(values.min() >= -1e-13 * values.max())
             self.is_concave |= shape.concave and bool(values.max() <= -1e-13 * values.min())
 

@@ -28,10 +28,6 @@ class Shape(NamedTuple):
         return self.convex and self.concave
 
 
-def shape_of(result: Term) -> Shape:
-    return _shapes(result)[result]
-
-
 def is_smooth(result: Term) -> bool:
     """Whether the parameters pass through nothing that can have a kink."""
 
@@ -45,7 +41,7 @@ def is_smooth(result: Term) -> bool:
 
 def split_quadratic(result: Term) -> tuple[Term, Term]:
     """A sum as its summands of degree at most 2, and the others."""
-    shapes, parts, waiting = _shapes(result), [result.tape.term(0.0)] * 2, [(result, False)]
+    shapes, parts, waiting = shapes_in(result), [result.tape.term(0.0)] * 2, [(result, False)]
     while waiting:
         term, is_negated = waiting.pop()
         if term.operation in ("add", "subtract") and shapes[term].degree > 2:
@@ -56,7 +52,7 @@ def split_quadratic(result: Term) -> tuple[Term, Term]:
     return parts[0], parts[1]
 
 
-def _shapes(result: Term) -> dict[Term, Shape]:
+def shapes_in(result: Term) -> dict[Term, Shape]:
     shapes: dict[Term, Shape] = {}
     for term in needed_for([result]):
         operands = [shapes[operand] for operand in term.operands]

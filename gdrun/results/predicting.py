@@ -79,9 +79,7 @@ def _is_series(value: Any) -> bool:
 def _from_rows(rows: list[Any], columns: list[Column], marks: Marks) -> Floats:
     names = [column.name for column in columns]
     cells = [cells_of(_without_others(row, names), names) for row in rows]
-    complete = [
-        at for at, row in enumerate(cells) if not any(_is_missing(cell, marks) for cell in row.values())
-    ]
+    complete = [at for at, row in enumerate(cells) if not _has_gap(row.values(), marks)]
     x = np.full((len(rows), len(feature_names(columns))), np.nan)
     x[complete] = encode_rows([cells[at] for at in complete], columns)
     return x
@@ -95,5 +93,6 @@ def _without_others(row: Any, names: list[str]) -> Any:
     return used if len(used) == len(names) else row
 
 
-def _is_missing(cell: Any, marks: Marks) -> bool:
-    return cell is None or (isinstance(cell, str | Real) and (cell != cell or cell in ("", *marks)))
+def _has_gap(cells: Iterable[Any], marks: Marks) -> bool:
+    plain = (cell for cell in cells if isinstance(cell, str | Real | None))
+    return any(cell != cell or cell in (None, "", *marks) for cell in plain)
