@@ -52,7 +52,7 @@ def test_the_faults_of_all_contenders_come_at_once(write, refusal):
         ("optimizer: {name: adam, beta: 0.5}", "adam has no option beta"),
         ("optimizer: {name: momentum, beta: 1}", "not including, 1"),
         ("schedule: exponential", "needs rate"),
-        ("optimizer: adam\nstep_size: exact", "plain full-batch"),
+        ("optimizer: adam\nstep_size: exact", "does not go with optimizer adam"),
         ("model: a * x\nstart: {a: 1}\nintercept: true", "only to a linear model"),
         ("model: a * x", "needs a start"),
         ("function: x^2\nstart: 1", "not both"),
