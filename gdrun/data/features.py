@@ -177,5 +177,5 @@ def _matrix(columns: Mapping[Field, Column], rows: Flags) -> Floats:
         slab = x[done : done + np.count_nonzero(rows[part])]
         done += len(slab)
         for at, values in enumerate(features(part)):
-            slab[:, at] = values[rows[part]]
+            slab[:, at] = values if len(values) == len(slab) else values[rows[part]]
     return x
