@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.cells import cell_len
 
-from gdrun.report.figures.lettering import shorten, width
+from gdrun.report.figures.lettering import shorten
 from gdrun.report.figures.scales import LogScale, Scale, distinct_labels, fitting_scale
-from gdrun.report.figures.thinning import telling_rows
-from gdrun.report.figures.traces import until_lost
+from gdrun.report.figures.traces import telling_rows, until_lost
 
 PLAIN = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹−", "-0123456789-", ",")
 numbers = st.floats(-1e300, 1e300)
@@ -84,4 +84,4 @@ def test_a_line_that_leaves_for_good_ends_on_the_edge():
 @given(st.text(), st.integers(5, 40))
 def test_any_name_becomes_one_short_line(name, most):
     short = shorten(name, most)
-    assert short.isprintable() and width(short) <= 2 * most
+    assert short.isprintable() and cell_len(short) <= 2 * most

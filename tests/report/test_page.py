@@ -88,7 +88,7 @@ def test_the_keyboard_steps_through_the_iterations(visit, bowl):
 def test_the_point_moves_over_the_landscape_and_down_the_curve(visit, bowl):
     page = visit(bowl)
     start, end = centre(page.locator("#path .start")), centre(page.locator("#path .head"))
-    assert end == pytest.approx(centre(page.locator("#path .optimum")), abs=2)
+    assert end == pytest.approx(centre(page.locator("#path #optimum")), abs=2)
     top, bottom = centre(page.locator("#curve .start")), centre(page.locator("#curve .head"))
     page.locator("#slider").fill("10")
     scrolled = centre(page.locator("#path .start"))[1] - start[1]

@@ -12,7 +12,6 @@ from PIL import Image, ImageColor
 
 from gdrun.arrays import Floats, Integers
 from gdrun.report.figures import style
-from gdrun.report.figures.path import landscape_panel
 from gdrun.report.figures.replay import Replay, Track
 from gdrun.report.figures.sheet import Sheet
 from gdrun.report.figures.subject import Subject
@@ -20,25 +19,6 @@ from gdrun.report.figures.subject import Subject
 _FRAMES = 80
 _MILLISECONDS = 6000
 _LAST_FRAME_MILLISECONDS = 2000
-
-
-class _Runner:
-    """A contender's trail and head in one panel."""
-
-    def __init__(self, axes: Axes, track: Track, points: Floats) -> None:
-        self._axes, self._iterations, self._points = axes, track.iterations, points
-        self._contender = contender = track.contender
-        (self._trail,) = axes.plot([], [], animated=True, **contender.line)
-        (self._head,) = axes.plot([], [], animated=True, **style.vary(contender.end, ms=9))
-
-    def draw(self, iteration: int) -> None:
-        points = self._points[: np.searchsorted(self._iterations, iteration, side="right")]
-        ended = len(points) == len(self._points)
-        self._trail.set_data(*points.T)
-        self._head.set_data(*points[-1:].T)
-        self._head.set_marker(self._contender.end["marker"] if ended else self._contender.shape)
-        self._axes.draw_artist(self._trail)
-        self._axes.draw_artist(self._head)
 
 
 def race(subject: Subject) -> bytes:
@@ -56,23 +36,34 @@ def _frames(subject: Subject) -> Iterator[Image.Image]:
     """The background is drawn once, and only what moves is drawn for each frame."""
     replay, figure = Replay(subject, most_rows=4000), Figure(dpi=90)
     canvas: Any = FigureCanvasAgg(figure)
-    plot = replay.plot
+    plot, sheet = replay.plot, Sheet(figure)
     heading = subject.heading("the descent" if subject.alone else "the race", plot.remark())
-    sheet = Sheet(figure, heading, plot.keys(), (5.4, 4.0), (1, 2))
-    landscape, chart = landscape_panel(sheet, plot), sheet.panel(replay.time, replay.loss, 1)
-    chart.grid(True)
-    runners = [_Runner(landscape, track, track.path) for track in replay.tracks]
-    runners += [_Runner(chart, track, track.curve) for track in replay.tracks]
+    sheet.arrange(heading, subject.keys("path"), (5.4, 4.0), (1, 2))
+    landscape, chart = sheet.panel(plot.x, plot.y), sheet.panel(replay.time, replay.loss, 1)
+    for track in replay.tracks:
+        landscape.plot(*track.path[0], **style.START, label="start")
+    plot.draw(landscape)
+    sheet.finish()
     clock = chart.set_title("iteration 0", loc="right", size="medium", animated=True)
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)
     for iteration in _moments(replay):
         canvas.restore_region(background)
-        for runner in runners:
-            runner.draw(iteration)
+        for track in replay.tracks:
+            _draw_runner(landscape, track, track.path, iteration)
+            _draw_runner(chart, track, track.curve, iteration)
         clock.set_text(f"iteration {iteration:,}")
         figure.draw_artist(clock)
         yield Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+
+def _draw_runner(axes: Axes, track: Track, points: Floats, iteration: int) -> None:
+    """A contender's trail and head, on the canvas only."""
+    trail, contender = points[: np.searchsorted(track.iterations, iteration, side="right")], track.contender
+    head = style.vary(contender.end | ({"marker": contender.shape} if len(trail) < len(points) else {}), ms=9)
+    for line in (*axes.plot(*trail.T, **contender.line), *axes.plot(*trail[-1], **head)):
+        axes.draw_artist(line)
+        line.remove()
 
 
 def _moments(replay: Replay) -> Integers:

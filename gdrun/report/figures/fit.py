@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from gdrun.arrays import Floats
 from gdrun.report.figures import style
 from gdrun.report.figures.lettering import legible
 from gdrun.report.figures.scales import Scale, linear_scale, named_scale
 from gdrun.report.figures.sheet import Heading, Key, Sheet
-from gdrun.report.figures.subject import Contender, Subject
+from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.viewpoint import slope_view
 from gdrun.report.wording import number
 
@@ -52,10 +51,9 @@ class _Data:
         for key, rows in self.groups():
             axes.plot(*(column[rows] for column in columns), **key.look | self.dots, zorder=2.5)
 
-    def keys(self, alone: str | None) -> list[Key]:
-        """The points; then the runs, a single one being called `alone`, unless that is None."""
-        runs = [Key(key.label, key.look | {"marker": ""}) for key in self.subject.keys(alone or "")]
-        return [key for key, _ in self.groups()] + (runs if alone else [])
+    def keys(self, alone: str) -> list[Key]:
+        """The points; then the runs, a single one being called `alone`."""
+        return [key for key, _ in self.groups()] + self.subject.keys(alone, marker="")
 
     def heading(self, title: str, judged: bool = True) -> Heading:
         summary, shown = self.subject.summary, len(self.fit.y)
@@ -78,18 +76,18 @@ class _Data:
         return linear_scale(label, np.concatenate([y, *map(np.ravel, fits)]))
 
 
-def paint_fit(subject: Subject, figure: Figure) -> None:
+def paint_fit(subject: Subject, sheet: Sheet) -> None:
     data = _Data(subject)
-    {1: _paint_curve, 2: _paint_sheets}.get(len(data.features), _paint_agreement)(data, figure)
+    {1: _paint_curve, 2: _paint_sheets}.get(len(data.features), _paint_agreement)(data, sheet)
 
 
-def paint_data(subject: Subject, figure: Figure) -> None:
+def paint_data(subject: Subject, sheet: Sheet) -> None:
     """Two features: the points in three dimensions, or two classes from above with the line between them."""
     data = _Data(subject)
     if data.classes:
-        _paint_boundary(data, figure)
+        _paint_boundary(data, sheet)
         return
-    sheet = Sheet(figure, data.heading("the data", judged=False), [], (7.8, 5.4))
+    sheet.arrange(data.heading("the data", judged=False), [], (7.8, 5.4))
     z = linear_scale(data.target, data.fit.y)
     axes = sheet.space([*data.features, z], *slope_view(data.fit.x, data.fit.y))
     # The shadows on the floor show where in space each point is.
@@ -97,44 +95,37 @@ def paint_data(subject: Subject, figure: Figure) -> None:
     data.scatter(axes, *data.fit.x.T, data.fit.y)
 
 
-def _paint_curve(data: _Data, figure: Figure) -> None:
+def _paint_curve(data: _Data, sheet: Sheet) -> None:
     fit, (x,), y = data.fit, data.features, data.height(data.predicted)
-    start = style.vary(style.DASHED, color=style.FAINT)
-    # The start is shown when the runs share it and it crosses the picture.
-    shared = (fit.before == fit.before[0]).all() and ((fit.before > y.low) & (fit.before < y.high)).any()
-    keys = data.keys("fit") + ([Key("at the start", start)] if shared else [])
-    axes = Sheet(figure, data.heading("data and fit"), keys, (7.8, 4.4)).panel(x, y)
-    axes.grid(True)
+    sheet.arrange(data.heading("data and fit"), data.keys("fit"), (7.8, 4.4))
+    axes = sheet.panel(x, y)
     data.scatter(axes, fit.x[:, 0], fit.y)
-    if shared:
-        axes.plot(fit.mesh[:, 0], y.place(fit.before[0]), **start)
+    # The start is shown when the runs share it and it crosses the picture.
+    if (fit.before == fit.before[0]).all() and ((fit.before > y.low) & (fit.before < y.high)).any():
+        axes.plot(fit.mesh, y.place(fit.before[0]), **style.DASHED, color=style.FAINT, label="at the start")
     for contender, after in data.fits:
-        axes.plot(fit.mesh[:, 0], y.place(after), **style.vary(contender.line, lw=contender.width + 0.5))
+        axes.plot(fit.mesh, y.place(after), **style.vary(contender.line, lw=contender.width + 0.5))
 
 
-def _paint_sheets(data: _Data, figure: Figure) -> None:
+def _paint_sheets(data: _Data, sheet: Sheet) -> None:
     z = data.height(data.predicted)
-    sheet = Sheet(figure, data.heading("data and fit"), data.keys("fit"), (7.8, 5.4))
+    sheet.arrange(data.heading("data and fit"), data.keys("fit"), (7.8, 5.4))
     axes = sheet.space([*data.features, z], *slope_view(data.fit.x, data.fit.y))
     x, y = np.moveaxis(data.fit.mesh, -1, 0)
     for contender, after in data.fits:
         heights = np.where((after >= z.low) & (after <= z.high), after, np.nan)
+        look = {"color": contender.colour, "rstride": 3, "cstride": 3}
         if not np.isnan(heights).all():
-            _draw_sheet(axes, contender, (x, y, heights), filled=data.subject.alone)
+            if data.subject.alone:
+                axes.plot_surface(x, y, heights, **look, alpha=0.13, shade=False, lw=0)
+            axes.plot_wireframe(x, y, heights, **look, alpha=0.7, lw=contender.width * 0.45)
     data.scatter(axes, *data.fit.x.T, data.fit.y)
 
 
-def _draw_sheet(axes: Any, contender: Contender, mesh: tuple[Floats, ...], filled: bool) -> None:
-    look = {"color": contender.colour, "rstride": 3, "cstride": 3}
-    if filled:
-        axes.plot_surface(*mesh, **look, alpha=0.13, shade=False, lw=0)
-    axes.plot_wireframe(*mesh, **look, alpha=0.7, lw=contender.width * 0.45)
-
-
-def _paint_boundary(data: _Data, figure: Figure) -> None:
+def _paint_boundary(data: _Data, sheet: Sheet) -> None:
     heading = data.heading("the classes, and the line where both are equally likely")
-    axes = Sheet(figure, heading, data.keys("boundary"), (7.8, 5.0)).panel(data.features[0], data.features[1])
-    axes.grid(True)
+    sheet.arrange(heading, data.keys("boundary"), (7.8, 5.0))
+    axes = sheet.panel(data.features[0], data.features[1])
     data.scatter(axes, *data.fit.x.T)
     x, y = np.moveaxis(data.fit.mesh, -1, 0)
     for contender, chance in data.fits:
@@ -144,21 +135,18 @@ def _paint_boundary(data: _Data, figure: Figure) -> None:
             axes.contour(x, y, odds, [0], colors=contender.colour, linewidths=contender.width + 0.5, zorder=3)
 
 
-def _paint_agreement(data: _Data, figure: Figure) -> None:
+def _paint_agreement(data: _Data, sheet: Sheet) -> None:
     """Predicted against actual. Classes are spread into two strips, so that their points do not coincide."""
     actual, y = data.fit.y, data.height(data.predicted if data.classes else f"predicted {data.target}")
     x: Scale = Scale(f"actual {data.target}", y.low, y.high)
-    perfect = style.OPTIMUM_LEVEL
-    keys = [Key(key.label, key.look | {"linestyle": "none"}) for key in data.subject.keys("a row")]
-    keys.append(Key("even odds" if data.classes else "a perfect fit", perfect))
+    perfect, label = [y.low, y.high], "a perfect fit"
     if data.classes:
-        x = named_scale(x.label, data.classes)
+        x, perfect, label = named_scale(x.label, data.classes), [0.5, 0.5], "even odds"
         actual = actual + np.random.default_rng(0).uniform(-0.3, 0.3, len(actual))
-    axes = Sheet(figure, data.heading("predicted against actual"), keys, (7.0, 5.0)).panel(x, y)
-    axes.grid(True)
-    axes.plot(
-        [x.low, x.high], [0.5, 0.5] if data.classes else [y.low, y.high], **style.vary(perfect, zorder=3)
-    )
+    keys = data.subject.keys("a row", linestyle="none")
+    sheet.arrange(data.heading("predicted against actual"), keys, (7.0, 5.0))
+    axes = sheet.panel(x, y)
+    axes.plot([x.low, x.high], perfect, **style.vary(style.OPTIMUM_LEVEL, zorder=3), label=label)
     for contender, after in data.fits:
         look = style.vary(_POINT | data.dots, color=contender.colour, marker=contender.shape)
         axes.plot(actual, y.place(after), **look)

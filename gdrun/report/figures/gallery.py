@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from io import BytesIO
-from typing import Any
+from typing import Any, TypeVar
 
 from matplotlib.figure import Figure
 
@@ -11,6 +11,7 @@ from gdrun.report.figures.fit import paint_data, paint_fit
 from gdrun.report.figures.loss import paint_loss
 from gdrun.report.figures.parameters import paint_parameters
 from gdrun.report.figures.path import paint_path
+from gdrun.report.figures.sheet import Sheet
 from gdrun.report.figures.style import house_style
 from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.surface import paint_surface
@@ -18,6 +19,7 @@ from gdrun.report.figures.sweep import paint_sweep
 from gdrun.results.records import Record, SweepRecord
 
 Painter = Callable[[Figure], None]
+Shown = TypeVar("Shown")
 
 # Without dates, the same result gives the same bytes.
 _SAVING: dict[str, dict[str, Any]] = {
@@ -30,7 +32,7 @@ _SAVING: dict[str, dict[str, Any]] = {
 def painters(record: Record) -> dict[str, Painter]:
     """File stem -> what paints that figure. Nothing is computed yet, so nothing can fail."""
     if isinstance(record, SweepRecord):
-        return {"sweep": partial(paint_sweep, record.summary)}
+        return {"sweep": partial(_paint, paint_sweep, record.summary)}
     subject = Subject(record)
     data = subject.summary["data"]
     every = [
@@ -41,7 +43,12 @@ def painters(record: Record) -> dict[str, Painter]:
         ("fit", paint_fit, data is not None),
         ("data", paint_data, data is not None and len(data["features"]) == 2),
     ]
-    return {name: partial(paint, subject) for name, paint, applies in every if applies}
+    return {name: partial(_paint, paint, subject) for name, paint, applies in every if applies}
+
+
+def _paint(paint: Callable[[Shown, Sheet], None], shown: Shown, figure: Figure) -> None:
+    paint(shown, sheet := Sheet(figure))
+    sheet.finish()
 
 
 def render(paint: Painter, format: str) -> bytes:

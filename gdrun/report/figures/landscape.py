@@ -3,16 +3,16 @@
 from functools import cached_property
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from gdrun.arrays import Floats, Integers
 from gdrun.report.figures import style
 from gdrun.report.figures.lettering import legible
 from gdrun.report.figures.scales import Scale, linear_scale
-from gdrun.report.figures.sheet import Key
 from gdrun.report.figures.subject import Contender, Subject
-from gdrun.report.figures.thinning import telling_rows
-from gdrun.report.figures.traces import until_lost
+from gdrun.report.figures.traces import telling_rows, until_lost
 from gdrun.results.scene import Landscape
+from gdrun.results.scene.view import ASPECT
 
 _BANDS = 14
 _LARGEST = 1e300
@@ -52,12 +52,6 @@ class LandscapePlot:
             losses.append(trace.loss[rows[inside]])
         return np.concatenate(losses).clip(-_LARGEST, _LARGEST)
 
-    @property
-    def _unit_mesh(self) -> Floats:
-        """The mesh, with the frame as the unit square."""
-        low, high = self.landscape.frame
-        return np.asarray((self.landscape.mesh - low) / (high - low))
-
     @cached_property
     def levels(self) -> Floats:
         """The rising edges of the contour bands; none if the loss is level.
@@ -69,7 +63,8 @@ class LandscapePlot:
         loss = self.loss[known]
         if not len(loss) or np.ptp(loss) <= 1e-13 * np.abs(loss).max():
             return np.empty(0)
-        down, along = (np.gradient(self._unit_mesh, axis=axis) for axis in (0, 1))
+        low, high = self.landscape.frame
+        down, along = np.gradient((self.landscape.mesh - low) / (high - low), axis=(0, 1))
         areas = np.abs(down[..., 1] * along[..., 0] - down[..., 0] * along[..., 1])[known] + 1e-12
         shares = np.linspace(0, 1, _BANDS + 1) ** 2.6
         shares = shares if self.subject.sign > 0 else 1 - shares
@@ -104,9 +99,20 @@ class LandscapePlot:
         rows, points = self.route(contender, most)
         return rows, until_lost(points[:, :2], self.x, self.y)
 
-    def keys(self) -> list[Key]:
-        optimum = [Key(self.subject.optimum_name, style.OPTIMUM | {"ms": 14})] if len(self.optimum) else []
-        return [*self.subject.keys("path"), Key("start", style.START), *optimum]
+    def draw(self, axes: Axes) -> None:
+        """The landscape and the optimum, but no paths."""
+        axes.grid(False)
+        axes.set_box_aspect(None if self.is_curve else 1 / ASPECT)
+        coordinates = np.moveaxis(self.landscape.mesh, -1, 0)
+        if self.is_curve:
+            x, heights = coordinates[0], self.y.place(self.loss)
+            axes.fill_between(x, heights, self.y.low, color=style.LANDSCAPE(0.5), alpha=0.6, lw=0)
+            axes.plot(x, heights, color=style.CONTOUR, lw=2)
+        elif len(self.levels):
+            bands = axes.contourf(*coordinates, self.loss, self.levels, colors=self.band_colours)
+            bands.set(edgecolor=style.CONTOUR, linewidth=0.35, antialiased=True)
+        for point in self.optimum:
+            axes.plot(*point[:2], **style.OPTIMUM, label=self.subject.optimum_name, gid="optimum")
 
     def remark(self) -> str:
         problem, landscape = self.subject.summary["problem"], self.landscape

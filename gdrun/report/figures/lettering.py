@@ -1,9 +1,9 @@
 """Makes the user's names fit to draw: one line, not too long, and in letters that some font has."""
 
-import unicodedata
 from functools import cache
 
 from matplotlib import font_manager
+from rich.cells import cell_len
 
 # What Linux, macOS and Windows ship for Chinese, Japanese and Korean.
 _CJK_FAMILIES = (
@@ -44,17 +44,12 @@ def one_line(text: str) -> str:
     return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
 
 
-def width(text: str) -> int:
-    """In Latin letters."""
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
-
-
 def shorten(text: str, most: int) -> str:
     """Cut from the middle, since names that start alike differ at the end."""
     text = one_line(text)
-    if width(text) <= most:
+    if cell_len(text) <= most:
         return text
-    half = max(1, (most - 1) * len(text) // width(text) // 2)
+    half = max(1, (most - 1) * len(text) // cell_len(text) // 2)
     return f"{text[:half]}…{text[-half:]}"
 
 

@@ -6,15 +6,13 @@ from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from gdrun.arrays import Floats
 from gdrun.report.figures import style
 from gdrun.report.figures.scales import LogScale, Scale, fitting_scale
 from gdrun.report.figures.sheet import Key, Sheet
 from gdrun.report.figures.subject import Clock, Contender, Subject
-from gdrun.report.figures.thinning import telling_rows
-from gdrun.report.figures.traces import curve, draw_trace, until_lost
+from gdrun.report.figures.traces import curve, draw_history, telling_rows
 from gdrun.report.wording import outcome
 
 Measure = Callable[[Floats], Floats]
@@ -22,23 +20,20 @@ Measure = Callable[[Floats], Floats]
 _BAND: style.Look = {"color": style.MUTED, "lw": 9, "alpha": 0.2, "solid_capstyle": "butt"}
 
 
-def paint_loss(subject: Subject, figure: Figure) -> None:
+def paint_loss(subject: Subject, sheet: Sheet) -> None:
     clocks = _clocks(subject)
     measures: list[tuple[Scale, Measure]] = [(loss_scale(subject), np.asarray), *_gap(subject)]
     grid = (len(measures), len(clocks)) if len(clocks) > 1 else (1, len(measures))
     cell = {1: (7.8, 4.2), 2: (5.2, 4.2), 4: (5.2, 3.3)}[grid[0] * grid[1]]
-    level = _optimum_level(subject, measures[0][0])
-    heading = subject.heading("loss", _remark(subject, len(clocks)))
-    sheet = Sheet(figure, heading, _keys(subject, level is not None), cell, grid)
+    sheet.arrange(subject.heading("loss", _remark(subject, len(clocks))), _keys(subject), cell, grid)
     for index, ((y, measure), (clock, x)) in enumerate(product(measures, clocks.items())):
-        axes = sheet.panel(x, y, index)
-        axes.grid(True)
-        for contender in subject.contenders:
-            _draw_loss(axes, contender, clock, x, y, measure)
-        if index < len(clocks):
-            _draw_validation(axes, subject, clock, x, y)
-            if level is not None:
-                axes.axhline(level, **style.OPTIMUM_LEVEL)
+        axes, is_loss = sheet.panel(x, y, index), index < len(clocks)
+        for each in subject.contenders:
+            _draw_loss(axes, each, clock, x, y, measure)
+            if is_loss and (held_out := each.run.trace.validation_loss) is not None:
+                axes.plot(*curve(x, y, each.time(clock), held_out).T, **each.line | style.DASHED)
+        if is_loss and subject.optimum and y.low <= (level := y.place(subject.optimum["loss"])) <= y.high:
+            axes.axhline(float(level), **style.OPTIMUM_LEVEL, label=subject.optimum_name)
 
 
 def loss_scale(subject: Subject) -> Scale:
@@ -84,11 +79,6 @@ def _gap(subject: Subject) -> list[tuple[Scale, Measure]]:
     return [(scale, gap)] if hidden and isinstance(scale, LogScale) else []
 
 
-def _optimum_level(subject: Subject, y: Scale) -> float | None:
-    level = float(y.place(subject.optimum["loss"])) if subject.optimum else np.nan
-    return level if y.low <= level <= y.high else None
-
-
 def _draw_loss(axes: Axes, contender: Contender, clock: Clock, x: Scale, y: Scale, measure: Measure) -> None:
     time, loss, band = contender.time(clock), contender.run.trace.loss, contender.run.band
     if band:
@@ -96,29 +86,16 @@ def _draw_loss(axes: Axes, contender: Contender, clock: Clock, x: Scale, y: Scal
         rows = telling_rows(band.lower, band.upper)
         lower, upper = (y.place(measure(edge[rows])) for edge in (band.lower, band.upper))
         axes.fill_between(x.place(time[rows]), lower, upper, color=contender.colour, alpha=0.2, lw=0)
-    points = until_lost(curve(x, y, time, measure(loss)), x, y)
-    draw_trace(axes, contender, points, dots=len(points) <= 30)
-    axes.plot(*points[0], **style.START)
+    draw_history(axes, contender, x, y, time, measure(loss))
 
 
-def _draw_validation(axes: Axes, subject: Subject, clock: Clock, x: Scale, y: Scale) -> None:
-    for each in subject.contenders:
-        if (loss := each.run.trace.validation_loss) is not None:
-            axes.plot(*curve(x, y, each.time(clock), loss).T, **each.line | style.DASHED)
-
-
-def _keys(subject: Subject, optimum: bool) -> list[Key]:
+def _keys(subject: Subject) -> list[Key]:
     validated = any(run.trace.validation_loss is not None for run in subject.runs)
     repeated = any(run.band for run in subject.runs)
     grey = {"color": subject.contenders[0].colour if subject.alone else style.MUTED}
-    extras = [
-        (Key("start", style.START), True),
-        (Key("middle half of the seeds", _BAND | grey), repeated),
-        (Key("validation", style.DASHED | grey), validated),
-        (Key(subject.optimum_name, style.OPTIMUM_LEVEL), optimum),
-    ]
     alone = "median" if repeated else "training" if validated else subject.summary["problem"]["loss"]
-    return subject.keys(alone) + [key for key, applies in extras if applies]
+    band = [Key("middle half of the seeds", _BAND | grey)] if repeated else []
+    return subject.keys(alone) + band + ([Key("validation", style.DASHED | grey)] if validated else [])
 
 
 def _remark(subject: Subject, clocks: int) -> str:

@@ -4,14 +4,12 @@ import math
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
 from gdrun.report.figures import style
 from gdrun.report.figures.scales import Scale, linear_scale
 from gdrun.report.figures.sheet import Key, Sheet
 from gdrun.report.figures.subject import Subject
-from gdrun.report.figures.thinning import telling_rows
-from gdrun.report.figures.traces import curve, draw_trace, until_lost
+from gdrun.report.figures.traces import draw_history, telling_rows
 from gdrun.report.wording import describe_method
 
 _MOST_PANELS = 12
@@ -20,17 +18,17 @@ _CELLS = {1: (7.8, 4.2), 2: (4.6, 3.5), 3: (3.6, 3.0), 4: (3.3, 2.5)}
 _MOST_BUNDLED_POINTS = 60_000
 
 
-def paint_parameters(subject: Subject, figure: Figure) -> None:
+def paint_parameters(subject: Subject, sheet: Sheet) -> None:
     count = len(subject.summary["parameters"])
     remark = describe_method(subject.summary) if subject.alone else ""
     if count <= _MOST_PANELS:
-        _paint_panels(subject, figure, list(range(count)), remark)
+        _paint_panels(subject, sheet, list(range(count)), remark)
     elif subject.alone:
-        _paint_bundle(subject, figure, remark)
+        _paint_bundle(subject, sheet, remark)
     else:
         ends = [each.run.trace.parameters[[0, -1]] for each in subject.steady]
         farthest = np.argsort(-np.ptp(np.vstack(ends), axis=0), kind="stable")[:_MOST_PANELS]
-        _paint_panels(subject, figure, sorted(farthest), f"The {_MOST_PANELS} of {count} that moved most.")
+        _paint_panels(subject, sheet, sorted(farthest), f"The {_MOST_PANELS} of {count} that moved most.")
 
 
 def _scale(subject: Subject, label: str, columns: slice) -> Scale:
@@ -40,27 +38,21 @@ def _scale(subject: Subject, label: str, columns: slice) -> Scale:
     return linear_scale(label, [(part.min(), part.max()) for part in parts])
 
 
-def _paint_panels(subject: Subject, figure: Figure, shown: list[int], remark: str) -> None:
+def _paint_panels(subject: Subject, sheet: Sheet, shown: list[int], remark: str) -> None:
     across = len(shown) if len(shown) <= 3 else math.ceil(math.sqrt(len(shown)))
-    keys = [*subject.keys("value"), Key("start", style.START)]
-    keys += [Key(subject.optimum_name, style.OPTIMUM_LEVEL)] if subject.optimal_parameters.size else []
     grid = math.ceil(len(shown) / across), across
-    sheet = Sheet(figure, subject.heading("parameters", remark), keys, _CELLS[across], grid)
+    sheet.arrange(subject.heading("parameters", remark), subject.keys("value"), _CELLS[across], grid)
     x = subject.time_scale("iteration")
     for index, column in enumerate(shown):
         y = _scale(subject, subject.parameter_label(column), slice(column, column + 1))
         axes = sheet.panel(x, y, index)
-        axes.grid(True)
-        for best in subject.optimal_parameters[:, column]:
-            axes.axhline(best, **style.OPTIMUM_LEVEL)
         for each in subject.contenders:
-            values = each.run.trace.parameters[:, column]
-            points = until_lost(curve(x, y, each.time("iteration"), values), x, y)
-            draw_trace(axes, each, points, dots=len(points) <= 30)
-            axes.plot(*points[0], **style.START)
+            draw_history(axes, each, x, y, each.time("iteration"), each.run.trace.parameters[:, column])
+        for best in subject.optimal_parameters[:, column]:
+            axes.axhline(best, **style.OPTIMUM_LEVEL, label=subject.optimum_name)
 
 
-def _paint_bundle(subject: Subject, figure: Figure, remark: str) -> None:
+def _paint_bundle(subject: Subject, sheet: Sheet, remark: str) -> None:
     """Too many for a panel each: all in one, with each optimum as a dash at the right."""
     (contender,) = subject.contenders
     table = contender.run.trace.parameters
@@ -68,10 +60,9 @@ def _paint_bundle(subject: Subject, figure: Figure, remark: str) -> None:
     dash: style.Look = {"marker": "_", "ms": 9, "mew": 0.8, "color": style.INK, "linestyle": "none"}
     keys = [Key("one parameter", {"color": contender.colour, "lw": 1})]
     keys += [Key(f"its {subject.optimum_name}", dash)] if subject.optimal_parameters.size else []
-    sheet = Sheet(figure, subject.heading(f"all {count:,} parameters", remark), keys, _CELLS[1])
+    sheet.arrange(subject.heading(f"all {count:,} parameters", remark), keys, _CELLS[1])
     x, y = subject.time_scale("iteration"), _scale(subject, "value", slice(None))
     axes = sheet.panel(x, y)
-    axes.grid(True)
     rows = telling_rows(table.min(axis=1), table.max(axis=1), most=max(40, _MOST_BUNDLED_POINTS // count))
     time = x.place(contender.time("iteration")[rows])
     lines = [np.column_stack([time, values]) for values in y.place(table[rows]).T]

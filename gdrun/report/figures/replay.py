@@ -1,38 +1,29 @@
 """Each run as a series of moments, for the animation and for the player on the report page."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from gdrun.arrays import Floats, Integers
 from gdrun.report.figures.landscape import LandscapePlot
 from gdrun.report.figures.loss import loss_scale
 from gdrun.report.figures.subject import Contender, Subject
 from gdrun.report.figures.traces import until_lost
 
 
-@dataclass(frozen=True, eq=False)
-class Track:
-    contender: Contender
-    # The rows of the trace that are played.
-    rows: Integers
-    # A position for each row, on the landscape and on the loss curve. They stop early if it leaves the panel.
-    path: Floats
-    curve: Floats
-
-    @property
-    def iterations(self) -> Integers:
-        return self.contender.run.trace.iteration[self.rows]
-
-
 class Replay:
     def __init__(self, subject: Subject, most_rows: int) -> None:
         self.plot = LandscapePlot(subject)
         self.time, self.loss = subject.time_scale("iteration"), loss_scale(subject)
-        self.tracks = [self._track(contender, most_rows) for contender in subject.contenders]
+        self.tracks = [Track(self, contender, most_rows) for contender in subject.contenders]
 
-    def _track(self, contender: Contender, most_rows: int) -> Track:
-        rows, path = self.plot.visible_route(contender, most_rows)
-        trace = contender.run.trace
-        curve = np.column_stack([self.time.place(trace.iteration[rows]), self.loss.place(trace.loss[rows])])
-        return Track(contender, rows, path, until_lost(curve, self.time, self.loss))
+
+class Track:
+    """The `rows` of a trace that are played, and for each a position on the `path` and on the loss `curve`.
+
+    The positions stop early if the run leaves the panel.
+    """
+
+    def __init__(self, replay: Replay, contender: Contender, most_rows: int) -> None:
+        self.contender, trace = contender, contender.run.trace
+        self.rows, self.path = replay.plot.visible_route(contender, most_rows)
+        self.iterations = trace.iteration[self.rows]
+        curve = replay.time.place(self.iterations), replay.loss.place(trace.loss[self.rows])
+        self.curve = until_lost(np.column_stack(curve), replay.time, replay.loss)

@@ -13,9 +13,9 @@ from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import Locator
+from rich.cells import cell_len
 
 from gdrun.report.figures import style
-from gdrun.report.figures.lettering import width
 from gdrun.report.figures.scales import NamedScale, Scale, Ticks
 from gdrun.report.figures.viewpoint import BOX
 
@@ -34,54 +34,51 @@ class Key(NamedTuple):
 
 
 class Sheet:
-    def __init__(
-        self,
-        figure: Figure,
-        heading: Heading,
-        keys: Sequence[Key],
-        cell: tuple[float, float],
-        grid: tuple[int, int] = (1, 1),
-    ) -> None:
-        """`cell` is the inches of a panel with its labels; `grid` counts rows and columns."""
+    """A painter calls `arrange`, then draws on panels. Marks that it draws with a `label` join the legend."""
+
+    def __init__(self, figure: Figure) -> None:
         figure.set_layout_engine("constrained")
-        figure.set_figwidth(cell[0] * grid[1] + 0.2)
+        self._figure = figure
         # A figure makes room for one thing above and one below, so the other two belong to a subfigure.
         self._body: Any = figure.add_subfigure(figure.add_gridspec()[0], facecolor="none")
-        self._grid = self._body.add_gridspec(*grid)
+
+    def arrange(
+        self, heading: Heading, keys: Sequence[Key], cell: tuple[float, float], grid: tuple[int, int] = (1, 1)
+    ) -> None:
+        """`keys` lead the legend; `cell` is a panel's inches with its labels; `grid` is rows and columns."""
+        self._keys, self._grid = keys, self._body.add_gridspec(*grid)
+        self._figure.set_size_inches(cell[0] * grid[1] + 0.2, cell[1] * grid[0])
         left: style.Look = {"x": 0.02, "ha": "left"}
-        written = [figure.suptitle(heading.title, **left)]
+        self._figure.suptitle(heading.title, **left)
         if heading.remark:
             # Matplotlib's own wrapping reads what is between two $ as mathematics, whatever the settings.
-            letters = int(figure.get_figwidth() * 12)
+            letters = int(self._figure.get_figwidth() * 12)
             remark = textwrap.fill(heading.remark, letters, max_lines=3, placeholder=" …")
-            written.append(self._body.suptitle(remark, size=10, color=style.MUTED, **left))
+            self._body.suptitle(remark, size=10, color=style.MUTED, **left)
         if heading.footnote:
-            written.append(figure.supxlabel(heading.footnote, size=8, color=style.MUTED, **left))
-        if keys:
-            written.append(self._legend(keys))
-        inches = sum(each.get_window_extent().height / figure.dpi + 0.16 for each in written)
-        figure.set_figheight(cell[1] * grid[0] + inches)
+            self._figure.supxlabel(heading.footnote, size=8, color=style.MUTED, **left)
 
-    def _legend(self, keys: Sequence[Key]) -> Any:
-        """In the fewest rows that fit."""
-        handles = [Line2D([], [], **key.look) for key in keys]
-        rows = range(math.ceil(len(keys) / _MOST_LEGEND_COLUMNS), len(keys) + 1)
-        for columns in dict.fromkeys(math.ceil(len(keys) / count) for count in rows):
-            legend = self._body.legend(handles, [""] * len(keys), ncols=columns, loc="outside lower center")
+    def finish(self) -> None:
+        """Add the legend, in the fewest rows that fit, and make room for all that is written."""
+        figure, body = self._figure, self._body
+        marks = {line.get_label(): line for line in figure.axes[0].get_legend_handles_labels()[0]}
+        handles = [*(Line2D([], [], label=key.label, **key.look) for key in self._keys), *marks.values()]
+        counts = {math.ceil(len(handles) / rows) for rows in range(1, len(handles) + 1)}
+        for columns in sorted((count for count in counts if count <= _MOST_LEGEND_COLUMNS), reverse=True):
+            body.legends.clear()
+            legend = body.legend(handles, [""] * len(handles), ncols=columns, loc="outside lower center")
             # Before matplotlib 3.10, a legend drops a label that it is given with a leading underscore.
-            for text, key in zip(legend.get_texts(), keys, strict=True):
-                text.set_text(key.label)
-            if columns == 1 or legend.get_window_extent().width < 0.97 * self._body.bbox.width:
+            for text, handle in zip(legend.get_texts(), handles, strict=True):
+                text.set_text(handle.get_label())
+            if legend.get_window_extent().width < 0.97 * body.bbox.width:
                 break
-            legend.remove()
-        return legend
+        written = (*figure.texts, *body.texts, *body.legends)
+        inches = sum(each.get_window_extent().height / figure.dpi + 0.16 for each in written)
+        figure.set_figheight(figure.get_figheight() + inches)
 
     def panel(self, x: Scale, y: Scale, index: int = 0) -> Axes:
         """The panel in cell `index`, counted row by row."""
-        axes: Axes = self._body.add_subplot(self._grid[index], xlim=(x.low, x.high), ylim=(y.low, y.high))
-        _label(axes.xaxis, x)
-        _label(axes.yaxis, y)
-        return axes
+        return with_scales(self._body.add_subplot(self._grid[index]), x, y)
 
     def colour_bar(self, beside: Axes, scale: Scale, colours: Colormap) -> None:
         shades = ScalarMappable(Normalize(scale.low, scale.high), colours)
@@ -106,8 +103,15 @@ class Sheet:
             axes.set(**{f"{name}lim": (scale.low, scale.high), f"{name}label": scale.label})
         # Left to itself, a label on the left would be upside down.
         axes.zaxis.set_rotate_label(False)
-        axes.zaxis.label.set_rotation(90 if width(scales[2].label) > 4 else 0)
+        axes.zaxis.label.set_rotation(90 if cell_len(scales[2].label) > 4 else 0)
         return axes
+
+
+def with_scales(axes: Axes, x: Scale, y: Scale) -> Axes:
+    axes.set(xlim=(x.low, x.high), ylim=(y.low, y.high))
+    _label(axes.xaxis, x)
+    _label(axes.yaxis, y)
+    return axes
 
 
 class _Fitting(Locator):
@@ -128,7 +132,7 @@ def _label(axis: Axis, scale: Scale) -> None:
 
 
 def _widest(ticks: Ticks) -> int:
-    return max((width(text) for _, text in ticks), default=0)
+    return max((cell_len(text) for _, text in ticks), default=0)
 
 
 def _ticks_up(scale: Scale, space: int) -> Ticks:

@@ -45,6 +45,7 @@ _SETTINGS: Look = {
     "axes.edgecolor": FAINT,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.grid": True,
     "axes.axisbelow": True,
     # A fixed height spares each panel a measuring of all its labels.
     "axes.titley": 1.0,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -38,9 +38,8 @@ class Contender:
 
     @property
     def end(self) -> style.Look:
-        return (style.DIVERGED if self.diverged else style.END | {"marker": self.shape}) | {
-            "mfc": self.colour
-        }
+        mark = style.DIVERGED if self.diverged else style.END | {"marker": self.shape}
+        return mark | {"mfc": self.colour}
 
     def time(self, clock: Clock) -> Floats:
         return np.asarray(getattr(self.run.trace, clock), dtype=np.float64)
@@ -116,12 +115,12 @@ class Subject:
         title = f"{name}: {title}" if name else title[0].upper() + title[1:]
         return Heading(title, remark, note if self.stand_ins else "")
 
-    def keys(self, alone: str) -> list[Key]:
+    def keys(self, alone: str, **changes: Any) -> list[Key]:
         """A legend entry for each contender. A single run's is called `alone`."""
         return [
             Key(
                 (alone if self.alone else each.name) + (" (diverged)" if each.diverged else ""),
-                each.end | each.line | {"linestyle": "-"},
+                each.end | each.line | {"linestyle": "-"} | changes,
             )
             for each in self.contenders
         ]

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from gdrun.arrays import Floats
@@ -42,7 +41,7 @@ class _Compressed(Scale):
         return [tick for tick in ticks if self.low <= tick[0] <= self.high]
 
 
-def paint_surface(subject: Subject, figure: Figure) -> None:
+def paint_surface(subject: Subject, sheet: Sheet) -> None:
     plot = LandscapePlot(subject)
     afloat = " Paths are at their true loss, so they may leave the slice." * plot.landscape.is_slice
     heading = subject.heading("path on the surface", plot.remark() + afloat)
@@ -52,14 +51,14 @@ def paint_surface(subject: Subject, figure: Figure) -> None:
     surface = surface[::step, ::step]
     routes = [plot.route(contender)[1] for contender in subject.contenders]
     paths = [until_lost(np.column_stack([each[:, :2], z.place(each[:, 2])]), *scales) for each in routes]
-    sheet = Sheet(figure, heading, plot.keys(), (7.8, 5.4))
+    sheet.arrange(heading, subject.keys("path"), (7.8, 5.4))
     axes = sheet.space(scales, *clearest_view(surface, paths, scales))
     if np.isfinite(surface[..., 2]).any():
         _draw_surface(axes, surface, subject.sign > 0)
-    axes.plot(*plot.optimum.T[:2], z.place(plot.optimum[:, 2]), **style.OPTIMUM)
     for contender, path in zip(subject.contenders, paths, strict=True):
-        draw_trace(axes, contender, path, dots=True)
-        axes.plot(*path[:1].T, **style.START)
+        draw_trace(axes, contender, path)
+    for *point, loss in plot.optimum:
+        axes.plot(*point, z.place([loss]), **style.OPTIMUM, label=subject.optimum_name)
 
 
 def _height_scale(plot: LandscapePlot) -> Scale:

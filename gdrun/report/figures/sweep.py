@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from gdrun.arrays import Floats, Integers
 from gdrun.report.figures import style
@@ -18,7 +17,7 @@ from gdrun.report.tables import setting
 from gdrun.report.wording import number, tally
 from gdrun.results.summary import SweepSummary
 
-_BEST: style.Look = style.OPTIMUM | {"zorder": 8, "ms": 16, "mfc": "white", "mew": 1.3}
+_BEST: style.Look = style.OPTIMUM | {"zorder": 8, "ms": 16, "mfc": "white", "mew": 1.3, "label": "best"}
 _LOST: style.Look = style.DIVERGED | {"mfc": style.MUTED, "ms": 9}
 _LOST_CELL = "#d9dde2"
 _RUN: style.Look = {"linestyle": "none", "marker": "o", "ms": 3.5, "mew": 0, "color": style.FAINT}
@@ -87,43 +86,32 @@ class _Sweep:
         return Heading(legible(self.summary["name"], "Sweep", 60), " ".join([*remarks, extra]))
 
     def keys(self, lost: style.Look = _LOST) -> list[Key]:
-        keys = [
-            (Key("best", _BEST | {"ms": 14}), self.best is not None),
-            (Key("diverged", lost), self.lost.any()),
-        ]
-        return [key for key, applies in keys if applies]
-
-    def with_room(self, scale: Scale, lines: int = 1) -> Scale:
-        """`scale`, with a strip at the top for `lines` lines of runs that diverged."""
-        return replace(scale, high=scale.high + 0.07 * lines * (scale.high - scale.low) * self.lost.any())
+        return [Key("diverged", lost)] if self.lost.any() else []
 
     def mark_best(self, axes: Axes, x: Floats, y: Floats) -> None:
         if self.best is not None:
             axes.plot(x[self.best], y[self.best], **_BEST)
 
 
-def paint_sweep(summary: SweepSummary, figure: Figure) -> None:
+def paint_sweep(summary: SweepSummary, sheet: Sheet) -> None:
     sweep = _Sweep(summary)
     along, *others = sorted(sweep.knobs, key=lambda knob: knob.numbers is None)
-    if not others:
-        _paint_curves(sweep, figure, along, None)
-    elif len(others) > 1:
-        _paint_profiles(sweep, figure)
-    elif (
-        along.numbers is not None and others[0].numbers is None and len(others[0].names) <= len(style.COLOURS)
-    ):
-        _paint_curves(sweep, figure, along, others[0])
+    few_names = all(knob.numbers is None and len(knob.names) <= len(style.COLOURS) for knob in others)
+    if len(others) > 1:
+        _paint_profiles(sweep, sheet)
+    elif not others or (along.numbers is not None and few_names):
+        _paint_curves(sweep, sheet, along, *others)
     else:
-        _paint_map(sweep, figure, *sweep.knobs)
+        _paint_map(sweep, sheet, *sweep.knobs)
 
 
-def _line(knob: _Knob, index: int = 0) -> style.Look:
+def _line(knob: _Knob, index: int) -> style.Look:
     joined = {"linestyle": "none", "ms": 8} if knob.numbers is None else {"lw": 1.8, "ms": 5}
     dotted = len(knob.names) <= 60 or knob.numbers is None
     return {"color": style.colour_of(index), "marker": style.shape_of(index) if dotted else "", **joined}
 
 
-def _paint_curves(sweep: _Sweep, figure: Figure, along: _Knob, series: _Knob | None) -> None:
+def _paint_curves(sweep: _Sweep, sheet: Sheet, along: _Knob, series: _Knob | None = None) -> None:
     """The loss against one key, with a curve for each value of another; and the cost, where that differs."""
     measures = [(sweep.scale, sweep.loss)]
     if len(np.unique(sweep.epochs[~sweep.lost])) > 1:
@@ -131,33 +119,39 @@ def _paint_curves(sweep: _Sweep, figure: Figure, along: _Knob, series: _Knob | N
     keys = [Key(name, _line(along, at)) for at, name in enumerate(series.names)] if series else []
     cell = (7.8, 4.2) if len(measures) == 1 else (5.2, 4.2) if along.numbers is not None else (7.8, 3.0)
     grid = (1, len(measures)) if along.numbers is not None else (len(measures), 1)
-    sheet = Sheet(figure, sweep.heading(), keys + sweep.keys(), cell, grid)
-    x, curves = along.places, series.chosen if series else np.zeros_like(along.chosen)
-    order, losers = np.argsort(x), np.unique(curves[sweep.lost])
+    sheet.arrange(sweep.heading(), keys + sweep.keys(), cell, grid)
     for index, (scale, values) in enumerate(measures):
-        y = sweep.with_room(scale, len(losers))
-        axes = sheet.panel(along.scale, y, index)
-        axes.grid(True)
-        for at in np.unique(curves):
-            rows = order[curves[order] == at]
-            axes.plot(x[rows], y.place(values[rows]), **_line(along, at))
-        for line, at in enumerate(losers):
-            height = y.high - (y.high - scale.high) * (line + 0.5) / len(losers)
-            colour = style.colour_of(at) if series else style.MUTED
-            _draw_lost(axes, x[sweep.lost & (curves == at)], height, colour)
-        sweep.mark_best(axes, x, y.place(values))
+        _curves_panel(sweep, sheet, index, along, scale, values, series)
 
 
-def _draw_lost(axes: Axes, places: Floats, height: float, colour: str) -> None:
-    look = style.vary(_LOST, mfc=colour, mew=0 if len(places) > 30 else _LOST["mew"])
-    axes.plot(places, np.full(len(places), height), **look)
+def _curves_panel(
+    sweep: _Sweep, sheet: Sheet, index: int, along: _Knob, scale: Scale, values: Floats, series: _Knob | None
+) -> Axes:
+    """Curves through the best of `values` at each place, under a strip for the runs that diverged."""
+    x, curves = along.places, series.chosen if series else np.zeros_like(along.chosen)
+    losers, strip = np.unique(curves[sweep.lost]), 0.07 * (scale.high - scale.low)
+    axes = sheet.panel(along.scale, replace(scale, high=scale.high + strip * len(losers)), index)
+    heights = scale.place(values)
+    for at in np.unique(curves):
+        places, group = np.unique(x[curves == at], return_inverse=True)
+        best = np.full(len(places), np.nan)
+        np.fmin.at(best, group, sweep.sign * heights[curves == at])
+        axes.plot(places, sweep.sign * best, **_line(along, at))
+    for line, at in enumerate(losers[::-1]):
+        lost = np.unique(x[sweep.lost & (curves == at)])
+        colour = style.colour_of(at) if series else style.MUTED
+        look = style.vary(_LOST, mfc=colour, mew=0 if len(lost) > 30 else _LOST["mew"])
+        axes.plot(lost, np.full(len(lost), scale.high + strip * (line + 0.5)), **look)
+    sweep.mark_best(axes, x, heights)
+    return axes
 
 
-def _paint_map(sweep: _Sweep, figure: Figure, rows: _Knob, columns: _Knob) -> None:
+def _paint_map(sweep: _Sweep, sheet: Sheet, rows: _Knob, columns: _Knob) -> None:
     swatch = {"linestyle": "none", "marker": "s", "ms": 11, "color": _LOST_CELL}
-    sheet = Sheet(figure, sweep.heading(), sweep.keys(swatch), (8.4, 5.0))
+    sheet.arrange(sweep.heading(), sweep.keys(swatch), (8.4, 5.0))
     x, y = (named_scale(knob.label, knob.names) for knob in (columns, rows))
     axes = sheet.panel(x, y)
+    axes.grid(False)
     cells = np.ones((len(rows.names), len(columns.names), 4))
     # The best is the brightest.
     colours = colormaps["viridis_r" if sweep.sign > 0 else "viridis"].with_extremes(bad=_LOST_CELL)
@@ -171,22 +165,14 @@ def _paint_map(sweep: _Sweep, figure: Figure, rows: _Knob, columns: _Knob) -> No
         sheet.colour_bar(axes, sweep.scale, colours)
 
 
-def _paint_profiles(sweep: _Sweep, figure: Figure) -> None:
+def _paint_profiles(sweep: _Sweep, sheet: Sheet) -> None:
     """For each key, every run as a dot, and the best that each value allows."""
     knobs = sweep.knobs[:_MOST_PANELS]
     across = 2 if len(knobs) == 4 else 3
     keys = [Key("a run", _RUN), Key("the best with that value", {"color": style.colour_of(0), "marker": "o"})]
     heading = sweep.heading(f"The first {len(knobs)} keys are shown." if knobs != sweep.knobs else "")
-    sheet = Sheet(figure, heading, keys + sweep.keys(), (3.9, 3.4), (math.ceil(len(knobs) / across), across))
-    y = sweep.with_room(sweep.scale)
-    heights = y.place(sweep.loss)
+    sheet.arrange(heading, keys + sweep.keys(), (3.9, 3.4), (math.ceil(len(knobs) / across), across))
+    heights = sweep.scale.place(sweep.loss)
     for index, knob in enumerate(knobs):
-        axes = sheet.panel(knob.scale, y, index)
-        axes.grid(True)
-        axes.plot(knob.places, heights, **_RUN, alpha=0.6, rasterized=len(heights) > 2000)
-        places, group = np.unique(knob.places, return_inverse=True)
-        best = np.full(len(places), np.nan)
-        np.fmin.at(best, group, sweep.sign * heights)
-        axes.plot(places, sweep.sign * best, **_line(knob))
-        _draw_lost(axes, np.unique(knob.places[sweep.lost]), (y.high + sweep.scale.high) / 2, style.MUTED)
-        sweep.mark_best(axes, knob.places, heights)
+        axes = _curves_panel(sweep, sheet, index, knob, sweep.scale, sweep.loss, None)
+        axes.plot(knob.places, heights, **_RUN, alpha=0.6, zorder=1.9, rasterized=len(heights) > 2000)
