@@ -24,8 +24,7 @@ def check(config: o.Config, set_: o.Set = None, json: o.Json = False, plugin: o.
     load_plugins(plugin or [])
     with watching() as watch:
         summary = gdrun.check(config, overrides=set_ or (), watch=watch)
-    for warning in summary["warnings"]:
-        warn(warning)
+    warn(*summary["warnings"])
     if json:
         write(sys.stdout, as_json(summary))
     else:

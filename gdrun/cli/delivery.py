@@ -36,8 +36,7 @@ def deliver(work: Callable[..., Stored[Any]], options: Shared) -> int:
             watch=watch,
         )
     runs = result.summary.get("runs", [result.summary])
-    for warning in dict.fromkeys(warning for run in runs for warning in run["warnings"]):
-        warn(warning)
+    warn(*dict.fromkeys(warning for run in runs for warning in run["warnings"]))
     signalled, has_page = watch.exit_code, False
     try:
         has_page = not signalled and not options.no_plots and _draw(result)
@@ -103,8 +102,7 @@ def _draw(result: Stored[Any]) -> bool:
     except OSError:
         warn(f"The numbers are stored in {result.folder}, but the figures could not be.")
         raise
-    for failure in written.failures:
-        warn(failure)
+    warn(*written.failures)
     return PAGE in written.files
 
 

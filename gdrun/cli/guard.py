@@ -39,8 +39,9 @@ def tell(label: str, message: str, style: str) -> None:
     Screen(errors=True).say(message, label=f"{label}:", label_style=style)
 
 
-def warn(message: str) -> None:
-    tell("warning", message, "bold yellow")
+def warn(*messages: str) -> None:
+    for message in messages:
+        tell("warning", message, "bold yellow")
 
 
 def guarded(command: Callable[Arguments, int | None]) -> Callable[Arguments, None]:

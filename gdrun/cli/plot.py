@@ -43,7 +43,6 @@ def plot(
     with watching() as watch:
         watch.begin("drawing")
         written = stored.plot(format.value, animate=animate)
-    for failure in written.failures:
-        warn(failure)
+    warn(*written.failures)
     Screen().facts([("drew", ", ".join(written.files)), ("in", str(stored.folder))])
     return Exit.FAULT if written.failures else Exit.OK

@@ -40,7 +40,6 @@ def predict(result: o.StoredResult, file: File, set_: Set = None, plugin: o.Igno
         )
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
         predictions = fit.predict(file, **layout_settings(set_ or ()))
-    for warning in caught:
-        warn(str(warning.message))
+    warn(*(str(warning.message) for warning in caught))
     for chunk in as_csv(predictions, fit.summary):
         write(sys.stdout, chunk)

@@ -1,6 +1,5 @@
 """What gdrun offers, read from the code: for `gdrun list` and for the reference in the docs."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from gdrun.config import sources
@@ -22,28 +21,17 @@ def catalogue() -> dict[str, list[Entry]]:
     configs = [
         Entry(name, sources.read(path).settings["description"]) for name, path in sources.bundled().items()
     ]
-    optimizers = [
-        entry._replace(options=f"batch_size {PLAIN_NAMES[entry.name]}")
-        if entry.name in PLAIN_NAMES
-        else entry
-        for entry in _entries(OPTIMIZERS)
-    ]
     return {
         "configs": configs,
-        "optimizers": optimizers,
-        "losses": _entries(LOSSES),
-        "schedules": _entries(SCHEDULES),
+        "optimizers": [_entry(name, each, PLAIN_NAMES.get(name)) for name, each in OPTIMIZERS.items()],
+        "losses": [_entry(name, each) for name, each in LOSSES.items()],
+        "schedules": [_entry(name, each) for name, each in SCHEDULES.items()],
         "line searches": [Entry(name, str(search.__doc__)) for name, search in SEARCHES.items()],
     }
 
 
-def _entries(definitions: Mapping[str, Definition]) -> list[Entry]:
-    def options(definition: Definition) -> str:
-        pairs = definition.options.items()
-        return ", ".join(
-            key if option.default is None else f"{key} {number(option.default)}" for key, option in pairs
-        )
-
-    return [
-        Entry(name, definition.description, options(definition)) for name, definition in definitions.items()
-    ]
+def _entry(name: str, definition: Definition, batch_size: int | str | None = None) -> Entry:
+    pairs = definition.options.items()
+    options = (key if option.default is None else f"{key} {number(option.default)}" for key, option in pairs)
+    listed = f"batch_size {batch_size}" if batch_size else ", ".join(options)
+    return Entry(name, definition.description, listed)

@@ -14,20 +14,18 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&#@$!]|(?<![^\W_])_|_(?![^\W_])|:(?=[\w/+-])
 
 def junit(record: Record) -> bytes:
     summary = record.summary
-    checks, name = summary["checks"], _NOT_XML.sub("\ufffd", summary["name"])
+    checks, name, seconds = summary["checks"], summary["name"], summary["seconds"]["total"]
     failures = sum(not check["passed"] for check in checks)
     counts = {"tests": str(len(checks)), "failures": str(failures), "errors": "0"}
     root = ElementTree.Element("testsuites", counts)
-    suite = ElementTree.SubElement(
-        root, "testsuite", counts, name=name, time=f"{summary['seconds']['total']:.3f}"
-    )
+    suite = ElementTree.SubElement(root, "testsuite", counts, name=name, time=f"{seconds:.3f}")
     for check in checks:
-        title, detail = (_NOT_XML.sub("\ufffd", text) for text in (check["name"], check["detail"]))
-        case = ElementTree.SubElement(suite, "testcase", classname=f"gdrun.{name}", name=title)
+        case = ElementTree.SubElement(suite, "testcase", classname=f"gdrun.{name}", name=check["name"])
         if not check["passed"]:
-            ElementTree.SubElement(case, "failure", message=detail).text = detail
+            ElementTree.SubElement(case, "failure", message=check["detail"]).text = check["detail"]
     ElementTree.indent(root)
-    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+    text = _NOT_XML.sub("\ufffd", ElementTree.tostring(root, encoding="unicode"))
+    return f"<?xml version='1.0' encoding='utf-8'?>\n{text}\n".encode()
 
 
 def markdown(record: Record) -> str:
@@ -40,11 +38,8 @@ def markdown(record: Record) -> str:
         lead, columns = wording.verdict(record.summary), tables.comparison(record.summary)
         advice = [*wording.advice_of(runs), *record.summary["advice"]]
     else:
-        lead, columns = (
-            f"{wording.verdict(record.summary)} Runs: {wording.tally(record.summary)}.",
-            tables.sweep(record.summary),
-        )
-        advice = record.summary["advice"]
+        lead = f"{wording.verdict(record.summary)} Runs: {wording.tally(record.summary)}."
+        columns, advice = tables.sweep(record.summary), record.summary["advice"]
     checks = record.summary["checks"]
     verdicts = [
         TableColumn("check", [check["name"] for check in checks], numeric=False),
@@ -52,9 +47,8 @@ def markdown(record: Record) -> str:
         TableColumn("detail", [check["detail"] for check in checks], numeric=False),
     ]
     parts = [f"### gdrun: {_text(record.summary['name'])}", _text(lead), _table(columns), _table(verdicts)]
-    return (
-        "\n\n".join(filter(None, [*parts, "\n".join(f"- Advice: {_text(line)}" for line in advice)])) + "\n\n"
-    )
+    parts.append("\n".join(f"- Advice: {_text(line)}" for line in advice))
+    return "".join(f"{part}\n\n" for part in parts if part)
 
 
 def _text(text: str) -> str:

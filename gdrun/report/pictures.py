@@ -1,6 +1,5 @@
 """Puts a result's figures and its page into its folder. What cannot be drawn is reported, never raised."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +7,6 @@ from gdrun.errors import InputError
 from gdrun.report import figures
 from gdrun.results.records import Record, SweepRecord
 from gdrun.results.store.folder import add_files
-from gdrun.results.store.names import BEST
 
 PAGE = "report.html"
 
@@ -18,34 +16,17 @@ class Written(NamedTuple):
     failures: list[str]
 
 
-def _draw(record: Record, format: figures.Format) -> figures.Drawn:
-    drawn = figures.draw(record, format)
-    if isinstance(record, SweepRecord) and record.best:
-        best = figures.draw(record.best, format)
-        drawn.files.update({f"{BEST}/{name}": content for name, content in best.files.items()})
-        drawn.failures.extend(best.failures)
-    return drawn
-
-
 def write(record: Record, folder: Path, format: figures.Format, animate: bool) -> Written:
     racers = record.best if isinstance(record, SweepRecord) else record
     if animate and racers is None:
         raise InputError("This sweep has no best run, so there is no path to animate.")
-    drawn = _draw(record, format)
-    files, failures = drawn.files, drawn.failures
-
-    def attempt(name: str, make: Callable[[], bytes]) -> None:
-        try:
-            files[name] = make()
-        except Exception as error:
-            failures.append(f"{name} could not be made: {type(error).__name__}: {error}")
-
+    files, failures = drawn = figures.draw(record, format)
     if format == "png":
         from gdrun.report.page import render_page
 
-        attempt(PAGE, lambda: render_page(record, files, failures).encode(errors="replace"))
+        drawn.attempt(PAGE, lambda: render_page(record, files, failures).encode(errors="replace"))
     if animate and racers:
-        attempt("path.gif", lambda: figures.animate(racers))
+        drawn.attempt("path.gif", lambda: figures.animate(racers))
     foreign = add_files(folder, files)
     failures += [
         f"{folder / name} is not gdrun's, so it was kept and that figure is not stored." for name in foreign
@@ -56,4 +37,4 @@ def write(record: Record, folder: Path, format: figures.Format, animate: bool) -
 def inline(record: Record) -> str:
     from gdrun.report.page import render_inline
 
-    return render_inline(record, _draw(record, "png").files)
+    return render_inline(record, figures.draw(record).files)

@@ -1,10 +1,12 @@
 """Pictures of a result. Matplotlib is imported only when one is asked for."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, NamedTuple
 
 from gdrun.errors import InputError
-from gdrun.results.records import ComparisonRecord, Record, RunRecord
+from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
+from gdrun.results.store.names import BEST
 
 Format = Literal["png", "svg", "pdf"]
 
@@ -20,24 +22,28 @@ FIGURES = {
 }
 
 
-@dataclass(frozen=True)
-class Drawn:
+class Drawn(NamedTuple):
     # File name -> content.
-    files: dict[str, bytes] = field(default_factory=dict)
-    # A sentence for each figure that could not be drawn.
-    failures: list[str] = field(default_factory=list)
+    files: dict[str, bytes]
+    # A sentence for each file that could not be made.
+    failures: list[str]
+
+    def attempt(self, name: str, make: Callable[[], bytes], verb: str = "made") -> None:
+        try:
+            self.files[name] = make()
+        except Exception as error:
+            self.failures.append(f"{name} could not be {verb}: {type(error).__name__}: {error}")
 
 
 def draw(record: Record, format: Format = "png") -> Drawn:
     """Every figure of `record`. One that cannot be drawn is reported, and never stops the others."""
     from gdrun.report.figures.gallery import painters, render
 
-    drawn = Drawn()
-    for name, paint in painters(record).items():
-        try:
-            drawn.files[f"{name}.{format}"] = render(paint, format)
-        except Exception as error:
-            drawn.failures.append(f"{name}.{format} could not be drawn: {type(error).__name__}: {error}")
+    drawn, every = Drawn({}, []), painters(record)
+    if isinstance(record, SweepRecord) and record.best:
+        every |= {f"{BEST}/{name}": paint for name, paint in painters(record.best).items()}
+    for name, paint in every.items():
+        drawn.attempt(f"{name}.{format}", partial(render, paint, format), "drawn")
     return drawn
 
 

@@ -2,7 +2,6 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
-from functools import cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -15,6 +14,15 @@ from gdrun.report.figures.subject import Subject
 from gdrun.report.page.facts import facts_of, groups_of, loss_table, tables_of
 from gdrun.report.page.player import build_player
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__name__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals.update(wording=wording, groups_of=groups_of)
 
 
 def render_page(record: Record, pngs: Mapping[str, bytes], failures: list[str] | None = None) -> str:
@@ -29,6 +37,7 @@ def render_page(record: Record, pngs: Mapping[str, bytes], failures: list[str] |
     except Exception as error:
         if failures is not None:
             failures.append(f"The page's player could not be made: {type(error).__name__}: {error}")
+    configured = record.runs if isinstance(record, ComparisonRecord) else (record,)
     return _render(
         "page.html",
         record,
@@ -36,7 +45,7 @@ def render_page(record: Record, pngs: Mapping[str, bytes], failures: list[str] |
         player=player,
         stand_ins=subject.stand_ins if subject else {},
         trace=loss_table(shown) if isinstance(shown, RunRecord) else None,
-        configs=_configs(record),
+        configs=[(each.summary["name"], dump(each.config)) for each in configured],
     )
 
 
@@ -45,49 +54,22 @@ def render_inline(record: Record, pngs: Mapping[str, bytes]) -> str:
     return _render("inline.html", record, pngs)
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__name__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(wording=wording, groups_of=groups_of)
-    return environment
-
-
 def _render(template: str, record: Record, pngs: Mapping[str, bytes], **more: Any) -> str:
     runs = [record.summary] if isinstance(record, RunRecord) else record.summary["runs"]
     if isinstance(record, SweepRecord):
         runs = [record.best.summary] if record.best else []
-    kind = {RunRecord: "run", ComparisonRecord: "comparison", SweepRecord: "sweep"}[type(record)]
-    return (
-        _environment()
-        .get_template(template)
-        .render(
-            kind=kind,
-            summary=record.summary,
-            runs=runs,
-            facts=facts_of(record),
-            tables=tables_of(record),
-            figures=_figures(pngs),
-            **more,
-        )
-    )
-
-
-def _figures(pngs: Mapping[str, bytes]) -> list[dict[str, str]]:
-    return [
+    figures = [
         {"caption": caption, "name": name, "content": b64encode(content).decode()}
         for stem, caption in FIGURES.items()
         for name, content in pngs.items()
         if PurePosixPath(name).stem == stem
     ]
-
-
-def _configs(record: Record) -> list[tuple[str, str]]:
-    if isinstance(record, ComparisonRecord):
-        return [(run.summary["name"], dump(run.config)) for run in record.runs]
-    return [(record.summary["name"], dump(record.config))]
+    return _TEMPLATES.get_template(template).render(
+        kind={RunRecord: "run", ComparisonRecord: "comparison", SweepRecord: "sweep"}[type(record)],
+        summary=record.summary,
+        runs=runs,
+        facts=facts_of(record),
+        tables=tables_of(record),
+        figures=figures,
+        **more,
+    )

@@ -3,8 +3,9 @@
 import os
 import re
 import sys
+from bisect import bisect
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import TextIO
 
 from rich.cells import cell_len
@@ -52,10 +53,6 @@ class Screen:
         self._console = Console(file=self._stream, force_terminal=self._is_terminal, soft_wrap=True)
         self.width = self._console.width if self._is_terminal else _PIPE_WIDTH
 
-    def lines(self, lines: Iterable[Sequence[tuple[str, str]]]) -> None:
-        """Each line is a series of (text, style) pieces."""
-        self._print([Text.assemble(*((printable(text), style) for text, style in line)) for line in lines])
-
     def _print(self, lines: Sequence[Text]) -> None:
         for line in lines:
             line.rstrip()
@@ -75,11 +72,10 @@ class Screen:
         """A paragraph, wrapped in a terminal and hung under its `label`."""
         label = one_line(label)
         indent = max(indent, cell_len(label) + 1 if label else 0)
-        rows = [row for line in text.split("\n") for row in self._wrapped(line, self.width - indent)]
-        self.lines(
-            [(" " * indent if at else label + " " * (indent - cell_len(label)), label_style), (row, style)]
-            for at, row in enumerate(rows)
-        )
+        lines = printable(text).split("\n")
+        first, *rest = (row for line in lines for row in self._wrapped(line, self.width - indent))
+        hung = Text.assemble((label + " " * (indent - cell_len(label)), label_style), (first, style))
+        self._print([hung, *(Text(" " * indent + row, style) for row in rest)])
 
     def facts(self, facts: Iterable[tuple[str, str]]) -> None:
         for label, text in facts:
@@ -99,13 +95,8 @@ class Screen:
 
     def fitting(self, columns: Sequence[TableColumn], more: Sequence[TableColumn]) -> list[TableColumn]:
         """`columns`, and as many of `more` as there is room for."""
-        chosen, used = list(columns), sum(map(_span, columns))
-        for column in more:
-            used += _span(column)
-            if used - _GAP > self.width:
-                break
-            chosen.append(column)
-        return chosen
+        room = self.width + _GAP - sum(map(_span, columns))
+        return [*columns, *more[: bisect(list(accumulate(map(_span, more))), room)]]
 
     def table(self, columns: Sequence[TableColumn]) -> None:
         """What is too wide goes on in further tables, cut between groups and led by the first column."""
@@ -114,9 +105,8 @@ class Screen:
         parts, room = [[columns[0]]], self.width + _GAP
         for _, members in groupby(columns[1:], lambda column: column.group):
             group = list(members)
-            for piece in (
-                [group] if sum(map(_span, [columns[0], *group])) <= room else [[each] for each in group]
-            ):
+            fits = sum(map(_span, [columns[0], *group])) <= room
+            for piece in [group] if fits else [[each] for each in group]:
                 if len(parts[-1]) > 1 and sum(map(_span, parts[-1] + piece)) > room:
                     parts.append([columns[0]])
                 parts[-1] += piece

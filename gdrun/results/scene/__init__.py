@@ -29,13 +29,8 @@ class Scene:
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """The stored form: each field of each part that is there, under `PART.FIELD`."""
-        parts = {"landscape": self.landscape, "closeup": self.closeup, "fit": self.fit}
-        return {
-            f"{name}.{field.name}": np.asarray(getattr(part, field.name))
-            for name, part in parts.items()
-            if part is not None
-            for field in fields(part)
-        }
+        parts = {name: vars(part) for name, part in vars(self).items() if part is not None}
+        return {f"{name}.{key}": np.asarray(part[key]) for name, part in parts.items() for key in part}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:

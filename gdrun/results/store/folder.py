@@ -7,7 +7,6 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from gdrun.errors import InputError
@@ -118,16 +117,13 @@ def _next_free(parent: Path, stem: str) -> Path:
     parent.mkdir(exist_ok=True)
     pattern = re.compile(rf"{re.escape(stem)}-([0-9]+)", re.IGNORECASE)
     taken = [int(found[1]) for path in parent.iterdir() if (found := pattern.fullmatch(path.name))]
-    folders = (parent / f"{stem}-{number:03}" for number in count(max(taken, default=0) + 1))
-    return next(filter(_is_newly_made, folders))
-
-
-def _is_newly_made(folder: Path) -> bool:
-    try:
-        folder.mkdir()
-    except FileExistsError:
-        return False
-    return True
+    number = max(taken, default=0)
+    while True:
+        number += 1
+        # A run that starts at the same moment may get there first.
+        with suppress(FileExistsError):
+            (folder := parent / f"{stem}-{number:03}").mkdir()
+            return folder
 
 
 def own_files(folder: Path) -> set[str]:
