@@ -1,7 +1,5 @@
 """`gdrun check`"""
 
-import sys
-
 import gdrun
 from gdrun.cli import options as o
 from gdrun.cli.guard import warn
@@ -18,14 +16,13 @@ def check(config: o.Config, set_: o.Set = None, json: o.Json = False, plugin: o.
     from gdrun.cli.progress import watching
     from gdrun.experiments.plugins import load_plugins
     from gdrun.report.terminal import print_check
-    from gdrun.report.terminal.screen import Screen, write
-    from gdrun.results.store.saving import as_json
+    from gdrun.report.terminal.screen import Screen, print_json
 
     load_plugins(plugin or [])
     with watching() as watch:
         summary = gdrun.check(config, overrides=set_ or (), watch=watch)
     warn(*summary["warnings"])
     if json:
-        write(sys.stdout, as_json(summary))
+        print_json(summary)
     else:
         print_check(Screen(), summary)

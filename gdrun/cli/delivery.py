@@ -15,11 +15,10 @@ from gdrun.errors import InputError
 from gdrun.experiments.plugins import load_plugins
 from gdrun.report.pictures import PAGE
 from gdrun.report.terminal import print_record
-from gdrun.report.terminal.screen import Screen, write
+from gdrun.report.terminal.screen import Screen, print_json
 from gdrun.results.expectations import is_unexpected_divergence
 from gdrun.results.store.folder import write_whole
 from gdrun.results.store.names import NUMBER_FILES
-from gdrun.results.store.saving import as_json
 
 
 def deliver(work: Callable[..., Stored[Any]], options: Shared) -> int:
@@ -44,7 +43,7 @@ def deliver(work: Callable[..., Stored[Any]], options: Shared) -> int:
         signalled = interruption.exit_code
     _write_reports(result, options.junit, options.markdown)
     if options.json:
-        write(sys.stdout, as_json(result.summary))
+        print_json(result.summary)
     else:
         print_record(Screen(), result.record, rows, options.quiet)
         Screen().facts(_whereabouts(result, has_page))

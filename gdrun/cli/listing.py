@@ -1,7 +1,5 @@
 """`gdrun list`"""
 
-import sys
-
 from gdrun.cli import options as o
 
 
@@ -14,15 +12,11 @@ def list_all(json: o.Json = False, plugin: o.Plugin = None) -> None:
     """
     from gdrun.experiments.plugins import load_plugins
     from gdrun.report.catalogue import catalogue
-    from gdrun.report.terminal.screen import Screen, write
-    from gdrun.results.store.saving import as_json
+    from gdrun.report.terminal.screen import Screen, print_json
 
     load_plugins(plugin or [])
     if json:
-        write(
-            sys.stdout,
-            as_json({title: [each._asdict() for each in group] for title, group in catalogue().items()}),
-        )
+        print_json({title: [each._asdict() for each in group] for title, group in catalogue().items()})
         return
     screen = Screen()
     for title, entries in catalogue().items():

@@ -1,7 +1,6 @@
 """`gdrun new` and `gdrun schema`: help with writing a config."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -56,7 +55,6 @@ def schema() -> None:
       # yaml-language-server: $schema=gdrun.schema.json
     """
     from gdrun.config.export import json_schema
-    from gdrun.report.terminal.screen import write
-    from gdrun.results.store.saving import as_json
+    from gdrun.report.terminal.screen import print_json
 
-    write(sys.stdout, as_json(json_schema()))
+    print_json(json_schema())

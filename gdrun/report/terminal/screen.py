@@ -4,15 +4,16 @@ import os
 import re
 import sys
 from bisect import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, groupby
-from typing import TextIO
+from typing import Any, TextIO
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
 from gdrun.report.tables import TableColumn
+from gdrun.results.store.saving import as_json
 
 STATUS_STYLES = {
     "converged": "green",
@@ -44,6 +45,10 @@ def write(stream: TextIO, text: str) -> None:
         stream.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def print_json(value: Mapping[str, Any]) -> None:
+    write(sys.stdout, as_json(value))
 
 
 class Screen:
