@@ -44,12 +44,9 @@ class LandscapePlot:
     def visited_losses(self) -> Floats:
         """The losses of the runs while they are in the frame."""
         losses = [np.array([self.subject.summary["start_loss"]])]
-        for each in self.subject.contenders:
-            trace = each.run.trace
-            rows = telling_rows(trace.loss)
-            points = self.landscape.locate(trace.parameters[rows])
-            inside = ((points >= self.landscape.frame[0]) & (points <= self.landscape.frame[1])).all(axis=1)
-            losses.append(trace.loss[rows[inside]])
+        low, high = self.landscape.frame
+        for _, route in map(self.route, self.subject.contenders):
+            losses.append(route[((route[:, :-1] >= low) & (route[:, :-1] <= high)).all(axis=1), -1])
         return np.concatenate(losses).clip(-_LARGEST, _LARGEST)
 
     @cached_property

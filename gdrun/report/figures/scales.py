@@ -1,7 +1,7 @@
 """Axes as plain numbers: where a value goes, and which ticks to label.
 
-A logarithmic axis is a linear one of exponents. Matplotlib's own cannot show 0 or span 600 decades, and
-the report page needs the same positions without matplotlib's artists.
+A logarithmic axis is a linear one of exponents. Matplotlib's own overflows near 1e300, and its
+symlog, which could show 0, fails on a loss that passes through 1e-320 to reach it.
 """
 
 import math

@@ -1,6 +1,5 @@
 """A run or a comparison as the figures see it: contenders on one problem, each with its own look."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -20,26 +19,14 @@ Clock = Literal["iteration", "epoch"]
 _SQUEEZED = 0.03
 
 
-@dataclass(frozen=True, eq=False)
 class Contender:
-    run: RunRecord
-    name: str
-    colour: str
-    shape: str
-    width: float
-
-    @property
-    def diverged(self) -> bool:
-        return self.run.summary["status"] == "diverged"
-
-    @property
-    def line(self) -> style.Look:
-        return {"color": self.colour, "lw": self.width, "zorder": 3}
-
-    @property
-    def end(self) -> style.Look:
+    def __init__(self, run: RunRecord, name: str, index: int, width: float) -> None:
+        self.run, self.name, self.width = run, name, width
+        self.colour, self.shape = style.colour_of(index), style.shape_of(index)
+        self.diverged = run.summary["status"] == "diverged"
+        self.line: style.Look = {"color": self.colour, "lw": width, "zorder": 3}
         mark = style.DIVERGED if self.diverged else style.END | {"marker": self.shape}
-        return mark | {"mfc": self.colour}
+        self.end: style.Look = mark | {"mfc": self.colour}
 
     def time(self, clock: Clock) -> Floats:
         return np.asarray(getattr(self.run.trace, clock), dtype=np.float64)
@@ -98,9 +85,7 @@ class Subject:
         # Later lines are thinner, so that one which retraces another leaves it visible.
         widths = np.linspace(3.0, 1.4, len(self.runs)) if 1 < len(self.runs) < 6 else [1.8] * len(self.runs)
         return [
-            Contender(
-                run, self.spell(run.summary["name"]), style.colour_of(at), style.shape_of(at), widths[at]
-            )
+            Contender(run, self.spell(run.summary["name"]), at, widths[at])
             for at, run in enumerate(self.runs)
         ]
 

@@ -1,8 +1,8 @@
 """How the outcome of a sweep depends on its settings: curves, a heat map, or a panel for each key."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -24,49 +24,31 @@ _RUN: style.Look = {"linestyle": "none", "marker": "o", "ms": 3.5, "mew": 0, "co
 _MOST_PANELS = 9
 
 
-@dataclass(frozen=True, eq=False)
 class _Knob:
-    """A swept key."""
+    """A swept key. `chosen` has the index of each run's value, and `places` its position on `scale`."""
 
-    label: str
-    names: list[str]
-    # None unless every value is a number.
-    numbers: Floats | None
-    # For each run, the index of its value.
-    chosen: Integers
-
-    @property
-    def scale(self) -> Scale:
-        if self.numbers is None:
-            return named_scale(self.label, self.names)
-        steps = np.diff(np.sort(self.numbers))
-        even = len(steps) > 1 and np.allclose(steps, steps[0], atol=0)
-        return (linear_scale if even else fitting_scale)(self.label, self.numbers)
-
-    @property
-    def places(self) -> Floats:
-        """Where each run is on `scale`."""
-        values = np.arange(len(self.names)) if self.numbers is None else self.numbers
-        return self.scale.place(values[self.chosen])
-
-
-def _knobs(summary: SweepSummary) -> Iterator[_Knob]:
-    indices = np.array([run["index"] for run in summary["runs"]], dtype=np.int64)
-    choices = np.unravel_index(indices, [len(values) for values in summary["over"].values()])
-    for (key, values), chosen in zip(summary["over"].items(), choices, strict=True):
-        label = legible(key, "the swept key")
-        if all(type(value) in (int, float) for value in values):
-            yield _Knob(label, distinct_labels(values, least_digits=3), np.array(values, dtype=float), chosen)
+    def __init__(self, key: str, values: list[Any], chosen: Integers) -> None:
+        self.label, self.chosen = legible(key, "the swept key"), chosen
+        self.numeric = all(type(value) in (int, float) for value in values)
+        numbers = np.array(values if self.numeric else range(len(values)), dtype=float)
+        if self.numeric:
+            self.names = distinct_labels(values, least_digits=3)
+            steps = np.diff(np.sort(numbers))
+            even = len(steps) > 1 and np.allclose(steps, steps[0], atol=0)
+            self.scale = linear_scale(self.label, numbers) if even else fitting_scale(self.label, numbers)
         else:
-            names = [legible(setting(value), f"value {at}", 24) for at, value in enumerate(values, 1)]
-            yield _Knob(label, names, None, chosen)
+            self.names = [legible(setting(value), f"value {at}", 24) for at, value in enumerate(values, 1)]
+            self.scale = named_scale(self.label, self.names)
+        self.places = self.scale.place(numbers[chosen])
 
 
 class _Sweep:
     def __init__(self, summary: SweepSummary) -> None:
         runs = summary["runs"]
         self.summary, self.best = summary, summary["best"]
-        knobs = list(_knobs(summary))
+        indices = np.array([run["index"] for run in runs], dtype=np.int64)
+        choices = np.unravel_index(indices, [len(values) for values in summary["over"].values()])
+        knobs = list(map(_Knob, summary["over"], summary["over"].values(), choices))
         self.knobs = [knob for knob in knobs if len(knob.names) > 1] or knobs[:1]
         self.lost = np.array([run["status"] == "diverged" for run in runs], dtype=bool)
         validated = any(run["validation_loss"] is not None for run in runs)
@@ -95,19 +77,19 @@ class _Sweep:
 
 def paint_sweep(summary: SweepSummary, sheet: Sheet) -> None:
     sweep = _Sweep(summary)
-    along, *others = sorted(sweep.knobs, key=lambda knob: knob.numbers is None)
-    few_names = all(knob.numbers is None and len(knob.names) <= len(style.COLOURS) for knob in others)
+    along, *others = sorted(sweep.knobs, key=lambda knob: not knob.numeric)
+    few_names = all(not knob.numeric and len(knob.names) <= len(style.COLOURS) for knob in others)
     if len(others) > 1:
         _paint_profiles(sweep, sheet)
-    elif not others or (along.numbers is not None and few_names):
+    elif not others or (along.numeric and few_names):
         _paint_curves(sweep, sheet, along, *others)
     else:
         _paint_map(sweep, sheet, *sweep.knobs)
 
 
 def _line(knob: _Knob, index: int) -> style.Look:
-    joined = {"linestyle": "none", "ms": 8} if knob.numbers is None else {"lw": 1.8, "ms": 5}
-    dotted = len(knob.names) <= 60 or knob.numbers is None
+    joined = {"lw": 1.8, "ms": 5} if knob.numeric else {"linestyle": "none", "ms": 8}
+    dotted = len(knob.names) <= 60 or not knob.numeric
     return {"color": style.colour_of(index), "marker": style.shape_of(index) if dotted else "", **joined}
 
 
@@ -117,8 +99,8 @@ def _paint_curves(sweep: _Sweep, sheet: Sheet, along: _Knob, series: _Knob | Non
     if len(np.unique(sweep.epochs[~sweep.lost])) > 1:
         measures.append((fitting_scale("epochs used", sweep.epochs), sweep.epochs))
     keys = [Key(name, _line(along, at)) for at, name in enumerate(series.names)] if series else []
-    cell = (7.8, 4.2) if len(measures) == 1 else (5.2, 4.2) if along.numbers is not None else (7.8, 3.0)
-    grid = (1, len(measures)) if along.numbers is not None else (len(measures), 1)
+    cell = (7.8, 4.2) if len(measures) == 1 else (5.2, 4.2) if along.numeric else (7.8, 3.0)
+    grid = (1, len(measures)) if along.numeric else (len(measures), 1)
     sheet.arrange(sweep.heading(), keys + sweep.keys(), cell, grid)
     for index, (scale, values) in enumerate(measures):
         _curves_panel(sweep, sheet, index, along, scale, values, series)

@@ -16,7 +16,6 @@ from gdrun.report.figures.scales import Scale
 from gdrun.report.figures.sheet import with_scales
 from gdrun.report.figures.subject import Subject
 from gdrun.report.page.facts import loss_table
-from gdrun.report.tables import TableColumn
 
 # Contenders share the rows that are played, but none is thinned below the second number.
 _MOST_ROWS, _FEWEST_ROWS = 6000, 1001
@@ -47,7 +46,9 @@ class Chart:
 class Player(NamedTuple):
     # "path", "closeup" if the scene has one, and "curve".
     charts: dict[str, Chart]
-    plot: LandscapePlot
+    # What the star stands for, if there is one.
+    star: str
+    remark: str
     # What the script is given, one for each contender.
     tracks: list[dict[str, Any]]
 
@@ -60,16 +61,21 @@ def build_player(subject: Subject) -> Player:
             plots["closeup"] = LandscapePlot(subject, closeup)
         charts = {name: Chart(plot.x, plot.y, plot) for name, plot in plots.items()}
         charts["curve"] = Chart(replay.time, replay.loss)
-        return Player(charts, replay.plot, [_track(track, charts) for track in replay.tracks])
+        star = subject.optimum_name if len(replay.plot.optimum) else ""
+        return Player(charts, star, replay.plot.remark(), [_track(track, charts) for track in replay.tracks])
 
 
 def _track(track: Track, charts: dict[str, Chart]) -> dict[str, Any]:
-    contender, columns = track.contender, _numbers(track)
+    contender, run = track.contender, track.contender.run
+    played: dict[str, Any] = {
+        name: value[track.rows] for name, value in vars(run.trace).items() if isinstance(value, np.ndarray)
+    }
+    columns = loss_table(replace(run, trace=replace(run.trace, **played)), len(track.rows))
     # A path may leave the close-up and come back, so it is not cut at the edge.
     closeup = track.path[:1] if contender.diverged else track.path
     positions = {"path": track.path, "closeup": closeup, "curve": track.curve}
     return {
-        "name": contender.run.summary["name"],
+        "name": run.summary["name"],
         "colour": contender.colour,
         "width": contender.width,
         "iterations": track.iterations.tolist(),
@@ -77,12 +83,3 @@ def _track(track: Track, charts: dict[str, Chart]) -> dict[str, Any]:
         "headings": [column.heading for column in columns],
         "points": {name: chart.points(positions[name]) for name, chart in charts.items()},
     }
-
-
-def _numbers(track: Track) -> list[TableColumn]:
-    """The loss table of the rows that are played."""
-    run = track.contender.run
-    played: dict[str, Any] = {
-        name: value[track.rows] for name, value in vars(run.trace).items() if isinstance(value, np.ndarray)
-    }
-    return loss_table(replace(run, trace=replace(run.trace, **played)), len(track.rows))

@@ -9,6 +9,7 @@ from gdrun.arrays import Floats
 from gdrun.problems.model import Model
 from gdrun.problems.objectives import DataObjective
 from gdrun.results.scene.cheap_loss import sample_of
+from gdrun.results.scene.view import mesh_on
 from gdrun.results.trace import Trace
 
 # Features -> points along each, where the fit can be drawn as a curve or a surface.
@@ -37,7 +38,7 @@ class Fit:
 def build_fit(objective: DataObjective, traces: Sequence[Trace]) -> Fit:
     (x, y), model = sample_of(objective), Model.of(objective)
     drawable = x.shape[1] in _MESH_POINTS
-    mesh = _mesh_over(x) if drawable else x
+    mesh = mesh_on(np.array([x.min(axis=0), x.max(axis=0)]), _MESH_POINTS[x.shape[1]]) if drawable else x
     rows = mesh.reshape(-1, x.shape[1]) if drawable else x
 
     def predictions(row: int) -> Floats:
@@ -46,8 +47,3 @@ def build_fit(objective: DataObjective, traces: Sequence[Trace]) -> Fit:
 
     kept = slice(None if drawable else 0)
     return Fit(x[:, kept], y, len(objective.rows), mesh[..., kept], predictions(0), predictions(-1))
-
-
-def _mesh_over(x: Floats) -> Floats:
-    ticks = np.linspace(x.min(axis=0), x.max(axis=0), _MESH_POINTS[x.shape[1]])
-    return np.stack(np.meshgrid(*ticks.T), axis=-1)

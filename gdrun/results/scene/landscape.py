@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def build_landscapes(
     # Some ground beyond the goal shows that it lies in a hollow.
     beyond = goal + (goal - paths[calmest][0]) * (0.6 if size == 1 else 0.2)
     points = plane.locate(np.vstack([*paths, goal, beyond]))
-    loss_on = _loss_on(cheap, plane)
+    loss_on: LossOn = partial(_loss_on, cheap, plane)
     if len(marked) and not cheap.exact:
         loss_on = _anchored(loss_on, marked[0], traces[calmest], frame_around(points))
 
@@ -76,12 +77,9 @@ def build_landscapes(
     return whole, None if spot is None else landscape(spot, _CLOSE_POINTS)
 
 
-def _loss_on(cheap: CheapLoss, plane: Plane) -> LossOn:
-    def loss_on(mesh: Floats) -> Floats:
-        loss = cheap.at(plane.origin + mesh.reshape(-1, plane.dimensions) @ plane.basis)
-        return np.where(np.isfinite(loss), loss, np.nan).reshape(mesh.shape[:-1])
-
-    return loss_on
+def _loss_on(cheap: CheapLoss, plane: Plane, mesh: Floats) -> Floats:
+    loss = cheap.at(plane.origin + mesh.reshape(-1, plane.dimensions) @ plane.basis)
+    return np.where(np.isfinite(loss), loss, np.nan).reshape(mesh.shape[:-1])
 
 
 def _anchored(loss_on: LossOn, optimum: Floats, trace: Trace, frame: Floats) -> LossOn:
