@@ -10,6 +10,8 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from gdrun.functions import fingerprint
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 
 @dataclass(frozen=True)
 class Range:

@@ -129,7 +129,7 @@ def _batch_size(config: Config) -> Iterator[Fault]:
             ("batch_size",),
             f"{config.batch_size} contradicts {name}, whose batch size is {implied}. Use optimizer: mbgd.",
         )
-    if not config.solver.definition.takes_noise and (
+    if not config.solver.definition.traits.takes_noise and (
         config.rows_per_update != "full" or config.gradient_noise
     ):
         yield Fault(
@@ -142,7 +142,7 @@ def _line_search(config: Config) -> Iterator[Fault]:
     if config.step_size not in SEARCHES:
         return
     obstacles = {
-        f"optimizer {config.solver.name}": not config.solver.definition.search,
+        f"optimizer {config.solver.name}": not config.solver.definition.traits.search,
         f"batch_size {config.rows_per_update}": config.rows_per_update != "full",
         "a schedule": config.schedule is not None and config.schedule.name != "constant",
         "gradient_noise": config.gradient_noise > 0,

@@ -23,7 +23,7 @@ from gdrun.problems.functions import CallableObjective, FormulaObjective
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.model import ModelObjective, bind, bind_model
 from gdrun.problems.objectives import DataObjective, Objective
-from gdrun.problems.problem import Problem, Start
+from gdrun.problems.problem import Problem
 from gdrun.problems.scaling import Scaler
 from gdrun.problems.training import Training
 from gdrun.solvers.kernels.engines import Meter
@@ -67,17 +67,15 @@ class Cache:
         # One more loop to compile pays only where a pass is dear.
         is_dear = isinstance(objective.compact, DataObjective) and len(objective.compact.rows.stripes) > 1
         engine = engine if is_dear and self.runs else "numpy"
-        return self._problems.get(
-            (objective, start.tobytes(), engine), lambda: _problem(objective, start, engine)
-        )
+        key = objective, start.tobytes(), engine
+        return self._problems.get(key, lambda: _problem(objective, start, engine))
 
     def reference(self, objective: Objective, start: Floats) -> Reference:
-        """Only a formula that is not quadratic may have a domain, and so needs the start."""
+        """Only a formula that is not quadratic may have a domain, and so needs a start. Any will do."""
         if not objective.is_convex:
             return Reference()
         near = None if objective.is_quadratic or isinstance(objective, DataObjective) else start
-        key = objective, None if near is None else near.tobytes()
-        return self._references.get(key, lambda: (objective, self.minimum_below(objective, near)))[1]
+        return self._references.get(objective, lambda: (objective, self.minimum_below(objective, near)))[1]
 
     def minimum_below(self, objective: Objective, start: Floats | None) -> Reference:
         with self.watch.aside("finding the optimum", MOST_STEPS) as may_go_on:
@@ -142,14 +140,14 @@ def layout_of(data: FileData) -> Layout:
 def _objective(config: Config, training: Training | None) -> Objective:
     start, function = config.start, config.function
     if training is None:
+        numbered = (f"x{j + 1}" for j in range(len(start) if isinstance(start, tuple) else 0))
+        own = function.variables if isinstance(function, Formula) else numbered
+        names = tuple(start if isinstance(start, dict) else own)
+        common = names, Scaler.original(len(names), False), config.maximize
         if isinstance(function, Formula):
-            names = tuple(start) if isinstance(start, dict) else function.variables
-            return FormulaObjective(
-                names, Scaler.original(len(names), False), config.maximize, bind(function, names)
-            )
-        assert function is not None and isinstance(start, tuple | dict)
-        names = tuple(start) if isinstance(start, dict) else tuple(f"x{j + 1}" for j in range(len(start)))
-        return CallableObjective(names, Scaler.original(len(names), False), config.maximize, function)
+            return FormulaObjective(*common, bind(function, names))
+        assert function is not None
+        return CallableObjective(*common, function)
     features = training.dataset.features
     if isinstance(config.model, Formula):
         assert isinstance(start, dict)
@@ -157,10 +155,9 @@ def _objective(config: Config, training: Training | None) -> Objective:
             raise InputError(
                 f"start: {clash} is a column of the data. Give the model's parameter another name."
             )
-        scaler, program = Scaler.original(len(start), False), bind_model(config.model, tuple(start), features)
-        return ModelObjective(
-            tuple(start), scaler, training.rows, config.loss, scaler.penalty(config.l2), program
-        )
+        names, scaler = tuple(start), Scaler.original(len(start), False)
+        program = bind_model(config.model, names, features)
+        return ModelObjective(names, scaler, training.rows, config.loss, scaler.penalty(config.l2), program)
     if config.intercept and "intercept" in features:
         raise InputError(
             "The data has a column named intercept. Rename it, or use it alone: -s intercept=false."
@@ -171,17 +168,15 @@ def _objective(config: Config, training: Training | None) -> Objective:
 
 def _problem(objective: Objective, start: Floats, engine: EngineName) -> Problem:
     theta = objective.scaler.from_original(start)
-    loss, gradient = Meter(engine, objective).loss_and_gradient(theta)
+    problem = Problem.of(objective, theta, Meter(engine, objective).loss_and_gradient)
+    _, loss, gradient = problem.start
     if not (math.isfinite(loss) and np.isfinite(gradient).all()):
-        point = spelling.listing(
-            [f"{name} = {value:g}" for name, value in zip(objective.names, start, strict=True)], 6
-        )
+        values = [f"{name} = {value:g}" for name, value in zip(objective.names, start, strict=True)]
         what = "gradient" if math.isfinite(loss) else "loss"
         raise InputError(
-            f"start: the {what} is not finite at {point}: a value overflows, "
-            "or lies outside the formula's domain. Choose another start."
+            f"start: the {what} is not finite at {spelling.listing(values, 6)}: "
+            "a value overflows, or lies outside the formula's domain. Choose another start."
         )
-    scale = (
-        0.0 if not isinstance(objective, LinearObjective) else objective.loss_at_zero if theta.any() else loss
-    )
-    return Problem(objective, Start(theta, loss, gradient), objective.loss_and_gradient, scale)
+    if isinstance(objective, LinearObjective):
+        problem.loss_scale = objective.loss_at_zero if theta.any() else loss
+    return problem

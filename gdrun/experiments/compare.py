@@ -2,32 +2,26 @@
 
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from gdrun.experiments import describing
 from gdrun.experiments import tune as tuning
-from gdrun.experiments.advice import advise
+from gdrun.experiments.advice import advise_on_stored
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.executors import Executor
 from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.run import Finished, execute, record_of, scene_of
 from gdrun.experiments.watch import Watch
 from gdrun.problems.endpoint import Optimum
-from gdrun.results.ranking import best_of, ranking
+from gdrun.results.ranking import best_of, ranking, verdict
 from gdrun.results.records import ComparisonRecord
-from gdrun.results.summary import (
-    FORMAT,
-    SHARES,
-    Check,
-    ComparisonSummary,
-    ReferenceSummary,
-    RunSummary,
-    Trial,
-)
+from gdrun.results.summary import FORMAT, SHARES, Check, ComparisonSummary, RunSummary, Trial
 from gdrun.solvers.solver import Iterates
 from gdrun.wording import number
+
+_METHOD_KEYS = "batch_size sampling step_size schedule standardize gradient_noise max_iterations"
 
 
 class Comparer:
@@ -40,7 +34,7 @@ class Comparer:
         count = tuning.TRIALS * sum(map(tuning.is_tunable, self._plans))
         self._watch.begin("tuning", count)
         # Many trials are worth compiling for, but a contender must get the engine that it gets alone.
-        self._cache.runs = count
+        self._cache.runs = max(count, 1)
         configs, self._trials = tuning.tune(self._plans, executor)
         self._cache.runs = 1
         self._plans = [make_plan(config, self._cache) for config in configs]
@@ -55,30 +49,32 @@ class Comparer:
         """Contenders that were kept from running are stored at their start, as interrupted."""
         plans, watch = self._plans, self._watch
         finished = self.done + [execute(plan, self._cache, Watch(True)) for plan in plans[len(self.done) :]]
-        optimum, reference = self._reference(finished)
-        runs = [each.summary for each in finished]
+        runs, optimum = (
+            [each.summary for each in finished],
+            next(filter(None, (p.optimum for p in plans)), None),
+        )
+        kind: Literal["optimum", "local"] = "optimum" if optimum else "local"
+        optimum = optimum or self._below_the_best(finished)
         for plan, each, run, settings in zip(plans, finished, runs, _differences(plans), strict=True):
-            run["settings"], run["epochs_to_close"] = settings, _epochs_to_close(each.watched, optimum)
+            # A screened run was measured only at its ends.
+            closing = _epochs_to_close(each.watched, None if plan.budget.is_screened else optimum)
+            run["settings"], run["epochs_to_close"] = settings, closing
             run["gap"] = optimum and max(float(each.watched.loss[-1]) - optimum.loss, 0.0)
-            # Advice is typed after the contender's own stored config.
-            stored = make_plan(describing.resolved(plan), self._cache)
-            run["advice"] = advise(stored, each, self._cache, watch, is_tuned=self._trials is not None)
-        order = ranking(runs)
-        best, reason = best_of(runs, order)
+            run["advice"] = advise_on_stored(plan, each, self._cache, watch, self._trials is not None)
+        order, interrupted = ranking(runs), any(run["status"] == "interrupted" for run in runs)
+        best, reason = (None, "not all have ended") if interrupted else best_of(runs, order)
         summary: ComparisonSummary = {
             "format": FORMAT,
             "name": self._name,
-            "verdict": f"No run is best: {reason}."
-            if best is None
-            else f"Best is {runs[best]['name']}: {reason}.",
+            "verdict": verdict(runs, best, reason),
             "best": best,
             "ranking": order,
-            "reference": reference,
+            "reference": optimum and {**describing.optimum_summary(plans[0], optimum), "kind": kind},
             "runs": runs,
             "trials": self._trials,
-            "advice": [*_unequal_budgets(runs), *mixed_spaces(runs)] if plans[0].config.diagnostics else [],
+            "advice": [*_unequal_budgets(plans, runs), *mixed_spaces(runs)] * plans[0].config.diagnostics,
             "checks": [check for run in runs for check in named_checks(run)],
-            "interrupted": any(run["status"] == "interrupted" for run in runs),
+            "interrupted": interrupted,
             "seconds": {},
             "versions": dict(describing.VERSIONS),
             "output": None,
@@ -86,20 +82,13 @@ class Comparer:
         scene = cache(partial(scene_of, plans[0], [each.trace for each in finished], optimum))
         return ComparisonRecord(summary, tuple(map(record_of, plans, finished)), scene)
 
-    def _reference(self, finished: Sequence[Finished]) -> tuple[Optimum | None, ReferenceSummary | None]:
-        """The optimum, or else the local minimum below the best end. No run is measured against itself."""
-        first, is_local = self._plans[0], False
-        optimum = next((plan.optimum for plan in self._plans if plan.optimum), None)
-        sound = [each for each in finished if each.summary["status"] != "diverged"]
-        if optimum is None and sound and first.is_analysed and not first.objective.is_convex:
-            end = min(sound, key=lambda each: each.watched.loss[-1]).trace.parameters[-1]
-            optimum, is_local = self._cache.minimum_below(first.objective, end).optimum, True
-        if optimum is None:
-            return None, None
-        return optimum, {
-            **describing.optimum_summary(first, optimum),
-            "kind": "local" if is_local else "optimum",
-        }
+    def _below_the_best(self, finished: Sequence[Finished]) -> Optimum | None:
+        """The local minimum that is reached from the best end. No run is measured against itself."""
+        first, sound = self._plans[0], [each for each in finished if each.summary["status"] != "diverged"]
+        if first.objective.is_convex or not (sound and first.is_analysed):
+            return None
+        end = min(sound, key=lambda each: each.watched.loss[-1]).trace.parameters[-1]
+        return self._cache.minimum_below(first.objective, end).optimum
 
 
 def named_checks(run: RunSummary) -> list[Check]:
@@ -115,36 +104,30 @@ def _differences(plans: Sequence[Plan]) -> list[dict[str, Any]]:
 
 def _settings(plan: Plan) -> dict[str, Any]:
     method: dict[str, Any] = dict(describing.method_summary(plan))
-    config, keys = (
-        plan.config,
-        "batch_size sampling step_size schedule standardize gradient_noise max_iterations",
+    config, start = plan.config, describing.resolved(plan).start
+    return (
+        {
+            "optimizer": method["optimizer"],
+            **method["options"],
+            **{key: method[key] for key in _METHOD_KEYS.split()},
+        }
+        | {"stop": config.stop.given(), "start": start if isinstance(start, str) else plan.start.tolist()}
+        | {"seed": config.seed, "repeats": config.repeats, "engine": method["engine"]}
     )
-    settings = {
-        "optimizer": method["optimizer"],
-        **method["options"],
-        **{key: method[key] for key in keys.split()},
-    }
-    start = (
-        "random"
-        if config.start == "random"
-        else "constant"
-        if config.starts_at_constant
-        else plan.start.tolist()
-    )
-    more = {"stop": config.stop.given(), "start": start, "seed": config.seed, "repeats": config.repeats}
-    return settings | more | {"engine": method["engine"]}
 
 
 def _epochs_to_close(watched: Iterates, optimum: Optimum | None) -> dict[str, float | None]:
     gaps = watched.loss - (optimum.loss if optimum else np.nan)
-    reached = {
-        label: np.flatnonzero(gaps <= share * np.maximum(gaps[0], 0.0)) for label, share in SHARES.items()
-    }
+    reached = {label: np.flatnonzero(gaps <= share * gaps[0].clip(0)) for label, share in SHARES.items()}
     return {label: float(watched.epoch[rows[0]]) if len(rows) else None for label, rows in reached.items()}
 
 
-def _unequal_budgets(runs: Sequence[RunSummary]) -> list[str]:
-    budgets = {run["name"]: run["method"]["max_epochs"] for run in runs}
+def _unequal_budgets(plans: Sequence[Plan], runs: Sequence[RunSummary]) -> list[str]:
+    # Line searches and Hessians make an iteration cost more than its cap reckons with.
+    budgets = {
+        run["name"]: min(plan.budget.max_epochs, max(run["method"]["max_epochs"], run["epochs"]))
+        for plan, run in zip(plans, runs, strict=True)
+    }
     most = max(budgets.values())
     if not any(run["status"] == "capped" and budgets[run["name"]] < 0.9 * most for run in runs):
         return []

@@ -15,43 +15,38 @@ _COMPILER_START = 0.35
 class Costs:
     objective: Objective
     batches: Batches
-    # What the run is expected to take: updates, and passes over the data for its checkpoints.
+    # The rows that a full evaluation reads, which for least squares may be few.
+    height: int
+    # What the run is expected to take: updates, and full evaluations for its checkpoints.
     updates: int
     checkpoints: int
     # The update's passes over the parameters; None where Python makes each update on either engine.
     effort: int | None
 
-    def _rows(self, objective: Objective, engine: EngineName, drawn: int = 0) -> float:
-        """Nanoseconds for a gradient over all rows, or over `drawn` ones, which are slow to fetch."""
+    def _gradient(self, rows: int, engine: EngineName, are_drawn: bool) -> float:
+        """In nanoseconds. Drawn rows are slow to fetch."""
+        objective = self.objective
         operations = objective.formula.size if objective.formula else 0
         if not isinstance(objective, DataObjective):
             return 2 * operations if engine == "compiled" else 2000 + 100 * operations
-        is_curved, rows = not objective.loss.definition.quadratic, objective.rows
-        row = (1.5 + 0.16 * objective.size + is_curved + 0.4 * operations) * (
-            1.4 if rows.cells > CACHED_CELLS else 1
-        )
-        nanoseconds = drawn * (4 + 1.4 * row) if drawn else len(rows) * row
+        is_curved = not objective.loss.definition.quadratic
+        row = 1.5 + 0.16 * objective.size + is_curved + 0.4 * operations
+        row *= 1.4 if objective.rows.cells > CACHED_CELLS else 1
+        row = 4 + 1.4 * row if are_drawn else row
         if engine == "compiled":
-            return nanoseconds
-        return nanoseconds * (4 if drawn else 2) + 6000 + 7000 * is_curved + 500 * operations
+            return rows * row
+        return rows * row * (4 if are_drawn else 2) + 6000 + 7000 * is_curved + 500 * operations
 
     def seconds(self, engine: EngineName) -> float:
-        size, whole = self.objective.size, self._rows(self.objective.compact, engine)
-        gradient = whole if self.batches.full else self._rows(self.objective, engine, self.batches.size)
-        update = (
-            self.effort * (7 + 0.15 * size if engine == "compiled" else 2500 + size)
-            if self.effort
-            else 20_000
-        )
+        size, whole = self.objective.size, self._gradient(self.height, engine, False)
+        gradient = whole if self.batches.full else self._gradient(self.batches.size, engine, True)
+        one_pass = 7 + 0.15 * size if engine == "compiled" else 2500 + size
+        update = self.effort * one_pass if self.effort else 20_000
         return (self.updates * (gradient + update) + self.checkpoints * whole) / 1e9
 
     def quicker_engine(self, runs: int) -> EngineName:
-        saving, price, formula = (
-            self.seconds("numpy") - self.seconds("compiled"),
-            _COMPILER_START,
-            self.objective.formula,
-        )
-        if formula and not formula.is_long:
+        saving, price = self.seconds("numpy") - self.seconds("compiled"), _COMPILER_START
+        if (formula := self.objective.formula) and not formula.is_long:
             # A short formula is compiled anew each time it changes, and with it any loop over rows.
             price += (0.25 if self.objective.kind == "function" else 1.0) + formula.size / 1000
         return "compiled" if saving > price or saving * runs > price + 0.5 else "numpy"

@@ -43,9 +43,9 @@ def problem_summary(plan: Plan) -> ProblemSummary:
         rows = training.digest, config.data.validation, config.data.validation and config.data.seed
     written = "".join(str(export_value(source)).split())
     # The parameters' names tell whether there is an intercept.
-    rest = (
-        value for key, value in config.definition().items() if key not in ("function", "model", "intercept")
-    )
+    rest = [
+        each for key, each in config.definition().items() if key not in ("function", "model", "intercept")
+    ]
     return {
         "kind": objective.kind,
         "loss": config.loss.name if rows else "f",
@@ -114,54 +114,37 @@ def warnings_of(plan: Plan, end: Floats, least: float) -> list[str]:
         )
     if not config.diagnostics:
         return warnings
-    if objective.size > MOST_PARAMETERS and objective.is_convex and not plan.is_analysed:
+    if not (objective.has_cheap_hessian or plan.is_analysed) and objective.is_convex:
         warnings.append(
-            f"Above {MOST_PARAMETERS:,} parameters, run leaves out the optimum. gdrun check finds it."
+            f"Above {MOST_PARAMETERS:,} parameters the optimum is left out. gdrun check seeks it."
         )
     if slopes := objective.disagreement(plan.problem.start.theta) or objective.disagreement(end):
-        warnings.append(
-            f"Your function's gradient is not that of its value: {slopes}. Mend it before you trust the run."
-        )
-    found, given = plan.reference.optimum, plan.optimum
-    if (
-        given
-        and given.parameters is None
-        and (found or least < given.loss - 1e-3 * abs(given.loss) - 1e-12 * abs(plan.problem.start.loss))
-    ):
-        best = (
-            f"the best loss is {found.loss * objective.sign:.6g}"
-            if found
-            else f"the run got to {least * objective.sign:.6g}"
-        )
-        warnings.append(
-            f"optimum is {config.optimum:g}, but {best}, so the gaps are wrong. Correct it, or remove it."
-        )
+        warnings.append(f"Your function's gradient is not that of its value: {slopes}. Mend it first.")
+    if config.optimum is not None:
+        found, given = plan.reference.optimum, objective.sign * config.optimum
+        best, what = (found.loss, "the best loss is") if found else (min(least, given), "the run got to")
+        if not plan.is_about(best, given):
+            warnings.append(
+                f"optimum is {config.optimum:g}, but {what} {objective.sign * best:g}, so gaps are wrong."
+            )
     return warnings
 
 
 def optimum_summary(plan: Plan, optimum: Optimum) -> OptimumSummary:
     parameters = None if optimum.parameters is None else by_name(plan, optimum.parameters + 0.0)
-    return {
-        "loss": plan.objective.sign * optimum.loss + 0.0,
-        "parameters": parameters,
-        "unique": optimum.unique,
-    }
+    loss = plan.objective.sign * optimum.loss + 0.0
+    return {"loss": loss, "parameters": parameters, "unique": optimum.unique}
 
 
 def analysis_summary(plan: Plan, theta: Floats, endpoint: str | None) -> AnalysisSummary:
     objective, start = plan.problem.objective, plan.problem.start.theta
     if plan.config.maximize and endpoint:
         endpoint = {"minimum": "maximum", "maximum": "minimum"}.get(endpoint, endpoint)
-    return {
-        "convex": is_convex(objective, [start] if theta is start else [start, theta])
-        if plan.config.diagnostics
-        else None,
-        "condition": finite(condition_number(objective, theta, plan.reference.optimum))
-        if plan.is_analysed
-        else None,
-        "step_limit": finite(plan.step_limit(theta)),
-        "endpoint": endpoint,
-    }
+    points, optimum = [start] if theta is start else [start, theta], plan.reference.optimum
+    convex = is_convex(objective, points) if plan.config.diagnostics else None
+    condition = finite(condition_number(objective, theta, optimum)) if plan.is_analysed else None
+    limit = finite(plan.step_limit(theta))
+    return {"convex": convex, "condition": condition, "step_limit": limit, "endpoint": endpoint}
 
 
 def resolved(plan: Plan) -> Config:

@@ -29,7 +29,7 @@ from gdrun.solvers.solver import AutoStep, EngineName, Method
 from gdrun.solvers.stopping import StopRules
 
 DEFAULT_ITERATIONS, DEFAULT_EPOCHS, DEFAULT_RELATIVE_GRADIENT = 20_000, 100, 1e-10
-_DENSELY_WATCHED_CELLS = 20_000
+_DENSELY_WATCHED_CELLS, _MOST_FOR_A_STUDY = 20_000, 4000
 # The iterations that a run under the default rule is taken to need, where only its cost is at stake.
 # On a function, many runs go on to the cap.
 _USUAL_ITERATIONS = {"search": 300, "step": 2000, "function": 10_000}
@@ -57,10 +57,12 @@ class Plan:
         if given is None:
             return found
         loss = self.objective.sign * given
-        agrees = found and math.isclose(
-            found.loss, loss, rel_tol=1e-3, abs_tol=1e-12 * abs(self.problem.start.loss)
-        )
+        agrees = found and self.is_about(found.loss, loss)
         return found._replace(loss=loss) if found and agrees else Optimum(loss, None, None)
+
+    def is_about(self, loss: float, other: float) -> bool:
+        """As near as a loss that a user types."""
+        return math.isclose(loss, other, rel_tol=1e-3, abs_tol=1e-12 * abs(self.problem.start.loss))
 
     @property
     def stop_in_force(self) -> Stop:
@@ -74,9 +76,9 @@ class Plan:
 
     def step_limit(self, theta: Floats) -> float | None:
         """Of the method in use, on all rows."""
-        stability = self.method.optimizer.definition.stability(self.method.optimizer.values)
+        stability = self.method.traits.stability
         lipschitz = stability and self.is_analysed and self.problem.objective.lipschitz(theta)
-        return stability / lipschitz if stability and lipschitz else None
+        return stability(*self.method.optimizer.values) / lipschitz if stability and lipschitz else None
 
     @property
     def is_analysed(self) -> bool:
@@ -91,43 +93,52 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
     batches = _batches(config, training)
     cap, step = _cap(config, batches), _step_or_search(config, batches)
     budget, start = _budget(config, original, batches, cap), _start(config, original.names)
-    passes = 0 if batches.full or budget.is_screened else budget.watched.count(cap)
+    # The engine must not hang on what is recorded, since the engines round differently.
+    checks, height = 0 if batches.full else budget.watched.count(cap), batches.samples
     if isinstance(original, LinearObjective):
         # Compressing least squares costs about a pass for each 16 parameters.
-        compress = original.has_cheap_hessian and 16 * (cap if batches.full else 2 + passes) >= original.size
+        repays = original.has_cheap_hessian and original.size <= 16 * (cap if batches.full else 2 + checks)
+        height = min(height, original.size) if repays and original.is_quadratic else height
+        compress = original.size <= 32 if budget.is_screened else repays
         objective = original.variant(config.is_standardized, config.starts_at_constant, compress)
         start[0] += objective.scaler.offset
-    usual = _USUAL_ITERATIONS[
-        "function" if config.function else "search" if isinstance(step, str) else "step"
-    ]
-    effort = None if isinstance(step, str) else config.solver.definition.effort
-    costs = Costs(objective, batches, min(cap, usual) if budget.stop.stationary else cap, passes, effort)
+    searches = isinstance(step, str)
+    usual = _USUAL_ITERATIONS["function" if config.function else "search" if searches else "step"]
+    effort = None if searches else config.solver.definition.traits.effort
+    costs = Costs(
+        original, batches, height, min(cap, usual) if budget.stop.stationary else cap, checks, effort
+    )
     engine = _engine(config, costs, cache.runs * config.repeats)
     problem = cache.problem(objective, start, engine)
-    needs_gap = config.optimum is None and (config.stop.gap is not None or config.expect.gap is not None)
-    is_wanted = needs_gap or (config.diagnostics and (original.has_cheap_hessian or not cache.is_for_one_run))
-    reference = cache.reference(original, start) if is_wanted or not original.is_smooth else Reference()
+    reference = cache.reference(original, start) if _wants_optimum(config, original, cache) else Reference()
+    # At a kink, only the optimum can tell a stop rule or a line search that it has arrived.
+    is_needed = not original.is_smooth and (searches or budget.stop.given)
+    problem = replace(problem, optimum=cache.reference(original, start).optimum if is_needed else None)
     schedule, noise = config.schedule or CONSTANT, config.gradient_noise
     method = Method(
         config.solver, step or 0.0, schedule, batches, noise, cap, config.seed, engine, cache.orders
     )
-    plan = Plan(
-        config, training, original, start, replace(problem, optimum=reference.optimum), method, budget,
-        reference if is_wanted else Reference(), costs.seconds(engine),
-    )  # fmt: skip
     if step is None:
-        step, needs_decay = plan.auto_step()
-        method = replace(
-            method, step=step, schedule=COSINE if needs_decay and not config.schedule else schedule
+        step, decays = config.solver.definition.auto_step(problem, method)
+        method = replace(method, step=step, schedule=config.schedule or (COSINE if decays else CONSTANT))
+    plan = Plan(config, training, original, start, problem, method, budget, reference, costs.seconds(engine))
+    if config.stop.gap is None:
+        return plan
+    if plan.optimum is None:
+        raise InputError(
+            "stop.gap needs the optimum, and this problem has none that is known. "
+            "Give the best loss as optimum, or use stop.gradient_norm."
         )
-    if config.stop.gap is not None:
-        if plan.optimum is None:
-            raise InputError(
-                "stop.gap needs the optimum, and this problem has none that is known. "
-                "Give the best loss as optimum, or use stop.gradient_norm."
-            )
-        budget = replace(budget, stop=replace(budget.stop, optimum=plan.optimum.loss))
-    return replace(plan, method=method, budget=budget)
+    return replace(plan, budget=replace(budget, stop=replace(budget.stop, optimum=plan.optimum.loss)))
+
+
+def _wants_optimum(config: Config, objective: Objective, cache: Cache) -> bool:
+    if not cache.runs or (config.optimum is None and (config.stop.gap is not None or config.expect.gap)):
+        return True
+    # Without a penalty, few rows keep the matrices small.
+    rows = len(objective.rows) if isinstance(objective, LinearObjective) and not config.l2 else math.inf
+    suits_a_study = min(objective.size, rows) <= _MOST_FOR_A_STUDY and not cache.is_for_one_run
+    return config.diagnostics and (objective.has_cheap_hessian or suits_a_study)
 
 
 def _check_names(config: Config, objective: Objective, training: Training | None) -> None:
@@ -190,15 +201,15 @@ def _step_or_search(config: Config, batches: Batches) -> float | str | None:
         return None
     if config.is_linear and not config.names_a_method:
         return "barzilai_borwein"  # someone who names no method wants the answer
-    return config.solver.definition.auto_search(config.is_linear)
+    traits = config.solver.definition.traits
+    return traits.search if traits.always_searches or not config.is_linear else None
 
 
 def _engine(config: Config, costs: Costs, runs: int) -> EngineName:
     optimizer, engine = config.solver.definition, cast(EngineName, config.engine)
     if config.engine == "auto":
-        engine = (
-            costs.quicker_engine(runs) if optimizer.may_compile and not callable(config.function) else "numpy"
-        )
+        may_compile = optimizer.traits.may_compile and not callable(config.function)
+        engine = costs.quicker_engine(runs) if may_compile else "numpy"
     if engine == "compiled":
         if callable(config.function):
             raise InputError(

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -94,9 +94,8 @@ def _finish(seeds: Sequence[_Seed]) -> Finished:
     plan, descent = cut_short[0] if cut_short else sorted(seeds, key=_rank)[(len(seeds) - 1) // 2]
     trace, end = _trace_of(plan, descent.recorded, descent.seconds), summarizing.endpoint(plan, descent)
     summary = summarizing.summarize(plan, descent, trace, end, [seed.descent for seed in seeds])
-    return Finished(
-        summary, trace, _band(plan, seeds) if plan.config.repeats > 1 else None, descent.watched, end
-    )
+    band = _band(plan, seeds) if plan.config.repeats > 1 else None
+    return Finished(summary, trace, band, descent.watched, end)
 
 
 def is_worth_a_thread(plan: Plan) -> bool:
@@ -110,17 +109,9 @@ def may_share_a_loop(plan: Plan) -> bool:
 
 def may_run_beside(plan: Plan, other: Plan) -> bool:
     """Whether two sampled descents differ in nothing but their step size."""
-    rests = [
-        (
-            each.problem.objective,
-            each.config.repeats,
-            each.config.start,
-            each.budget,
-            replace(each.method, step=0.0),
-        )
-        for each in (plan, other)
-    ]
-    return may_share_a_loop(plan) and rests[0] == rests[1]
+    parts = attrgetter("problem.objective", "config.repeats", "config.start", "budget")
+    same_method = replace(plan.method, step=0.0) == replace(other.method, step=0.0)
+    return may_share_a_loop(plan) and same_method and parts(plan) == parts(other)
 
 
 def _rank(seed: _Seed) -> tuple[bool, float]:
@@ -151,9 +142,7 @@ def _trace_of(plan: Plan, points: Iterates, seconds: Floats | None = None) -> Tr
 def _band(plan: Plan, seeds: Sequence[_Seed]) -> Band:
     curves = [seed.descent.watched for seed in seeds]
     longest = max(curves, key=lambda curve: curve.iteration[-1])
-    losses = [
-        curve.loss[curve.iteration.searchsorted(longest.iteration, side="right") - 1] for curve in curves
-    ]
+    losses = [each.loss[each.iteration.searchsorted(longest.iteration, side="right") - 1] for each in curves]
     quartiles = np.quantile(plan.objective.sign * np.array(losses), [0.25, 0.5, 0.75], axis=0)
     return Band(longest.iteration, longest.epoch, *quartiles)
 

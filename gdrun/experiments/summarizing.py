@@ -29,9 +29,8 @@ def endpoint(plan: Plan, descent: Descent) -> Endpoint:
         return Endpoint(None)
     if descent.outcome.status == "diverged" or plan.reference.is_separable:
         return ON_A_SLOPE
-    return locate(
-        plan.problem.objective, descent.watched.theta[-1], plan.problem.start.theta, plan.reference.optimum
-    )
+    problem = plan.problem
+    return locate(problem.objective, descent.watched.theta[-1], problem.start.theta, plan.reference.optimum)
 
 
 def summarize(
@@ -99,11 +98,8 @@ def _rounding(plan: Plan, descent: Descent) -> float:
     objective, (first, last) = plan.problem.objective, descent.watched.loss[[0, -1]].tolist()
     scale = abs(first - last)
     if isinstance(objective, DataObjective):
-        scale = (
-            1.0
-            if objective.loss.definition.classifies
-            else objective.loss(objective.rows.target_moments[1] ** 0.5, 0.0)[0]
-        )
+        deviation = objective.rows.target_moments[1] ** 0.5
+        scale = objective.loss(deviation, 0.0)[0]
     return finite(objective.rounding(descent.watched.theta[-1], last) + 1e-18 * scale) or 0.0
 
 
@@ -125,11 +121,8 @@ def _reason(plan: Plan, descent: Descent, outcome: Outcome) -> str:
     cap, batches, epochs = plan.method.cap, plan.method.batches, float(descent.watched.epoch[-1])
     by_epochs = epochs >= plan.budget.max_epochs or (plan.config.max_iterations != cap and not batches.full)
     limit = counted(min(epochs, plan.budget.max_epochs), "epoch") if by_epochs else counted(cap, "iteration")
-    ending = (
-        "reached a stationary point, to rounding"
-        if outcome.status == "converged"
-        else "finds no better point"
-    )
+    has_arrived = outcome.status == "converged"
+    ending = "reached a stationary point, to rounding" if has_arrived else "finds no better point"
     return {
         "cap": f"the cap of {limit} was reached",
         "not_finite": "the next value was not finite",

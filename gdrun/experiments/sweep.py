@@ -5,7 +5,7 @@ from typing import Any
 
 from gdrun.config.schema import Config
 from gdrun.experiments import describing
-from gdrun.experiments.advice import advise
+from gdrun.experiments.advice import advise_on_stored
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.compare import mixed_spaces, named_checks
 from gdrun.experiments.executors import Executor
@@ -48,6 +48,7 @@ class Sweeper:
         in_full = None if best is None else self._in_full(runs[best])
         if best is None and (diverged := next((run for run in runs if run["status"] == "diverged"), None)):
             self._in_full(diverged)  # for its advice
+        advice = [*mixed_spaces(runs), *(() if best is None else _edge(grid, runs[best]))]
         summary: SweepSummary = {
             "format": FORMAT,
             "name": grid.name,
@@ -55,8 +56,7 @@ class Sweeper:
             "best": best,
             "reason": reason,
             "runs": runs,
-            "advice": [*mixed_spaces(runs), *(_edge(grid, runs[best]) if best is not None else ())]
-            * first.diagnostics,
+            "advice": advice if first.diagnostics else [],
             "checks": named_checks(runs[best]) if best is not None else _without_best(first, runs, reason),
             "interrupted": len(runs) < len(grid) or (best is not None and in_full is None),
             "fingerprint": self._journal.fingerprint,
@@ -74,9 +74,7 @@ class Sweeper:
             finished = execute(plan, self._cache, self._watch)
             if finished.summary["status"] == "interrupted":
                 return None
-        run["advice"] = advise(
-            make_plan(describing.resolved(plan), self._cache), finished, self._cache, self._watch
-        )
+        run["advice"] = advise_on_stored(plan, finished, self._cache, self._watch)
         return record_of(plan, finished._replace(summary=run))
 
 

@@ -97,8 +97,8 @@ def tune(plans: Sequence[Plan], executor: Executor) -> tuple[list[Config], list[
 
 def is_tunable(plan: Plan) -> bool:
     """An `auto` step is, unless it is a line search that the method comes with."""
-    step, optimizer = plan.config.step_size, plan.method.optimizer.definition
-    return isinstance(step, float) or (step == "auto" and optimizer.auto_search(is_linear=True) is None)
+    step = plan.config.step_size
+    return isinstance(step, float) or (step == "auto" and not plan.method.traits.always_searches)
 
 
 def _search_for(plan: Plan) -> _Search:

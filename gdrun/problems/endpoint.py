@@ -59,8 +59,6 @@ ON_A_SLOPE = Endpoint("not_stationary", math.inf)
 
 def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum | None = None) -> Endpoint:
     """A known `optimum` of a convex objective spares Newton's steps, and also serves at a kink."""
-    if not (objective.has_cheap_hessian or optimum):
-        return Endpoint(None)
     home = objective.well_scaled
     theta, start = (objective.scaler.move(point, home.scaler) for point in (theta, start))
     if optimum is None or optimum.parameters is None:
@@ -76,6 +74,8 @@ def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum 
 
 def _by_newton(objective: Objective, theta: Floats, start: Floats) -> Endpoint:
     nearest, (loss, gradient) = theta, objective.loss_and_gradient(theta)
+    if objective.is_nonnegative and not objective.is_smooth and loss <= objective.rounding(theta, loss):
+        return Endpoint("minimum", nearest=theta)
     for steps in range(_MOST_STEPS):
         curvature = objective.curvature(nearest)
         move = curvature.newton_step(gradient)
@@ -92,12 +92,20 @@ def _by_newton(objective: Objective, theta: Floats, start: Floats) -> Endpoint:
         if last <= max(1e-9, 1e-4 * way if steps > 20 else 1e-6 * way) or has_turned:
             found, scales = _measured(objective, theta, nearest, start)
             found = found._replace(is_degenerate=steps > 8, nearest=nearest)
-            if not found.is_stationary:
+            if found.distance > FAR:
                 return found
-            # Just beside the floor of a curved valley, the floor itself seems to curve either way.
-            curvature = curvature if objective.is_convex else objective.curvature(nearest)
-            return _classified(objective, found, theta, curvature, scales)
+            if not objective.is_convex:
+                curvature = _confirmed(objective.curvature(nearest), curvature)
+            there = _classified(objective, found, theta, curvature, scales)
+            return there if found.is_stationary or there is ON_A_SLOPE else found
     return ON_A_SLOPE
+
+
+def _confirmed(curvature: Curvature, before: Curvature) -> Curvature:
+    """Just beside a bent valley, its floor seems to curve, by an amount that changes at each step."""
+    sizes = np.abs(curvature.values)
+    is_real = (np.abs(curvature.values - before.values) <= 0.1 * sizes) | (sizes > 1e-4)
+    return curvature._replace(values=curvature.values * is_real)
 
 
 def _measured(objective: Objective, theta: Floats, best: Floats, start: Floats) -> tuple[Endpoint, Floats]:
@@ -126,9 +134,8 @@ def _scales(objective: Objective, theta: Floats, best: Floats, least: float, sta
         own = np.abs(best) * varying
         terms = own[own > 1e-9 * own.max()]
         weakest = terms.min() if len(terms) else float(np.abs(best * effect).max())
-        return np.maximum(own, max(10 * objective.residual(least), weakest, 1e-300)) / np.maximum(
-            effect, 1e-150
-        )
+        least_term = max(10 * objective.residual(least), weakest, 1e-300)
+        return np.maximum(own, least_term) / np.maximum(effect, 1e-150)
     moves, scales = np.abs(theta - best), np.abs(best)
     at_zero = moves > 0.1 * scales
     if at_zero.any() and not objective.loss_at(best * ~at_zero) <= least + objective.rounding(best, least):
@@ -136,9 +143,8 @@ def _scales(objective: Objective, theta: Floats, best: Floats, least: float, sta
     # A parameter whose place is 0 has no size either: it is held to the way it came, or by its cost.
     scales = np.where(at_zero, np.abs(start), scales)
     if (displaced := at_zero & (scales == 0)).any():
-        cost, drop = (
-            abs(objective.loss_at(each) - least) for each in (np.where(displaced, theta, best), start)
-        )
+        cost = abs(objective.loss_at(np.where(displaced, theta, best)) - least)
+        drop = abs(objective.loss_at(start) - least)
         scales = np.where(displaced, moves * math.sqrt(drop / max(cost, 1e-300)), scales)
     return np.where(scales > 0, scales, np.where(moves > 0, moves, 1.0))
 
@@ -155,13 +161,11 @@ def _classified(
     moves = STATIONARY * flat / np.abs(flat / scales).max(axis=1, keepdims=True)
     if _slopes_where_flat(objective, curvature, gradient, moves, 4 * rounding):
         return ON_A_SLOPE
-    changes = _changes(objective, point, moves, loss, rounding)
-    level = flat[(changes == 0).all(axis=1) & (np.count_nonzero(flat, axis=1) == 1)]
+    changes = _along_the_floor(objective, curvature, point, moves, loss, rounding)
+    level = flat[(changes[: len(flat)] == 0).all(axis=1) & (np.count_nonzero(flat, axis=1) == 1)]
     # A smooth formula is level along a parameter only where its numbers have underflowed.
-    has_underflowed = (
-        len(level) and objective.kind == "function" and objective.is_smooth and not objective.is_quadratic
-    )
-    if objective.is_convex and not has_underflowed:
+    is_analytic = objective.kind == "function" and objective.is_smooth and not objective.is_quadratic
+    if objective.is_convex and not (len(level) and is_analytic):
         is_level = (changes == 0).any() or (len(flat) and objective.kind == "linear")
         is_isolated = False if is_level else True if len(flat) <= 1 else None
         return found._replace(is_isolated=is_isolated) if (changes >= 0).all() else ON_A_SLOPE
@@ -172,16 +176,19 @@ def _classified(
         signs |= set(np.sign(beyond[np.abs(beyond) > 1e-3])) | (set(changes.flat) - {0})
     if not objective.is_smooth:
         probes = _changes(objective, point, _small_moves(curvature, point, rounding), loss, rounding)
-        if (probes < 0).any():
-            # A kink may fall on both sides. A fall on one side only is a slope that the gradient hides.
-            if (probes.prod(axis=1) < 0).any() and not (probes.sum(axis=1) == -2).any():
-                return ON_A_SLOPE
+        bending_down = probes[: len(point)][curvature.values < 0]
+        # A kink may fall on both sides. A fall on one side only is a slope that the gradient hides.
+        if (probes.prod(axis=1) < 0).any() and not (probes.sum(axis=1) == -2).any():
+            return ON_A_SLOPE
+        # It may also outweigh the curvature.
+        if (probes < 0).any() or (len(bending_down) and (bending_down > 0).all()):
             signs = set(probes.flat) - {0}
     if -1 in signs:
         return found._replace(kind="saddle" if 1 in signs else "maximum")
-    # Straight moves can miss a fall along a curved floor, so with a flat direction a minimum needs more.
-    is_floor = objective.is_nonnegative and loss <= rounding and (signs or (changes > 0).all())
-    if not len(flat) or is_floor or (len(point) == 1 and (changes > 0).all()):
+    # A fit's level valley may lead to a better one further on, unless nothing is left to gain.
+    is_sure = objective.kind == "function" or loss <= rounding or (len(point) == 1 and changes.all())
+    is_zero = objective.is_nonnegative and loss <= rounding and signs
+    if not len(flat) or is_zero or (is_sure and (changes >= 0).all() and not len(level)):
         return found._replace(is_isolated=True if not len(flat) else None)
     return found._replace(kind="flat", plateau=tuple(np.abs(level).argmax(axis=1).tolist()))
 
@@ -204,9 +211,7 @@ def _plateau(objective: Objective, point: Floats, scales: Floats) -> tuple[int, 
 
     def dies_away(j: int) -> bool:
         move = STATIONARY * scales * (np.arange(len(point)) == j)
-        return not all(
-            objective.sensitivities(point + side * move)[0][j] > effect[j] / 10 for side in (1, -1)
-        )
+        return not min(objective.sensitivities(point + each)[0][j] for each in (move, -move)) > effect[j] / 10
 
     return tuple(filter(dies_away, np.flatnonzero(np.abs(point) < scales / 10).tolist()))
 
@@ -215,18 +220,41 @@ def _small_moves(curvature: Curvature, point: Floats, rounding: float) -> Floats
     """Moves whose rise by the curvature is barely above rounding, so that any kink shows instead."""
     directions = curvature.vectors.T
     mixed = np.random.default_rng(0).standard_normal((4, len(directions))) @ directions
-    directions, size = (
-        np.vstack([directions, mixed]),
-        np.linalg.norm(np.linalg.solve(curvature.vectors, point)),
-    )
+    size = np.linalg.norm(np.linalg.solve(curvature.vectors, point))
     lengths = {math.sqrt(100 * rounding) or 1e-30, 1e-8 * float(size)} - {0.0}
-    return np.vstack([length * directions for length in lengths])
+    return np.vstack([length * each for length in sorted(lengths)[::-1] for each in (directions, mixed)])
 
 
-def _changes(objective: Objective, point: Floats, moves: Floats, loss: float, rounding: float) -> Floats:
-    """For each move and its opposite: 1 if the loss rises or is not defined, −1 if it falls, else 0."""
-    changes = np.array(
-        [[objective.loss_at(point + side * move) - loss for side in (1, -1)] for move in moves]
+def _along_the_floor(
+    objective: Objective, curvature: Curvature, point: Floats, moves: Floats, loss: float, rounding: float
+) -> Floats:
+    """The `_changes` along flat directions. A function's floor may bend, and its units may be anything."""
+    if objective.kind != "function" or not len(moves):
+        return _changes(objective, point, moves, loss, rounding)
+    moves = np.vstack(
+        [moves, np.random.default_rng(0).standard_normal((8 * (len(moves) > 1), len(moves))) @ moves]
     )
-    changes = np.nan_to_num(changes.reshape(-1, 2), nan=np.inf)
+    changes = np.zeros((len(moves), 2))
+    for share in (1e-12, 1e-6, 1.0):
+        changes = np.where(
+            changes, changes, _changes(objective, point, share * moves, loss, rounding, curvature)
+        )
+    return changes
+
+
+def _changes(
+    objective: Objective,
+    point: Floats,
+    moves: Floats,
+    loss: float,
+    rounding: float,
+    walls: Curvature | None = None,
+) -> Floats:
+    """For each move and its opposite: 1 if the loss rises or is not defined, −1 if it falls, else 0."""
+    ends = [point + side * move for move in moves for side in (1, -1)]
+    for _ in range(3):
+        if walls and walls.values.any():  # back down to the floor
+            ends = [end + walls.newton_step(objective.loss_and_gradient(end)[1]) for end in ends]
+    losses = np.array(list(map(objective.loss_at, ends)))
+    changes = np.nan_to_num(losses.reshape(-1, 2) - loss, nan=np.inf)
     return np.asarray(np.sign(changes) * (np.abs(changes) > 2 * rounding))

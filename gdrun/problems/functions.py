@@ -39,9 +39,8 @@ class FormulaObjective(FunctionObjective):
         return self.sign * self.program.hessian(theta)
 
     def rounding(self, theta: Floats, loss: float) -> float:
-        return (
-            4 * EPSILON * float(np.nan_to_num(self.program.magnitude(theta), nan=abs(loss), posinf=abs(loss)))
-        )
+        magnitude = float(self.program.magnitude(theta))
+        return 4 * EPSILON * (magnitude if np.isfinite(magnitude) else abs(loss))
 
     @property
     def formula(self) -> Program:
@@ -86,25 +85,29 @@ class CallableObjective(FunctionObjective):
 
     @property
     def well_scaled(self) -> "CallableObjective":
-        """The analysis goes where the descent did not, and `math.log` raises there."""
+        """The analysis goes where the descent did not, where `math.log` or an assertion may raise."""
 
         def forgiving(theta: Floats) -> Any:
             try:
                 return self.function(theta)
-            except ValueError:
+            except Exception:
                 return np.nan, np.full(len(theta), np.nan)
 
         return CallableObjective(self.names, self.scaler, self.maximize, forgiving)
 
     def hessian(self, theta: Floats) -> Floats:
         """Central differences of the user's gradient: the only curvature that is not exact."""
-        evaluate, nudges = self.well_scaled.loss_and_gradient, np.diag(1e-5 * _sizes(theta))
-        rows: Floats = np.array(
-            [
-                (evaluate(theta + nudge)[1] - evaluate(theta - nudge)[1]) / (2 * nudge.max())
-                for nudge in nudges
-            ]
-        )
+        evaluate, rows = self.well_scaled.loss_and_gradient, np.empty((self.size, self.size))
+
+        def row(j: int, size: float) -> Floats:
+            nudge = 1e-5 * size * (np.arange(self.size) == j)
+            return (evaluate(theta + nudge)[1] - evaluate(theta - nudge)[1]) / (2e-5 * size)
+
+        for j, size in enumerate(_sizes(theta)):
+            rows[j] = row(j, max(size, 1e-2))
+            # A tiny parameter is all but 0, so that its own size gives only noise; or else it has tiny units.
+            if size < 1e-2 and not abs(rows[j, j] - row(j, 3e-3)[j]) <= 1e-3 * abs(rows[j, j]):
+                rows[j] = row(j, size)
         return (rows + rows.T) / 2
 
     def rounding(self, theta: Floats, loss: float) -> float:
@@ -123,8 +126,8 @@ class CallableObjective(FunctionObjective):
         for j in np.unique(np.linspace(0, self.size - 1, _MOST_DIFFERENCED_PARAMETERS).astype(int)):
             axis = np.arange(self.size) == j
             moves = sizes[j] * np.array([[1e-4, -1e-4], [1e-6, -1e-6]])
-            slopes = np.array(
-                [[(loss_at(theta + move * axis) - loss) / move for move in pair] for pair in moves]
+            slopes = (
+                np.array([[loss_at(theta + move * axis) - loss for move in pair] for pair in moves]) / moves
             )
             coarse, fine = slopes.mean(axis=1)
             # At a kink any slope between those of its two sides is right.

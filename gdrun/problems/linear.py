@@ -1,7 +1,7 @@
 """The objective of a linear model, in original or standardized coordinates."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,10 +22,12 @@ _BENIGN = 100
 @dataclass(frozen=True, eq=False)
 class LinearObjective(DataObjective):
     kind = "linear"
+    is_convex = is_smooth = True
     design: Design
     l2: float
     # Whether least squares is evaluated from the design's factor, at no cost per row.
     compresses: bool = False
+    _variants: dict[object, "LinearObjective"] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, names: tuple[str, ...], design: Design, loss: Spec[Loss], l2: float) -> "LinearObjective":
@@ -36,14 +38,9 @@ class LinearObjective(DataObjective):
         key = standardize, centre, compress and self._can_compress
         if key not in self._variants:
             scaler = self.design.standardized if standardize else self.design.original
-            self._variants[key] = self._in(
-                replace(scaler, offset=self._best_constant if centre else 0.0), key[2]
-            )
+            scaler = replace(scaler, offset=self._best_constant) if centre else scaler
+            self._variants[key] = self._in(scaler, key[2])
         return self._variants[key]
-
-    @cached_property
-    def _variants(self) -> dict[tuple[bool, ...] | Rows, "LinearObjective"]:
-        return {}
 
     def _in(self, scaler: Scaler, compresses: bool) -> "LinearObjective":
         return replace(self, scaler=scaler, penalty=scaler.penalty(self.l2), compresses=compresses)
@@ -243,13 +240,5 @@ class LinearObjective(DataObjective):
         return bool(found.max() > 1 and found.min() >= -1e-10 * found.max())
 
     @property
-    def is_convex(self) -> bool:
-        return True
-
-    @property
     def is_quadratic(self) -> bool:
         return self.loss.definition.quadratic
-
-    @property
-    def is_smooth(self) -> bool:
-        return True

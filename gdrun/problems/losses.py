@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from gdrun.arrays import Values
-from gdrun.options import Definition, Positive
+from gdrun.options import Definition, Function, Positive
 
 Terms = tuple[Values, Values, Values]
-Function = TypeVar("Function", bound=Callable[..., Terms])
 
 
 @dataclass(frozen=True, eq=False)

@@ -120,6 +120,7 @@ class Objective(ABC):
 class DataObjective(Objective):
     """The mean loss of a model over rows, plus Σ penalty · θ² / 2."""
 
+    is_nonnegative = True
     rows: Rows
     loss: Spec[Loss]
     penalty: Floats
@@ -208,10 +209,6 @@ class DataObjective(Objective):
         # The rows' errors have either sign, so they average out to first order.
         errors = slope / math.sqrt(len(self.rows)) + self.resolution * self.loss.definition.lipschitz
         return self.resolution * errors + 64 * EPSILON * loss
-
-    @property
-    def is_nonnegative(self) -> bool:
-        return True
 
     @cached_property
     def is_small(self) -> bool:

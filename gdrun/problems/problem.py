@@ -1,5 +1,6 @@
 """What a solver sees of an objective: its values and derivatives, each counted as work."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -32,6 +33,11 @@ class Problem:
     # Passes over the data so far. A Hessian counts as one, and no shortcut of an engine changes that.
     epochs: float = 0.0
 
+    @classmethod
+    def of(cls, objective: Objective, theta: Floats, evaluate: Evaluate | None = None) -> "Problem":
+        evaluate = evaluate or objective.loss_and_gradient
+        return cls(objective, Start(theta, *evaluate(theta)), evaluate)
+
     def at(self, theta: Floats) -> "Point":
         return Point(self, theta)
 
@@ -45,6 +51,8 @@ class Problem:
 
     def locate(self, theta: Floats) -> Endpoint:
         """Not counted. It leans on the optimum only at kinks, where that is always sought."""
+        if not self.objective.has_cheap_hessian:
+            return Endpoint(None)
         return locate(
             self.objective, theta, self.start.theta, None if self.objective.is_smooth else self.optimum
         )
@@ -69,3 +77,7 @@ class Point:
     @property
     def gradient(self) -> Floats:
         return self._evaluated()[1]
+
+    @property
+    def gradient_norm(self) -> float:
+        return math.hypot(*self.gradient.tolist())

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gdrun.arrays import Integers
+from gdrun.results import ranking
 from gdrun.results.summary import CheckSummary, ComparisonSummary, RunSummary, SweepSummary
 from gdrun.spelling import listing
 from gdrun.wording import counted
@@ -26,9 +27,7 @@ def outcome(summary: RunSummary) -> str:
 def verdict(summary: SweepSummary | ComparisonSummary) -> str:
     if "trials" in summary:
         return str(summary.get("verdict", f"{len(summary['runs'])} contenders."))
-    if summary["best"] is None:
-        return f"No run is best: {summary['reason']}."
-    return f"Best is {summary['runs'][summary['best']]['name']}: {summary['reason']}."
+    return ranking.verdict(summary["runs"], summary["best"], summary["reason"])
 
 
 def describe_method(summary: RunSummary | CheckSummary) -> str:

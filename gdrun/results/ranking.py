@@ -52,10 +52,8 @@ def best_of(runs: Sequence[RunSummary], order: Sequence[int]) -> tuple[int | Non
     best = runs[order[0]]
     if math.isinf(final_loss(best)):
         return None, "every run diverged"
-    epochs, what = (
-        counted(best["epochs"], "epoch"),
-        "final" if best["validation_loss"] is None else "validation",
-    )
+    epochs = counted(best["epochs"], "epoch")
+    what = "final" if best["validation_loss"] is None else "validation"
     if _reached_its_goal(best):
         rank = "first" if sum(map(_reached_its_goal, runs)) > 1 else "alone"
         return order[0], f"it met its stop rule {rank}, after {epochs}"
@@ -64,3 +62,7 @@ def best_of(runs: Sequence[RunSummary], order: Sequence[int]) -> tuple[int | Non
     if _tie(best, runner_up, 1e-6) and best["epochs"] < runner_up["epochs"]:
         return order[0], f"it came to the best {what} loss, {loss}, with the least work: {epochs}"
     return order[0], f"it has the best {what} loss, {loss}"
+
+
+def verdict(runs: Sequence[RunSummary], best: int | None, reason: str) -> str:
+    return f"No run is best: {reason}." if best is None else f"Best is {runs[best]['name']}: {reason}."

@@ -28,13 +28,6 @@ class Response(NamedTuple):
     decay: float
 
 
-PLAIN = Response(False, 1.0, 1.0, False, 0.0)
-
-
-def response_of(rule: UpdateRule, values: tuple[float, ...]) -> Response:
-    return _measured(rule, values, None if rule.is_bundled else fingerprint(rule.function))
-
-
 @lru_cache(maxsize=128)
 def _measured(rule: UpdateRule, values: tuple[float, ...], version: str | None) -> Response:
     """`version` changes with the globals that a user's rule reads."""
@@ -51,7 +44,10 @@ def _measured(rule: UpdateRule, values: tuple[float, ...], version: str | None) 
     return Response(adaptive, first or last or 1.0, last or first or 1.0, last < 0.8 * middle, decay)
 
 
-def choose(response: Response, problem: Problem, method: Method) -> AutoStep:
+def choose(rule: UpdateRule, problem: Problem, method: Method) -> AutoStep:
+    response = _measured(
+        rule, method.optimizer.values, None if rule.is_bundled else fingerprint(rule.function)
+    )
     for_rule = _for_adaptive_rule if response.adaptive else _for_proportional_rule
     step, needs_decay = for_rule(response, problem, method, max(method.cap, 1))
     # A weight decay that took more than the whole parameter would flip it, and let it grow.

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Protocol
 
 import numpy as np
 
@@ -12,18 +11,12 @@ from gdrun.solvers.sampling import Batches
 _TEN_IN_A_DECADE = np.array([100, 125, 160, 200, 250, 320, 400, 500, 630, 800])
 
 
-class Checkpoints(Protocol):
-    def between(self, after: int, last: int) -> Integers:
-        """The iterations in (after, last], rising."""
-
-    def count(self, cap: int) -> int: ...
-
-
 @dataclass(frozen=True)
 class Every:
     iterations: int
 
     def between(self, after: int, last: int) -> Integers:
+        """Those in (after, last], rising."""
         return np.arange(after // self.iterations + 1, last // self.iterations + 1) * self.iterations
 
     def count(self, cap: int) -> int:
@@ -50,6 +43,9 @@ class Listed:
 
     def count(self, cap: int) -> int:
         return int(self.iterations.searchsorted(cap, side="right"))
+
+
+Checkpoints = Every | EveryEpoch | Listed
 
 
 @lru_cache(maxsize=32)

@@ -16,7 +16,7 @@ class Divergence:
     def __init__(self, problem: Problem, method: Method, sees_bounds: bool) -> None:
         self._problem, self._start, self._sees_bounds = problem, problem.start.loss, sees_bounds
         self._scale = max(abs(self._start), problem.loss_scale)
-        self._may_ripple = method.is_noisy or method.optimizer.definition.may_ripple
+        self._may_ripple = method.is_noisy or method.traits.may_ripple
         self._has_added_noise = method.noise > 0
 
     def bound(self, thetas: Floats) -> Floats:
@@ -46,11 +46,15 @@ class Divergence:
         index = int(sound.argmin())
         return int(points.iteration[index]), Outcome("diverged", "blow_up") if finite[index] else NOT_FINITE
 
+    def is_worse(self, loss: float) -> bool:
+        """Than the start, by more than a healthy run can be."""
+        rounding = 1e-12 * abs(self._start) + 1e-24 * self._problem.loss_scale
+        return bool(loss - self._start > (self._scale if self._may_ripple else rounding))
+
     def is_running_away(self, watched: Iterates) -> bool:
         """At the cap: whether the loss is worse than at the start, and still growing."""
         iteration, excess = watched.iteration, watched.loss - self._start
-        rounding = 1e-12 * abs(self._start) + 1e-24 * self._problem.loss_scale
-        if excess[-1] <= (self._scale if self._may_ripple else rounding):
+        if not self.is_worse(watched.loss[-1]):
             return False
         # Added noise can carry a run any distance from a start at the optimum.
         is_far_out = excess[-1] > FAR_OUT * self._scale and not self._has_added_noise

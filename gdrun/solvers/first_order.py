@@ -1,16 +1,17 @@
 """The first-order solver: an update rule in a loop that either engine runs, on all rows or on batches."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 
 from gdrun.arrays import Floats, Integers
 from gdrun.data.rows import index_type
 from gdrun.errors import InputError
+from gdrun.options import Function
 from gdrun.problems.objectives import DataObjective
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers import auto_step
@@ -18,20 +19,9 @@ from gdrun.solvers.kernels.engines import prepare
 from gdrun.solvers.kernels.loops import full_batch_loop, sampled_loop, single_row_loop
 from gdrun.solvers.line_searches import Search
 from gdrun.solvers.sampling import Order, Stream, generator, orders
-from gdrun.solvers.solver import (
-    OPTIMIZERS,
-    PLAIN_NAMES,
-    UNMEASURED,
-    AutoStep,
-    Iterates,
-    Method,
-    Optimizer,
-    Solver,
-)  # fmt: skip
+from gdrun.solvers.solver import OPTIMIZERS, UNMEASURED, AutoStep, Iterates, Method, Optimizer, Solver, Traits
 from gdrun.solvers.updates import UpdateRule
 from gdrun.solvers.whole_vector import Stepwise
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 MOST_STATES = 10
 # Keeps a block's buffers in the processor's cache.
@@ -41,9 +31,6 @@ _ONES, _NO_ITERATIONS = np.ones(_BLOCK_NUMBERS), np.arange(0)
 
 @dataclass(frozen=True, eq=False)
 class Rule(UpdateRule, Optimizer):
-    # From its options to its `stability`.
-    limit: Callable[..., float] | None = None
-
     def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
         if isinstance(methods[0].step, str):
             return Stepwise(_steepest_descent, problem, methods[0])
@@ -51,39 +38,8 @@ class Rule(UpdateRule, Optimizer):
         solver.advance(0, _NO_ITERATIONS)
         return solver
 
-    @property
-    def _is_plain(self) -> bool:
-        return self.is_bundled and self.name == "plain"
-
-    @property
-    def takes_noise(self) -> bool:
-        return True
-
-    @property
-    def search(self) -> str | None:
-        return "backtracking" if self._is_plain else None
-
-    def auto_search(self, is_linear: bool) -> str | None:
-        return None if is_linear else self.search
-
     def auto_step(self, problem: Problem, method: Method) -> AutoStep:
-        response = auto_step.PLAIN if self._is_plain else auto_step.response_of(self, method.optimizer.values)
-        return auto_step.choose(response, problem, method)
-
-    def stability(self, values: tuple[float, ...]) -> float | None:
-        return self.limit(*values) if self.limit else None
-
-    @property
-    def may_ripple(self) -> bool:
-        return not self._is_plain
-
-    @property
-    def effort(self) -> int:
-        return 1 + self.states
-
-    @property
-    def may_compile(self) -> bool:
-        return self.elementwise
+        return auto_step.choose(self, problem, method)
 
     def require_compilable(self, values: tuple[float, ...]) -> None:
         if not self.is_bundled and self.mixes_coordinates(values):
@@ -109,7 +65,7 @@ def rule(function: Any = None, /, *, states: int = 0, elementwise: bool = False)
         raise InputError(
             f"Write @gdrun.rule(states=N), with N from 0 to {MOST_STATES}, directly above a plain function."
         )
-    new = Rule(function, states, bool(elementwise))
+    new = Rule(function, Traits(takes_noise=True, effort=1 + states, may_compile=elementwise), states)
     if (namesake := OPTIMIZERS.get(new.name.lower())) and namesake.is_bundled:
         raise InputError(f"The rule {new.name} has the name of a bundled optimizer. Rename the function.")
     if fault := new.fault():
@@ -122,10 +78,10 @@ def rule(function: Any = None, /, *, states: int = 0, elementwise: bool = False)
     return function
 
 
-def bundled_rule(states: int, limit: Callable[..., float] | None = None) -> Callable[[Function], Function]:
+def bundled_rule(states: int, names: Iterable[str] = (), **traits: Any) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        names = PLAIN_NAMES if function.__name__ == "plain" else [function.__name__]
-        OPTIMIZERS.update(dict.fromkeys(names, Rule(function, states, True, limit)))
+        new = Rule(function, Traits(takes_noise=True, effort=1 + states, **traits), states)
+        OPTIMIZERS.update(dict.fromkeys(names or [new.name], new))
         return function
 
     return register
@@ -142,10 +98,8 @@ class _FirstOrder(Solver):
 
     def __init__(self, rule: Rule, problem: Problem, methods: Sequence[Method]) -> None:
         self._method, self._done, self._size = methods[0], 0, problem.objective.size
-        self._thetas, self._gradient = (
-            np.tile(problem.start.theta, (len(methods), 1)),
-            problem.start.gradient.copy(),
-        )
+        self._thetas = np.tile(problem.start.theta, (len(methods), 1))
+        self._gradient = problem.start.gradient.copy()
         # Each coordinate's states lie side by side.
         self._states = np.zeros((len(methods), self._size * rule.states))
         self._steps = np.array([each.step for each in methods], np.float64)
@@ -199,11 +153,8 @@ class _Sampled(_FirstOrder):
         make_loop = single_row_loop if method.batches.size == 1 and not method.noise else sampled_loop
         self._loop = prepare(method.engine, make_loop, objective, rule, method.batches.size)
         self._orders = orders(objective.rows, method.batches, method.seed, method.cap, method.orders)
-        self._order, self._left, self._position = (
-            Order(np.empty(0, index_type(len(objective.rows.y))), 1, 0),
-            0,
-            0,
-        )
+        self._order = Order(np.empty(0, index_type(len(objective.rows.y))), 1, 0)
+        self._left = self._position = 0
 
     def room(self) -> int:
         if self._left == 0:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gdrun.arrays import Floats
-from gdrun.options import Definition, Spec
 from gdrun.problems.problem import Point
+from gdrun.solvers.solver import Method
 
 _SUFFICIENT_DECREASE = 1e-4
 _ROUNDING = 1e-13
@@ -26,8 +26,9 @@ class Search(ABC):
 
 
 class FixedStep(Search):
-    def __init__(self, step: float, schedule: Spec[Definition], cap: int) -> None:
-        self._steps = (step * float(schedule(np.float64(k), cap)) for k in range(cap))
+    def __init__(self, method: Method) -> None:
+        step, cap = float(method.step), method.cap
+        self._steps = (step * float(method.schedule(np.float64(k), cap)) for k in range(cap))
 
     def __call__(self, point: Point, direction: Floats, natural: float | None = None) -> Point:
         self.step = next(self._steps)
@@ -107,9 +108,8 @@ class LineSearch(Search):
         found = self._along(line, natural or self._guess or _first_guess(line))
         if found is None:
             return None
-        norm = math.hypot(*found.point.gradient.tolist())
         self._idle = 0 if abs(found.point.loss - point.loss) > _ROUNDING * abs(point.loss) else self._idle + 1
-        if norm < 0.99 * self._least_norm:
+        if (norm := found.point.gradient_norm) < 0.99 * self._least_norm:
             self._idle, self._least_norm = 0, norm
         self.step, self._guess = found.step, min(self._next_guess(line, found), _LONGEST)
         self._steps += 1

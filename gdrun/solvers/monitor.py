@@ -59,11 +59,18 @@ def descend(
     """Several methods must be sampled, and differ only in their step."""
     monitors = [Monitor(problem, budget, *pair) for pair in zip(methods, observers, strict=True)]
     _drive(monitors)
-    for lane, monitor in enumerate(monitors):
-        while closer := monitors[lane].closer_look():
-            monitors[lane] = Monitor(problem, closer, monitor.method, monitor.observer)
-            _drive([monitors[lane]])
-    return [monitor.descent() for monitor in monitors]
+    return [_looked_at_closely(monitor).descent() for monitor in monitors]
+
+
+def _looked_at_closely(monitor: "Monitor") -> "Monitor":
+    while budget := monitor.closer_look():
+        again = Monitor(monitor.problem, budget, monitor.method, monitor.observer)
+        _drive([again])
+        # After a signal the first go stands, unless a mere bound ended it.
+        if again.outcome is None and (monitor.outcome == CAPPED or not monitor.budget.is_screened):
+            break
+        monitor = again
+    return monitor
 
 
 def _drive(monitors: list["Monitor"]) -> None:
@@ -76,11 +83,8 @@ def _drive(monitors: list["Monitor"]) -> None:
         is_last, began = first.observer.interrupted, time.perf_counter()
         # After a signal, one more update is made and measured, so that the work so far is kept.
         count = min(1 if is_last else size, solver.room(), method.cap - done)
-        waited, block = (
-            time.perf_counter() - began,
-            _Block.of(method, first.budget, done, done + count, is_last),
-        )
-        resumed = time.perf_counter()
+        waited = time.perf_counter() - began
+        block, resumed = _Block.of(method, first.budget, done, done + count, is_last), time.perf_counter()
         lanes = solver.advance(count, block.wanted)
         seconds, done = (waited + time.perf_counter() - resumed) / len(lanes), block.last
         for monitor, iterates in zip(going, lanes, strict=True):
@@ -128,9 +132,8 @@ class Monitor:
         start, step = problem.start, 0.0 if isinstance(method.step, str) else method.step
         norm = math.hypot(*start.gradient.tolist())
         # The last iterate that was tested and found sound.
-        self._last = Iterates(
-            np.array([0]), start.theta[None], *np.array([[start.loss], [norm], [step], [0.0]])
-        )
+        numbers = np.array([[start.loss], [norm], [step], [0.0]])
+        self._last = Iterates(np.array([0]), start.theta[None], *numbers)
         self._recorded, self._watched = [self._last], [self._last]
         self._stopper = Stopper(budget.stop, problem, norm)
         self._divergence = Divergence(problem, method, budget.is_screened)
@@ -165,9 +168,8 @@ class Monitor:
         if is_spent:
             made = made.pick(slice(int(made.epoch.searchsorted(self.budget.max_epochs)) + 1))
         iterates = self._measured(made if block.measured is None else made.at(block.measured), block)
-        tested = self._until_first_hit(
-            iterates if block.tested is None else iterates.at(block.tested), block.due
-        )
+        tested = iterates if block.tested is None else iterates.at(block.tested)
+        tested = self._until_first_hit(tested, block.due)
         if tested.size:
             self._last = tested.pick(np.array([-1]))
         if self.outcome is None and not np.isfinite(made.theta[-1]).all():
@@ -184,10 +186,8 @@ class Monitor:
     def _measured(self, iterates: Iterates, block: _Block) -> Iterates:
         if self.budget.is_screened:
             early = slice(iterates.size - block.is_final)
-            iterates.loss[early], iterates.gradient_norm[early] = (
-                self._divergence.bound(iterates.theta[early]),
-                0.0,
-            )
+            iterates.loss[early] = self._divergence.bound(iterates.theta[early])
+            iterates.gradient_norm[early] = 0.0
         if (unknown := iterates.gradient_norm == UNMEASURED).any():
             iterates.loss[unknown], iterates.gradient_norm[unknown] = self._meter(iterates.theta[unknown])
         return iterates
@@ -211,10 +211,8 @@ class Monitor:
         """The budget for a second go, if too little was measured to tell how the run ended."""
         budget, stop = self.budget, self.budget.stop
         if budget.is_screened:
-            is_sound = self.outcome is None or (
-                self.outcome == CAPPED and self._last.loss <= self.problem.start.loss
-            )
-            return None if is_sound else replace(budget, is_screened=False)
+            is_sound = self.outcome == CAPPED and not self._divergence.is_worse(self._last.loss[0])
+            return None if is_sound or self.outcome is None else replace(budget, is_screened=False)
         if (unseen := self._overflow - self._reached - 1) <= 0:
             return None
         # To keep the last finite point. The added tests must not let a stop rule end the run any earlier.

@@ -13,7 +13,7 @@ from gdrun.data.rows import Rows
 from gdrun.problems.endpoint import Optimum, locate
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
-from gdrun.problems.problem import Point, Problem, Start
+from gdrun.problems.problem import Point, Problem
 from gdrun.solvers.line_searches import Wolfe
 from gdrun.solvers.newton import newton
 
@@ -31,30 +31,25 @@ def find_minimum(objective: Objective, start: Floats | None, may_go_on: Callable
     """From `start`, in original units, or from a neutral point. `may_go_on` is asked after each step."""
     home = objective.well_scaled
     theta = np.zeros(home.size) if start is None else home.scaler.from_original(start)
-    if (
-        isinstance(home, LinearObjective)
-        and not home.is_quadratic
-        and len(home.rows) > 4000 * (home.size + 10)
-    ):
-        # The many steps from afar are as good on a sample.
-        few = replace(home, rows=Rows(*home.rows.spread(500 * (home.size + 10))))
-        if near := _search(few, theta, may_go_on, MOST_STEPS // 4).optimum:
-            theta = home.scaler.from_original(near.parameters) if near.parameters is not None else theta
     if home.is_convex and not home.is_smooth:
-        return Reference(_among_kinks(home, theta))
-    return _search(home, theta, may_go_on, MOST_STEPS)
+        return Reference(_among_kinks(home, theta, may_go_on))
+    sample = 500 * (home.size + 10)
+    if isinstance(home, LinearObjective) and not home.is_quadratic and len(home.rows) > 8 * sample:
+        # The many steps from afar are as good on a sample.
+        near = _search(replace(home, rows=Rows(*home.rows.spread(sample))), theta, may_go_on).optimum
+        theta = (
+            theta if near is None or near.parameters is None else home.scaler.from_original(near.parameters)
+        )
+    return _search(home, theta, may_go_on)
 
 
 def _steps(objective: Objective, theta: Floats, most: int) -> Iterator[Point]:
-    problem = Problem(
-        objective, Start(theta, *objective.loss_and_gradient(theta)), objective.loss_and_gradient
-    )
-    return islice(newton(problem, theta, Wolfe(c2=0.1)), most)
+    return islice(newton(Problem.of(objective, theta), theta, Wolfe(c2=0.1)), most)
 
 
-def _search(objective: Objective, start: Floats, may_go_on: Callable[[], bool], most: int) -> Reference:
+def _search(objective: Objective, start: Floats, may_go_on: Callable[[], bool]) -> Reference:
     theta, loss = start, math.inf
-    for count, point in enumerate(_steps(objective, start, most), 1):
+    for count, point in enumerate(_steps(objective, start, MOST_STEPS), 1):
         if not (may_go_on() and math.isfinite(point.loss)):
             return Reference()
         has_settled = (np.abs(point.theta - theta) <= 1e-10 * np.abs(point.theta - start)).all()
@@ -69,13 +64,9 @@ def _conclusion(objective: Objective, theta: Floats, start: Floats, is_level: bo
     if isinstance(objective, LinearObjective) and objective.is_separated_by(theta):
         return Reference(is_separable=True)
     end = locate(objective, theta, start) if is_level else None
-    if not (end and end.kind == "minimum"):
+    if end is None or end.kind != "minimum" or end.nearest is None:
         return Reference()
-    assert end.nearest is not None
-    theta, unique = (
-        min((end.nearest, theta), key=objective.loss_at) if end.is_degenerate else end.nearest,
-        end.is_isolated,
-    )
+    theta, unique = end.nearest, end.is_isolated
     if not isinstance(objective, DataObjective):
         return Reference(_tidy(objective, theta, start, unique))
     if objective.loss.definition.classifies and not (unique or objective.penalty.any()):
@@ -84,22 +75,19 @@ def _conclusion(objective: Objective, theta: Floats, start: Floats, is_level: bo
     # All that is left of an exact fit is rounding.
     loss *= loss > objective.rounding(theta, 0.0)
     if isinstance(objective, LinearObjective):
-        return Reference(
-            Optimum(loss, objective.shortest(theta), unique and objective.decomposition.is_full_rank)
-        )
+        theta, unique = objective.shortest(theta), unique and objective.decomposition.is_full_rank
     return Reference(Optimum(loss, theta, unique))
 
 
 def _tidy(objective: Objective, theta: Floats, start: Floats, unique: bool | None) -> Optimum:
     """With 0 for a parameter that is only rounding away from it."""
-    zeroed = np.where(
-        np.abs(theta) < 1e-9 * np.maximum(np.abs(start), np.abs(theta).max() or 1.0), 0.0, theta
-    )
+    sizes = np.maximum(np.abs(start), np.abs(theta).max() or 1.0)
+    zeroed = np.where(np.abs(theta) < 1e-9 * sizes, 0.0, theta)
     theta = min((zeroed, theta), key=lambda each: np.nan_to_num(objective.loss_at(each), nan=np.inf))
     return Optimum(objective.loss_at(theta), theta, unique)
 
 
-def _among_kinks(objective: Objective, start: Floats) -> Optimum | None:
+def _among_kinks(objective: Objective, start: Floats, may_go_on: Callable[[], bool]) -> Optimum | None:
     """Newton's steps stick at a kink. The ellipsoid method needs only slopes, and cuts ever closer."""
     size, centre = objective.size, start
     for point in _steps(objective, start, 30):
@@ -109,7 +97,9 @@ def _among_kinks(objective: Objective, start: Floats) -> Optimum | None:
     radii = 1e4 * (np.abs(centre) + np.abs(start) + 1)
     theta, best, least, axes = centre, centre, objective.loss_at(centre), np.diag(radii)
     stretch = size / math.sqrt(size * size - 1) if size > 1 else 1.0
-    for _ in range(100 * size * size):
+    for cut in range(100 * size * size):
+        if cut % (size * size) == 0 and not may_go_on():
+            return None
         loss, gradient = objective.loss_and_gradient(theta)
         best, least = (theta, loss) if loss < least else (best, least)
         # Outside the domain, cut towards a point inside.
@@ -119,7 +109,5 @@ def _among_kinks(objective: Objective, start: Floats) -> Optimum | None:
         move = axes @ normal / length
         theta = theta - move / (size + 1)
         axes = stretch * axes + np.outer(move, normal / length) * (size / (size + 1) - stretch)
-    is_inside = (
-        math.isfinite(least) and np.abs(best).max() < 1e100 and np.linalg.norm((best - centre) / radii) < 0.5
-    )
-    return _tidy(objective, best, start, None) if is_inside else None
+    is_inside = np.abs(best).max() < 1e100 and np.linalg.norm((best - centre) / radii) < 0.5
+    return _tidy(objective, best, start, None) if is_inside and math.isfinite(least) else None

@@ -9,6 +9,7 @@ import numpy as np
 from gdrun.arrays import Values
 from gdrun.options import Memory, NonNegative, Positive
 from gdrun.solvers.first_order import bundled_rule
+from gdrun.solvers.solver import PLAIN_NAMES
 from gdrun.solvers.updates import State, Update
 
 
@@ -20,20 +21,20 @@ def _nesterov_limit(beta: float) -> float:
     return 2 * (1 + beta) / (1 + 2 * beta)
 
 
-@bundled_rule(states=0, limit=_momentum_limit)
+@bundled_rule(states=0, names=PLAIN_NAMES, stability=_momentum_limit, search="backtracking", may_ripple=False)
 def plain(gradient: Values, state: State, parameter: Values, t: float) -> Update:
     """Steepest descent: d = g."""
     return gradient, ()
 
 
-@bundled_rule(states=1, limit=_momentum_limit)
+@bundled_rule(states=1, stability=_momentum_limit)
 def momentum(gradient: Values, state: State, parameter: Values, t: float, *, beta: Memory = 0.9) -> Update:
     """Heavy ball: b ← βb + g; d = b."""
     velocity = beta * state[0] + gradient
     return velocity, (velocity,)
 
 
-@bundled_rule(states=1, limit=_nesterov_limit)
+@bundled_rule(states=1, stability=_nesterov_limit)
 def nesterov(gradient: Values, state: State, parameter: Values, t: float, *, beta: Memory = 0.9) -> Update:
     """Momentum that looks ahead: b ← βb + g; d = g + βb."""
     velocity = beta * state[0] + gradient

@@ -1,15 +1,11 @@
 """Schedules: what the step is multiplied by after k updates, in a run capped at K."""
 
 import math
-from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
 from gdrun.arrays import Floats
-from gdrun.options import Count, Definition, Factor, NonNegative, Spec
-
-Function = TypeVar("Function", bound=Callable[..., Floats])
+from gdrun.options import Count, Definition, Factor, Function, NonNegative, Spec
 
 SCHEDULES: dict[str, Definition] = {}
 

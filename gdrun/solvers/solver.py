@@ -1,7 +1,7 @@
 """The one interface of all optimizers. A solver makes iterates, and knows nothing of when to stop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -66,6 +66,10 @@ class Method:
     orders: BoundedCache[Order]
 
     @property
+    def traits(self) -> "Traits":
+        return self.optimizer.definition.traits
+
+    @property
     def is_noisy(self) -> bool:
         return self.noise > 0 or not self.batches.full
 
@@ -93,50 +97,35 @@ class AutoStep(NamedTuple):
     needs_decay: bool
 
 
+class Traits(NamedTuple):
+    """All that other code asks about an optimizer."""
+
+    # Whether it can work with the gradient of a batch, or with a noisy one.
+    takes_noise: bool = False
+    # The line search that suits it, or None if it can use none.
+    search: str | None = None
+    # Whether `step_size: auto` means that search on any problem, so that there is no number to tune.
+    always_searches: bool = False
+    # Whether the loss can rise for a while in a healthy full-batch run.
+    may_ripple: bool = True
+    # From its options to the largest stable step at a curvature of 1, if it has such a limit.
+    stability: Callable[..., float] | None = None
+    # Whether `engine: auto` may compile it, and the passes over the parameters of a compiled update.
+    may_compile: bool = True
+    effort: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Optimizer(Definition, ABC):
-    """What can be named under `optimizer`. All that other code asks of one is here."""
+    traits: Traits
 
     @abstractmethod
     def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
         """Ready to run: whatever needs compiling is compiled."""
 
-    @property
-    def takes_noise(self) -> bool:
-        """Whether it can work with the gradient of a batch, or with a noisy one."""
-        return False
-
-    @property
-    def search(self) -> str | None:
-        """The line search that suits it, or None if it can use none."""
-        return None
-
-    def auto_search(self, is_linear: bool) -> str | None:
-        """What `step_size: auto` means at full batch, with no schedule or noise; None for a number."""
-        return self.search
-
     def auto_step(self, problem: Problem, method: Method) -> AutoStep:
         """A number for `step_size: auto`, where no line search takes its place."""
         return AutoStep(1.0, False)
-
-    def stability(self, values: tuple[float, ...]) -> float | None:
-        """The largest stable step at a curvature of 1, if it has such a limit."""
-        return None
-
-    @property
-    def may_ripple(self) -> bool:
-        """Whether the loss can rise for a while in a healthy full-batch run."""
-        return True
-
-    @property
-    def effort(self) -> int | None:
-        """Its update's passes over the parameters, or None if Python makes the update on either engine."""
-        return None
-
-    @property
-    def may_compile(self) -> bool:
-        """Whether `engine: auto` may."""
-        return True
 
     def require_compilable(self, values: tuple[float, ...]) -> None:
         """Raise `InputError` if the compiled engine would change what it does."""

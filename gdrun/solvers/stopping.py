@@ -63,9 +63,9 @@ class Stopper:
         if not hits:
             return None
         index, name = min(hits, key=lambda hit: hit[0])
-        outcome = (
-            _PLATEAU if self._is_on_plateau and name == "relative_gradient" else Outcome("converged", name)
-        )
+        if self._is_on_plateau and name == "relative_gradient":
+            return int(points.iteration[index]), _PLATEAU
+        outcome = Outcome("converged", name)
         if name == "loss_change" and points.gradient_norm[index] > self._first_norm / 10:
             end = self._problem.locate(points.theta[index])
             outcome = outcome if end.kind and end.is_stationary else Outcome("stalled", name)
@@ -75,9 +75,8 @@ class Stopper:
         """For a solver that finds no better point."""
         end = self._problem.locate(last.theta[0])
         has_arrived = end.is_stationary if end.kind else last.gradient_norm[0] <= 1e-6 * self._first_norm
-        return (
-            _PLATEAU if end.plateau else Outcome("converged" if has_arrived else "stalled", "no_better_point")
-        )
+        status: Status = "converged" if has_arrived else "stalled"
+        return _PLATEAU if end.plateau else Outcome(status, "no_better_point")
 
     def _tests(self, points: Iterates) -> Iterator[tuple[str, Flags]]:
         rules = self._rules
@@ -104,9 +103,8 @@ class Stopper:
             if not is_start:
                 # A steep start makes any slope look small: measure from here. Nothing is smaller than 0.
                 # Where only the last digits are missing, rounding leaves few: look again soon.
-                self._reference_norm = (points.gradient_norm[index] or -1.0) / (
-                    4 * share if end.is_stationary else 1
-                )
+                norm = points.gradient_norm[index] or -1.0
+                self._reference_norm = norm / (4 * share) if end.is_stationary else norm
             met = points.gradient_norm <= share * self._reference_norm
             met[: index + 1] = False
         return met

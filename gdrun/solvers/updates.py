@@ -24,8 +24,6 @@ _TIMES = (1.0, 2.0, 1e6, 1e6 + 1)
 @dataclass(frozen=True, eq=False)
 class UpdateRule(Definition):
     states: int
-    # Its author's word that no coordinate's update depends on another's.
-    elementwise: bool
 
     @cached_property
     def on_vectors(self) -> Callable[..., Update]:

@@ -1,52 +1,40 @@
 """Makes a solver of a generator `(problem, theta, search)` that yields each new point, in plain NumPy."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 
 from gdrun.arrays import Integers
+from gdrun.options import Function
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers.kernels.engines import Meter
 from gdrun.solvers.line_searches import SEARCHES, FixedStep
-from gdrun.solvers.solver import OPTIMIZERS, UNMEASURED, Iterates, Method, Optimizer, Solver
-
-Generator = Callable[..., Iterator[Point]]
-Function = TypeVar("Function", bound=Generator)
+from gdrun.solvers.solver import OPTIMIZERS, UNMEASURED, Iterates, Method, Optimizer, Solver, Traits
 
 
 @dataclass(frozen=True, eq=False)
 class _WholeVector(Optimizer):
-    own_search: str
-
     def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
         return Stepwise(self.positional, problem, methods[0])
-
-    @property
-    def search(self) -> str:
-        return self.own_search
 
 
 def optimizer(*, search: str) -> Callable[[Function], Function]:
     """`search` is the line search of `step_size: auto`. Keyword-only parameters are the method's options."""
 
     def register(function: Function) -> Function:
-        OPTIMIZERS[function.__name__] = _WholeVector(function, search)
+        OPTIMIZERS[function.__name__] = _WholeVector(function, Traits(search=search, always_searches=True))
         return function
 
     return register
 
 
 class Stepwise(Solver):
-    def __init__(self, generator: Generator, problem: Problem, method: Method) -> None:
+    def __init__(self, generator: Callable[..., Iterator[Point]], problem: Problem, method: Method) -> None:
         self._problem = replace(problem, evaluate=Meter(method.engine, problem.objective).loss_and_gradient)
         step, self._done = method.step, 0
-        self._search = (
-            SEARCHES[step]() if isinstance(step, str) else FixedStep(step, method.schedule, method.cap)
-        )
+        self._search = SEARCHES[step]() if isinstance(step, str) else FixedStep(method)
         self._points = generator(self._problem, problem.start.theta, self._search, *method.optimizer.values)
 
     def room(self) -> int:
@@ -55,13 +43,9 @@ class Stepwise(Solver):
     def advance(self, count: int, wanted: Integers) -> list[Iterates]:
         thetas, numbers = np.empty((count, self._problem.objective.size)), np.empty((count, 4))
         made = 0
-        for made, point in enumerate(islice(self._points, count), 1):
-            measured = (
-                (point.loss, math.hypot(*point.gradient.tolist())) if point.known else (UNMEASURED,) * 2
-            )
-            thetas[made - 1], numbers[made - 1] = (
-                point.theta,
-                (*measured, self._search.step, self._problem.epochs),
-            )
+        for point in islice(self._points, count):
+            loss, norm = (point.loss, point.gradient_norm) if point.known else (UNMEASURED, UNMEASURED)
+            thetas[made], numbers[made] = point.theta, (loss, norm, self._search.step, self._problem.epochs)
+            made += 1
         self._done += made
         return [Iterates(np.arange(self._done - made, self._done) + 1, thetas[:made], *numbers[:made].T)]

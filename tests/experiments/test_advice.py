@@ -1,5 +1,6 @@
 """Advice names what went wrong in the run's numbers, and what it says to type really helps."""
 
+import math
 import re
 import shlex
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import gdrun
+from gdrun.experiments import tune
 from gdrun.solvers.solver import OPTIMIZERS
 
 LINE = {"samples": 60, "features": {"x": {"uniform": [0, 2]}}, "target": "5 + 3x", "noise": 0.5}
@@ -202,10 +204,13 @@ def test_nothing_is_guessed_about_a_users_rule(monkeypatch, rule, step):
     assert not any(word in advice for word in ("step", "decay", "floor"))
 
 
-def test_tuning_is_never_second_guessed():
-    on = {"data": HOUSES, "step_size": 1e-7, "max_iterations": 20}
-    for run in gdrun.compare(["bgd", "adam", "rmsprop"], on=on, tune=True).summary["runs"]:
-        assert not re.search(r"step_size=\d", str(run["advice"]))
+def test_tuning_is_never_second_guessed(monkeypatch):
+    """Even where it came to a poor step, as it may on other seeds."""
+    monkeypatch.setattr(tune._Search, "step", lambda search, power: 1e-4)
+    on = ELLIPSE | {"optimizer": "adam", "step_size": 1e-4}
+    tuned, untuned = (gdrun.compare(["adam"], on=on, tune=each).summary["runs"][0] for each in (True, False))
+    assert re.search(r"step_size=\d", untuned["advice"][0])
+    assert not re.search(r"step_size=\d", tuned["advice"][0])
 
 
 @pytest.mark.parametrize(
@@ -246,3 +251,56 @@ def test_typing_the_advice_makes_any_linear_run_better(seed):
     assert before["advice"] or before["gap"] < 0.011 * before["loss"]
     for advice in before["advice"]:
         assert follow(config, advice)["loss"] < min(before["loss"], before["start_loss"]), advice
+
+
+def test_a_huber_fit_that_has_barely_begun_is_far_off_though_many_are_best():
+    config = {"data": {"samples": 20, "features": 40, "noise": 1}, "loss": "huber", "step_size": 0.01}
+    assert "At the cap" in gdrun.run(config, max_iterations=3).summary["advice"][0]
+
+
+def test_a_fit_to_the_first_point_alone_is_no_minimum():
+    data = {"x": [100, 125, 150, 175, 200], "y": [3.4, 3, 2.7, 2.5, 2.2]}
+    config = {"data": data, "model": "a*exp(-k*x)", "start": {"a": 1, "k": 1}, "optimizer": "newton"}
+    summary = gdrun.run(config).summary
+    assert summary["analysis"]["endpoint"] != "minimum"
+    assert follow(config, summary["advice"][0])["metrics"]["r2"] > 0.99
+
+
+def test_a_decay_does_not_pass_for_progress_along_a_hopeless_valley():
+    chance = np.random.default_rng(0)
+    x = chance.standard_normal(120)
+    data = {
+        "x": np.column_stack([x, x + 1e-7 * chance.standard_normal(120)]),
+        "y": 1 * (x > chance.logistic(size=120)),
+    }
+    (advice,) = gdrun.run({"data": data}, loss="logistic", optimizer="adam").summary["advice"]
+    assert "optimizer=newton" in advice
+
+
+def test_a_goal_out_of_reach_does_not_hide_a_poor_end():
+    far, goal = gdrun.run("bgd", optimizer="adam", max_epochs=5, l2=1).summary["advice"]
+    assert "far smaller than it need be" in far and "can never be met" in goal
+
+
+def test_a_local_minimum_above_the_given_optimum_is_named():
+    config = {"function": "(x^2 - 1)^2 + 0.3x", "optimum": -0.305428}
+    assert "short of -0.305428" in gdrun.run(config, start=2).summary["advice"][0]
+    assert gdrun.run(config, start=-2).summary["advice"] == []
+
+
+def test_the_cure_for_an_expected_divergence_passes():
+    after = follow("diverge", gdrun.run("diverge").summary["advice"][0])
+    assert (after["status"], after["checks"]) == ("capped", [])
+
+
+def test_a_function_may_raise_where_only_the_analysis_or_a_trial_goes():
+    calls = []
+
+    def guarded(x):
+        calls.append(x)
+        assert 9 < x[0] <= 10
+        return x[0] - math.log(x[0]), 1 - 1 / x
+
+    summary = gdrun.run({"function": guarded, "start": [10]}, step_size=1e-3, max_iterations=50).summary
+    assert summary["status"] == "capped" and "still on a slope" in summary["advice"][0]
+    assert len(calls) < 10 * 50

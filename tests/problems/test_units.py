@@ -143,9 +143,40 @@ def test_beside_a_numeric_step_all_start_at_zero():
         ("1e6(x - 5000)^2 + (y - 2)^2", [5000, 0.0016], "not_stationary"),
         ("(x*y - 1)^2", [2, 0.5 + 1e-9], "minimum"),
         ("(x*y - 1)^2", [2, 0.5 - 1e-9], "minimum"),
+        ("(x*y - 1)^2 + 1", [2, 0.5], "minimum"),
+        ("(x^2 + y^2 - 1)^2 - 3", [0.6, 0.8], "minimum"),
+        ("(x - 1)^2 + (1e8y)^4 - (1e8y)^6", [1, 0], "minimum"),
+        ("(y - x^2) * (y - 2x^2)", 0, "saddle"),
+        ("x^4 + y^4 - 3x^2 * y^2", 0, "flat"),
+        ("abs(x) + cos(x)", 0, "minimum"),
+        ("(x - 1)^2 + abs(y) - y^2", [1, 0], "minimum"),
+        ("abs(x^2 - 2)", 2**0.5, "minimum"),
         ("exp(x)", -800, "flat"),
     ],
 )
 def test_a_minimum_is_where_no_small_move_helps(function, start, endpoint):
     summary = gdrun.run({"function": function, "start": start}, max_iterations=0).summary
     assert summary["analysis"]["endpoint"] == endpoint
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_python_functions_minimum_may_have_a_parameter_at_zero(seed):
+    a = np.random.default_rng(seed).standard_normal((6, 3))
+
+    def bowl(x):
+        residual = a @ (x - [0, 1, 2])
+        return residual @ residual + 1, 2 * residual @ a
+
+    assert verdict(gdrun.run({"function": bowl, "start": [1, 0, 0]}).summary) == ("minimum", False)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e-5, 1, 1e6])
+def test_a_python_function_is_judged_in_any_units(unit):
+    def bowl(x):
+        return float(x[0] / unit + unit / x[0]), 1 / unit - unit / x**2
+
+    for start, expected in ((1, ("minimum", False)), (1.2, ("not_stationary", True))):
+        assert (
+            verdict(gdrun.run({"function": bowl, "start": [start * unit]}, stop={"loss": 9}).summary)
+            == expected
+        )

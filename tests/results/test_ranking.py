@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 import gdrun
+from gdrun.report import tables
 
 BOWL = {"function": "x^2 + 1", "start": 1, "max_iterations": 200}
 
@@ -74,6 +75,26 @@ def test_no_run_is_measured_against_itself():
     }
 
 
+def test_losses_that_are_zero_to_rounding_tie():
+    exact = {"step_size": 0.4, "stop": {"gradient_norm": 1e-40}}
+    summary = ranked([exact, 0.4], function="x^2", stop={"gradient_norm": 1e-10})
+    assert summary["runs"][0]["loss"] < 1e-50 * summary["runs"][1]["loss"]
+    assert summary["best"] == 1
+
+
+def test_an_interrupted_comparison_has_no_best():
+    assert gdrun.compare(["bgd", "adam"], on=BOWL, watch=gdrun.Watch(True)).summary["best"] is None
+
+
 def test_the_table_says_when_engines_differ():
-    runs = ranked([{"engine": "numpy"}, {"engine": "compiled"}], step_size=0.1)["runs"]
-    assert [run["settings"] for run in runs] == [{"engine": "numpy"}, {"engine": "compiled"}]
+    summary = ranked([{"engine": "numpy"}, {"engine": "compiled"}], step_size=0.1)
+    assert {column.heading: column.cells for column in tables.comparison(summary)}["engine"] == [
+        "numpy",
+        "compiled",
+    ]
+
+
+def test_budgets_are_compared_by_the_work_that_was_done():
+    on = {"function": "100(y - x^2)^2 + (1 - x)^2", "start": [-1.2, 1], "max_iterations": 3}
+    assert "budgets differ" in gdrun.compare(["adam", "newton"], on=on).summary["advice"][0]
+    assert gdrun.compare(["adam", "newton"], on=on, max_epochs=4).summary["advice"] == []

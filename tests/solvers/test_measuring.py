@@ -102,6 +102,25 @@ def test_diagnostics_never_change_a_run(samples, **config):
         assert set(bare.trace["iteration"]) == {0, bare.summary["iterations"]}
 
 
+@pytest.mark.parametrize("iterations", range(13_000, 29_000, 2000))
+def test_nor_do_they_change_the_engine(iterations):
+    config = {"data": classes(4000, 4), "loss": "logistic", "optimizer": "sgd", "max_iterations": iterations}
+    runs = [gdrun.run(config, diagnostics=each, watch=gdrun.Watch(True)) for each in (True, False)]
+    assert runs[0].summary["method"] == runs[1].summary["method"]
+
+
+def test_a_run_that_only_runs_away_is_caught_without_diagnostics():
+    config = {"data": classes(6000, 4), "optimizer": "mbgd", "batch_size": 3000, "step_size": 2.1}
+    summary = gdrun.run(config, max_iterations=40, diagnostics=False).summary
+    assert (summary["status"], summary["cause"]) == ("diverged", "running_away")
+
+
+def test_a_run_that_was_measured_only_at_its_ends_has_no_epochs_to_close():
+    on = {"data": classes(500, 3), "diagnostics": False, "expect": {"gap": {"max": 1}}}
+    run = gdrun.compare(["mbgd"], on=on).summary["runs"][0]
+    assert run["gap"] < 1e-4 and run["epochs_to_close"]["99%"] is None
+
+
 def test_without_diagnostics_a_check_and_record_every_get_what_they_need():
     result = gdrun.run("sgd", diagnostics=False, stop=None, record_every=25, expect={"gap": {"max": 1}})
     assert result.passed

@@ -64,6 +64,19 @@ def test_it_refuses_an_inexact_gradient(setting):
         gdrun.run("line", optimizer="newton", **setting)
 
 
+@pytest.mark.parametrize("start", [0.5, 3, 30])
+def test_the_pure_method_diverges_far_out_on_the_logistic_loss(start):
+    settings = {"optimizer": "newton", "step_size": 4, "start": start}
+    assert gdrun.run("logistic", **settings).summary["status"] == "diverged"
+
+
+def test_a_comparison_too_wide_to_analyse_still_runs():
+    on = {"data": {"samples": 5, "features": 30_000}, "l2": 0.1, "step_size": 1e-5, "max_iterations": 2}
+    summary = gdrun.compare(["bgd", "momentum"], on=on).summary
+    assert (summary["reference"], summary["best"]) == (None, 1)
+    assert "optimum is left out" in summary["runs"][0]["warnings"][0]
+
+
 def test_a_new_whole_vector_method_is_one_function(monkeypatch, folder):
     monkeypatch.setitem(OPTIMIZERS, "conjugate", None)
 

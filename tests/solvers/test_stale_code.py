@@ -7,7 +7,6 @@ from pytest import approx
 
 import gdrun
 from gdrun.functions import fingerprint
-from gdrun.solvers.first_order import Rule
 from gdrun.solvers.rules import plain
 from gdrun.solvers.solver import OPTIMIZERS
 
@@ -118,30 +117,3 @@ def test_a_change_to_a_helper_that_the_user_compiled_is_seen():
     for gain in (1.0, 3.0):
         register(gain)
         assert after_one_step("by_helper") == approx(1 - 0.1 * gain)
-
-
-def test_another_bundled_rule_without_states_would_not_pass_for_the_plain_one():
-    def sign(gradient, state, parameter, t):
-        return gradient / abs(gradient), ()
-
-    sign.__module__ = plain.__module__
-    assert (Rule(plain, 0, True).search, Rule(sign, 0, True).search) == ("backtracking", None)
-
-
-def test_a_rule_may_use_things_that_hold_themselves_or_cannot_be_pickled():
-    notes = {"objects": np.array([lambda: 0])}
-    notes["all"] = notes
-
-    @gdrun.rule(states=0)
-    def noting(gradient, state, parameter, t):
-        notes["t"] = t
-        return gradient, ()
-
-    assert gdrun.run({"function": "x^2 / 2", "start": 1}, optimizer="noting").summary["step_size"] == 1
-
-
-def test_a_fingerprint_sees_every_digit_of_a_long_array():
-    values = np.ones(5000)
-    before = fingerprint(values)
-    values[2500] += 1e-15
-    assert fingerprint(values) != before

@@ -3,7 +3,8 @@
 from gdrun.experiments.advice import problem, remedies, symptoms
 from gdrun.experiments.advice.trials import Case, typed
 from gdrun.experiments.cache import Cache
-from gdrun.experiments.plan import Plan
+from gdrun.experiments.describing import resolved
+from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.run import Finished
 from gdrun.experiments.watch import Watch
 
@@ -12,18 +13,23 @@ def before_run(plan: Plan) -> list[str]:
     """With no run to go by, only what the problem's own numbers prove."""
     if not plan.is_analysed:
         return []
-    theta, above = plan.problem.start.theta, remedies.above_the_limit(plan, plan.problem.start.theta)
-    lines = [
-        above and f"{above}, so an update can overshoot. Try {typed(next(remedies.shorter_steps(plan)))}."
-    ]
-    lines += [
-        f"{cause} {typed(settings)}." for cause, settings in list(remedies.for_conditioning(plan, theta))[:1]
-    ]
-    return list(
-        filter(
-            None, [*lines, problem.unreachable_loss(plan), problem.separable(plan), problem.collinear(plan)]
-        )
+    conditioning, above = (
+        remedies.for_conditioning(plan, plan.problem.start.theta),
+        remedies.above_the_limit(plan),
     )
+    lines = [
+        above and f"{above}, so an update can overshoot. Try {typed(next(remedies.shorter_steps(plan)))}.",
+        next((f"{cause} {typed(settings)}." for cause, settings in conditioning), None),
+        *(find(plan) for find in (problem.unreachable_goal, problem.separable, problem.collinear)),
+    ]
+    return list(filter(None, lines))
+
+
+def advise_on_stored(
+    plan: Plan, finished: Finished, cache: Cache, watch: Watch, is_tuned: bool = False
+) -> list[str]:
+    """For a run of a study, whose advice is typed after its own stored config."""
+    return advise(make_plan(resolved(plan), cache, plan.training), finished, cache, watch, is_tuned)
 
 
 def advise(plan: Plan, finished: Finished, cache: Cache, watch: Watch, is_tuned: bool = False) -> list[str]:
@@ -32,17 +38,16 @@ def advise(plan: Plan, finished: Finished, cache: Cache, watch: Watch, is_tuned:
         return []
     case = Case(plan, finished, cache, watch, is_tuned)
     with watch.aside("trying remedies"):
-        lines = [
-            _main(case) if plan.method.cap else None,
-            problem.collinear(plan) if plan.is_analysed else None,
-        ]
+        unreachable = problem.unreachable_goal(plan) if run["status"] in ("capped", "stalled") else None
+        lines = [_main(case, not unreachable), unreachable] if plan.method.cap else []
+        lines.append(problem.collinear(plan))
         if repeats and repeats["diverged"] and run["status"] != "diverged":
             remedy = remedies.shorter_step(case, on_all_seeds=True)
             lines.append(f"{repeats['diverged']} of {repeats['count']} seeds diverged. {remedy}")
     return [line.strip() for line in lines if line]
 
 
-def _main(case: Case) -> str | None:
+def _main(case: Case, is_in_reach: bool) -> str | None:
     plan, status = case.plan, case.finished.summary["status"]
     if any(map(plan.objective.disagreement, case.finished.watched.theta[[0, -1]])):
         return None  # the warning says what is wrong
@@ -52,6 +57,6 @@ def _main(case: Case) -> str | None:
         problem.separable(plan)
         or symptoms.endless_slope(case)
         or symptoms.wrong_kind_of_point(case)
-        or (problem.unreachable_loss(plan) if status != "converged" else None)
-        or symptoms.shortfall(case)
+        or symptoms.local_minimum(case)
+        or symptoms.shortfall(case, is_in_reach)
     )

@@ -24,7 +24,7 @@ def separable(plan: Plan) -> str | None:
 
 def collinear(plan: Plan) -> str | None:
     objective, data = plan.objective, plan.config.data
-    if not (isinstance(objective, LinearObjective) and plan.training):
+    if not (isinstance(objective, LinearObjective) and plan.training and plan.is_analysed):
         return None
     names = [objective.names[index] for index in objective.decomposition.collinear()]
     if not names:
@@ -42,22 +42,18 @@ def collinear(plan: Plan) -> str | None:
     return f"{cause}, so many fits are equally good and the single weights mean little. {remedy}"
 
 
-def unreachable_loss(plan: Plan) -> str | None:
-    wanted, optimum, sign, start = (
-        plan.budget.stop.loss,
-        plan.optimum,
-        plan.objective.sign,
-        plan.problem.start,
-    )
-    if (
-        wanted is None
-        or optimum is None
-        or wanted >= optimum.loss - plan.problem.objective.rounding(start.theta, optimum.loss)
-    ):
+def unreachable_goal(plan: Plan) -> str | None:
+    stop, start, sign = plan.budget.stop, plan.problem.start, plan.objective.sign
+    if (optimum := plan.reference.optimum or plan.optimum) is None:
+        return None
+    best = f"but the best possible loss is {number(sign * optimum.loss, 7)}"
+    within_reach = optimum.loss - plan.problem.objective.rounding(start.theta, optimum.loss)
+    if stop.gap is not None and stop.optimum + stop.gap < within_reach:
+        return f"optimum is {number(plan.config.optimum, 7)}, {best}, so no gap is met: -s optimum=null."
+    if stop.loss is None or stop.loss >= within_reach:
         return None
     gap = (abs(optimum.loss) or start.loss - optimum.loss) * (1e-2 if plan.method.is_noisy else 1e-6)
     remedy = typed({"stop.loss": None, "stop.gap": float(f"{gap:.1g}")})
     return (
-        f"stop.loss is {number(sign * wanted)}, but the best possible loss is {number(sign * optimum.loss)}, "
-        f"so it can never be met. Stop near the optimum instead: {remedy}."
+        f"stop.loss is {number(sign * stop.loss)}, {best}, so it can never be met. Stop near that: {remedy}."
     )

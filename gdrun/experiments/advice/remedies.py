@@ -14,16 +14,14 @@ from gdrun.problems.linear import LinearObjective
 from gdrun.wording import number
 
 _BAD_CONDITION = 1000
+_STANDARDIZED = {"standardize": True, "step_size": "auto"}
 
 
 def for_a_shortfall(case: Case) -> str:
     """A cause comes before those that it would make pointless to mend."""
     plan, watched = case.plan, case.finished.watched
-    above = above_the_limit(plan, plan.problem.start.theta)
-    norms, worst = watched.gradient_norm, watched.loss.max()
-    rose = (
-        f", and the loss rose to {number(plan.objective.sign * worst, 3)}" if worst > watched.loss[0] else ""
-    )
+    above, norms, worst = above_the_limit(plan), watched.gradient_norm, watched.loss.max()
+    rose = f", and the loss rose to {number(plan.objective.sign * worst, 3)}" * bool(worst > watched.loss[0])
     is_stuck = rose or norms[-1] >= 0.9 * norms[len(norms) // 2] or _is_hovering(case)
     if above and is_stuck and (remedy := shorter_step(case)):
         return f"{above}{rose}. {remedy}"
@@ -36,18 +34,18 @@ def for_a_shortfall(case: Case) -> str:
     # Too long to try. The run's own second half shows whether it was still gaining.
     left = watched.gradient_norm if case.floor is None else watched.loss - case.floor
     is_gaining = left[-1] < 0.9 * left[watched.iteration <= watched.iteration[-1] // 2].min()
-    return case.remedy(found) or (
-        f"{words} {typed(settings)}." if is_gaining else case.remedy(other_methods(plan))
-    )
+    # Gradient steps need about as many iterations as the condition number, whatever a decay seems to gain.
+    is_in_reach = (_bad_condition(plan, watched.theta[-1]) or 0) < 1000 * plan.method.cap
+    longer = f"{words} {typed(settings)}." if is_gaining and is_in_reach else ""
+    return case.remedy(found) or longer or case.remedy(other_methods(plan))
 
 
-def above_the_limit(plan: Plan, theta: Floats) -> str | None:
-    step, limit = plan.method.step, plan.step_limit(theta) if plan.method.batches.full else None
+def above_the_limit(plan: Plan) -> str | None:
+    step = plan.method.step
+    limit = plan.step_limit(plan.problem.start.theta) if plan.method.batches.full else None
     if isinstance(step, str) or limit is None or step < limit * (1 - 1e-9):
         return None
-    relation = (
-        f"{number(step / limit, 2 if step < 100 * limit else 3)} times" if step > 1.5 * limit else "not below"
-    )
+    relation = f"{number(float(f'{step / limit:.2g}'))} times" if step > 1.5 * limit else "not below"
     local = "" if plan.config.is_linear or plan.objective.is_quadratic else " at the start"
     return f"The step {number(step)} is {relation} the limit {number(limit, 5)}{local}"
 
@@ -73,18 +71,15 @@ def _settling(plan: Plan) -> Settings:
     if is_by_hand and plan.method.schedule.name != "cosine" and plan.auto_step().needs_decay:
         settings["schedule"] = "cosine"
     # In file order the same rows always make up the short batch, and so count for more.
-    return settings | (
-        {"sampling": "shuffle"} if batches.sampling == "cyclic" and batches.smallest < batches.size else {}
-    )
+    if batches.sampling == "cyclic" and batches.smallest < batches.size:
+        settings["sampling"] = "shuffle"
+    return settings
 
 
-def _may_search(plan: Plan) -> bool:
+def _search(plan: Plan) -> str | None:
+    """The line search that could take the place of the step."""
     method = plan.method
-    return (
-        bool(method.optimizer.definition.search)
-        and not method.is_noisy
-        and method.schedule.name == "constant"
-    )
+    return None if method.is_noisy or method.schedule.name != "constant" else method.traits.search
 
 
 def shorter_step(case: Case, on_all_seeds: bool = False) -> str:
@@ -94,10 +89,10 @@ def shorter_step(case: Case, on_all_seeds: bool = False) -> str:
 def shorter_steps(plan: Plan) -> Iterator[Settings]:
     if isinstance(step := plan.method.step, str):
         return
-    if _may_search(plan) and not (plan.config.is_linear or plan.objective.is_quadratic):
-        yield {"step_size": plan.method.optimizer.definition.search}
+    if _search(plan) and not (plan.config.is_linear or plan.objective.is_quadratic):
+        yield {"step_size": _search(plan)}
     if _condition_if_standardized(plan, plan.problem.start.theta):
-        yield {"standardize": True, "step_size": "auto"}
+        yield _STANDARDIZED
     if (automatic := plan.auto_step()).size < 0.6 * step:
         yield _with_step(plan, *automatic)
     yield from (_with_step(plan, step / factor) for factor in (10, 1000))
@@ -112,10 +107,8 @@ def _condition_if_standardized(plan: Plan, theta: Floats) -> float | None:
     """None unless that is far better."""
     if plan.config.is_standardized or not isinstance(plan.objective, LinearObjective):
         return None
-    condition = _bad_condition(plan, theta)
-    scaled = condition and condition_number(
-        plan.objective.variant(True, False, False), theta, plan.reference.optimum
-    )
+    condition, standardized = _bad_condition(plan, theta), plan.objective.variant(True, False, False)
+    scaled = condition and condition_number(standardized, theta, plan.reference.optimum)
     return scaled if condition and scaled and scaled <= condition / 10 else None
 
 
@@ -127,15 +120,8 @@ def for_conditioning(plan: Plan, theta: Floats) -> Iterator[Remedy]:
         "a step that is safe in the steepest direction crawls in the flattest."
     )
     if scaled := _condition_if_standardized(plan, theta):
-        yield (
-            f"{crawl} Standardizing brings it down to {number(scaled, 3)}:",
-            {"standardize": True, "step_size": "auto"},
-        )
-    if (
-        not plan.method.optimizer.definition.may_ripple
-        and _may_search(plan)
-        and plan.method.step != "barzilai_borwein"
-    ):
+        yield f"{crawl} Standardizing brings it down to {number(scaled, 3)}:", _STANDARDIZED
+    if _search(plan) and not plan.method.traits.always_searches and plan.method.step != "barzilai_borwein":
         yield f"{crawl} A step that follows the curvature copes with that:", {"step_size": "barzilai_borwein"}
 
 
@@ -198,11 +184,8 @@ def other_methods(plan: Plan) -> Iterator[Remedy]:
     if not plan.method.optimizer.definition.is_bundled:
         return
     if not (plan.objective.is_smooth or callable(plan.config.function)) and isinstance(plan.method.step, str):
-        yield (
-            "The formula has a kink, and shrinking steps get further:",
-            {"step_size": "auto", "optimizer": "adam"},
-        )
-    if plan.is_analysed and plan.config.solver.name != "newton":
+        yield "Shrinking steps get past the kink:", {"optimizer": "adam", "step_size": "auto"}
+    if plan.is_analysed:
         settings = {"optimizer": "newton"} | _automatic(plan)
         settings |= {"batch_size": "full"} if plan.config.batch_size not in (None, "full") else {}
         yield "Newton's method gets further:", settings | ({"gradient_noise": 0} if plan.method.noise else {})
@@ -210,7 +193,10 @@ def other_methods(plan: Plan) -> Iterator[Remedy]:
 
 def ways_on(plan: Plan) -> Iterator[Settings]:
     """Past a stop rule that was met too soon."""
-    caps = {key: None for key in ("max_iterations", "max_epochs") if getattr(plan.config, key) is not None}
+    caps: Settings = {
+        key: None for key in ("max_iterations", "max_epochs") if getattr(plan.config, key) is not None
+    }
+    caps |= {"gradient_noise": 0} if plan.method.noise else {}
     yield {"stop": None} | caps | _settling(plan)
     yield from [{"stop": None} | caps | _automatic(plan)] * bool(_automatic(plan))
     yield from ({"stop": None} | caps | settings for _, settings in other_methods(plan))
@@ -222,26 +208,24 @@ def ways_off(case: Case, idle: Sequence[int]) -> Iterator[Remedy]:
     if not idle and isinstance(plan.config.step_size, float) and not plan.budget.stop.given:
         noise = max(0.01 * (watched.gradient_norm[0] or 1.0), 10 * plan.method.noise)
         yield "Noise shakes it off:", {"gradient_noise": float(f"{noise:.1g}")}
+    idle = idle or range(plan.objective.size if plan.training else 0)
     end, is_idle = watched.theta[-1], np.isin(range(plan.objective.size), idle)
     # Unequal nudges, since equal ones would keep a symmetry that led here.
     nudge = 0.1 * np.maximum(np.abs(end), 1.0) * np.linspace(1.0, 0.5, len(end))
     # A plateau usually lies far out, so the way off it is inwards.
+    choices = [is_idle, *(np.arange(len(end)) == j for j in idle[:4])] if idle else []
     shrunk = [
-        np.where(which, plan.start * 0.1**k, end)
+        np.where(each, plan.start * 0.1**k, end)
         for k in range(1, 9)
-        for which in (is_idle, *np.diag(is_idle)[list(idle[:4])])
+        for each in choices
+        if plan.start[each].any()
     ]
-    points = {
-        tuple(float(f"{value:.3g}") for value in point)
-        for point in [end + nudge, end - nudge, *shrunk * bool(idle)]
-    }
-    ranked = sorted(
-        points, key=lambda point: (np.nan_to_num(plan.objective.loss_at(np.array(point)), nan=np.inf), point)
+    points = sorted(
+        {tuple(float(f"{x:.3g}") for x in point) for point in [end + nudge, end - nudge, *shrunk]}
     )
-    for point in ranked[:3]:
-        fits_on_a_line = len(point) <= 8 or plan.objective.kind == "model"
-        start = {"start": dict(zip(plan.objective.names, point, strict=True)) if fits_on_a_line else "random"}
-        yield from (
-            ("Start elsewhere:", start | settings) for _, settings in other_methods(plan) if plan.training
-        )
-        yield "Start elsewhere:", start
+    losses = [plan.objective.well_scaled.loss_at(np.array(point)) for point in points]
+    methods = [settings for _, settings in other_methods(plan) if plan.training]
+    for at in np.argsort(losses)[:3]:
+        named = dict(zip(plan.objective.names, points[at], strict=True))
+        start = {"start": named if len(named) <= 8 or plan.training else "random"}
+        yield from (("Start elsewhere:", start | settings) for settings in [*methods, {}])

@@ -31,33 +31,26 @@ def _unbounded(case: Case) -> str:
 def divergence(case: Case) -> str:
     plan, loss, norm = case.plan, case.finished.watched.loss, case.finished.watched.gradient_norm
     kept_improving = len(loss) > 2 and loss[-1] == loss.min() < loss[0] and norm[-1] >= norm[0]
-    if (
-        plan.objective.kind == "function"
-        and kept_improving | isinstance(plan.method.step, str)
-        and not plan.optimum
-    ):
+    is_downhill = kept_improving or isinstance(plan.method.step, str)
+    if plan.objective.kind == "function" and is_downhill and not plan.optimum:
         return f"The function went {_course(case)} without levelling off. {_unbounded(case)}"
     what, name = f"the loss went {_course(case)}", plan.config.solver.name
     if loss[-1] <= loss[0]:
         what = "the numbers overflowed" + ("" if plan.config.is_linear else " or left the formula's domain")
     remedy = remedies.shorter_step(case)
-    if above := remedies.above_the_limit(plan, plan.problem.start.theta):
+    if above := remedies.above_the_limit(plan):
         return f"{above}, and {what}. {remedy}"
-    if remedy:
+    if remedy and loss[-1] > loss[0]:
         return f"The step {number(float(plan.method.step))} is too large for {name} here: {what}. {remedy}"
-    return f"With {name}, {what}. {case.remedy(remedies.other_methods(plan))}"
+    return f"With {name}, {what}. {remedy or case.remedy(remedies.other_methods(plan))}"
 
 
 def endless_slope(case: Case) -> str | None:
     """For a function such as x + y, which never levels off, or exp(x), which only grows flatter."""
     plan, watched, end = case.plan, case.finished.watched, case.finished.end
-    if (
-        plan.objective.kind != "function"
-        or plan.optimum
-        or (end.is_stationary and not plan.objective.is_convex)
-    ):
+    if plan.training or plan.optimum or (end.is_stationary and not plan.objective.is_convex):
         return None
-    if plan.objective.is_quadratic:
+    if plan.objective.is_quadratic or watched.loss[-1] < -1e100:
         return f"The function never levels off. {_unbounded(case)}"
     norms, sizes = watched.gradient_norm[[0, -1]], np.linalg.norm(watched.theta[[0, -1]], axis=1)
     if end.kind == "minimum" or norms[1] >= 1e-30 * norms[0] or sizes[1] <= sizes[0]:
@@ -77,13 +70,15 @@ def wrong_kind_of_point(case: Case) -> str | None:
         subject = "function" if plan.objective.kind == "function" else "model"
         symptom = f"The run is on a plateau: at {where}, the {subject} does not respond to a change."
     else:
-        kind = {
-            "saddle": "a saddle, not",
-            "maximum": f"a {opposite}, not",
-            "flat": "a flat spot, which may not be",
-        }
-        symptom = f"The run ended on {kind[str(end.kind)]} a {wanted}: the gradient vanishes at {where}."
-    return f"{symptom} {case.remedy(remedies.ways_off(case, idle)) or 'Try another start.'}"
+        kind = {"saddle": "a saddle,", "maximum": f"a {opposite},"}.get(str(end.kind), "a flat spot, perhaps")
+        symptom = f"The run ended on {kind} not a {wanted}: the gradient vanishes at {where}."
+    is_floor = end.kind == "flat" and plan.training and not idle
+    fallback = (
+        "Nearby starts do no better, and the data leaves some parameter open."
+        if is_floor
+        else "Try another start."
+    )
+    return f"{symptom} {case.remedy(remedies.ways_off(case, idle)) or fallback}"
 
 
 def _barely_felt(case: Case) -> tuple[int, ...]:
@@ -96,7 +91,20 @@ def _barely_felt(case: Case) -> tuple[int, ...]:
     return tuple(np.flatnonzero(is_slight & (theta != 0)).tolist())
 
 
-def shortfall(case: Case) -> str | None:
+def local_minimum(case: Case) -> str | None:
+    """For a minimum short of a loss that the user named."""
+    plan, run, goal = case.plan, case.finished.summary, case.plan.budget.stop.loss
+    goal, loss = plan.optimum.loss if plan.optimum else goal, float(case.finished.watched.loss[-1])
+    if case.finished.end.kind != "minimum" or plan.objective.is_convex or goal is None or loss <= goal:
+        return None
+    if plan.is_about(loss, goal) or run["cause"] in ("loss", "gap"):
+        return None
+    short = f"with loss {number(run['loss'])}, short of {number(plan.objective.sign * goal)}"
+    accept = "" if plan.optimum else f" To accept this one: {typed(next(remedies.ways_on(plan)))}."
+    return f"The run settled on a {_kinds(case)[0]} {short}. Another start may do better.{accept}"
+
+
+def shortfall(case: Case, is_in_reach: bool) -> str | None:
     plan, run, stop, distance = case.plan, case.finished.summary, case.plan.budget.stop, _distance(case)
     if run["status"] == "stalled":
         return _stall(case)
@@ -107,16 +115,10 @@ def shortfall(case: Case) -> str | None:
         when = "was met" if run["iterations"] else "was already met at the start"
         return f"The stop rule {when}, but {distance}. {remedy}"
     rule = stop_rule_in_words(plan, next(iter(stop.given))) if stop.given else None
-    if case.finished.end.kind == "minimum" and set(stop.given) == {"loss"} and not plan.optimum:
-        return (
-            f"The run settled on a {_kinds(case)[0]} with loss {number(run['loss'])}, short of its stop rule "
-            f"({rule}). Another start may do better. To accept this: {typed(next(remedies.ways_on(plan)))}."
-        )
     # The default rule asks for more digits than anyone missed.
-    if rule and not stop.stationary:
-        symptom = f"The run reached its cap before its stop rule ({rule})" + (
-            f", and {distance}" if distance else ""
-        )
+    if rule and is_in_reach and not stop.stationary:
+        symptom = f"The run reached its cap before its stop rule ({rule})"
+        symptom += f", and {distance}" if distance else ""
     elif distance:
         symptom = f"At the cap, {distance}"
     else:
@@ -126,17 +128,15 @@ def shortfall(case: Case) -> str | None:
 
 def _distance(case: Case) -> str | None:
     """In words, how far the end is from the optimum; None when it is close."""
-    optimum, end, run = case.plan.optimum, case.finished.end, case.finished.summary
+    optimum, end, run = case.plan.reference.optimum, case.finished.end, case.finished.summary
     if end.distance <= FAR:
         return None
     if optimum and optimum.unique and optimum.parameters is not None:
         name, best = case.plan.objective.names[end.furthest], float(optimum.parameters[end.furthest])
         value = run["parameters"][name]
-        digits = next(
-            (count for count in range(4, 17) if number(value, count - 1) != number(best, count - 1)), 4
-        )
+        digits = next((n + 1 for n in range(3, 16) if number(value, n) != number(best, n)), 4)
         return f"{name} is still {number(value, digits)} (at the optimum, {number(best, digits)})"
-    if optimum:
+    if run["gap"]:
         return f"the loss is still {number(run['gap'], 3)} from the best possible"
     return f"the point is still on a slope (gradient norm {number(run['gradient_norm'], 3)})"
 
@@ -145,11 +145,11 @@ def _stall(case: Case) -> str:
     plan, norm = case.plan, case.finished.watched.gradient_norm
     state = f"The gradient norm went from {number(norm[0], 3)} to {number(norm[-1], 3)}"
     if case.finished.summary["cause"] == "loss_change":
-        remedy = case.remedy(
-            [*remedies.for_a_spent_schedule(case), *(("Try", each) for each in remedies.ways_on(plan))]
-        )
+        onward = (("Try", settings) for settings in remedies.ways_on(plan))
+        remedy = case.remedy([*remedies.for_a_spent_schedule(case), *onward])
         return f"{state}: the loss changed too slowly for stop.loss_change, but has not settled. {remedy}"
-    if norm[-1] > 1e6 * norm[0] and not plan.config.is_linear:
-        return f"{state}, and no step helps: the run is at a pole, or at the edge of the formula's domain."
     found = [*remedies.for_conditioning(plan, case.finished.watched.theta[-1]), *remedies.other_methods(plan)]
-    return f"{state}, and no step along it helps. {case.remedy(found)}"
+    found += remedies.ways_off(case, ()) if plan.objective.kind == "model" else []
+    is_steep = norm[-1] > 1e6 * norm[0] and not plan.training
+    steep = "A slope grows so steep at a pole, or at the edge of the domain." if is_steep else ""
+    return f"{state}, and no step along it helps. {case.remedy(found) or steep}"

@@ -11,7 +11,6 @@ from gdrun.config.export import export
 from gdrun.config.layers import Draft, Layer
 from gdrun.config.validation import validate
 from gdrun.config.yaml_text import dump_value
-from gdrun.errors import InputError
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.run import Finished, execute
@@ -44,39 +43,35 @@ class Case:
     @cached_property
     def floor(self) -> float | None:
         """The best loss within reach, if any is known."""
-        plan, optimum = self.plan, self.plan.optimum
-        if (
-            optimum is None
-            and plan.is_analysed
-            and not plan.objective.is_convex
-            and not self.finished.end.is_stationary
-        ):
-            best = self.finished.watched.theta[self.finished.watched.loss.argmin()]
-            optimum = self.cache.minimum_below(plan.objective, best).optimum
+        plan, optimum, watched = self.plan, self.plan.reference.optimum, self.finished.watched
+        is_on_its_way = not (self.finished.end.is_stationary or plan.objective.is_convex)
+        if optimum is None and is_on_its_way and plan.objective.formula:
+            optimum = self.cache.minimum_below(plan.objective, watched.theta[watched.loss.argmin()]).optimum
         return optimum.loss if optimum else None
 
     def remedy(self, remedies: Iterable[Remedy], on_all_seeds: bool = False) -> str:
         """In words, the first that halves what is left to gain, or else the best that gains a fifth."""
         best, least = "", 0.8
+        # A lesson may expect the very divergence that is being cured.
+        unexpect = {"expect": None} if self.plan.config.expect.status == ("diverged",) else {}
         for words, settings in remedies:
             if self.is_tuned and isinstance(settings.get("step_size"), float):
                 continue
             if (left := self.share_left(self.trial(settings, on_all_seeds), on_all_seeds)) < least:
-                best, least = f"{words} {typed(settings)}.", left
+                best, least = f"{words} {typed(settings | unexpect)}.", left
             if least <= 0.5:
                 break
         return best
 
     def most_iterations(self, plan: Plan) -> int:
         """For a trial of `plan`: a quarter of the run's own work, and more where that is little."""
-        batches = plan.method.batches
-        cells = (
-            plan.objective.size
-            if plan.problem.objective.compact is not plan.problem.objective and batches.full
-            else batches.size
-        ) * plan.objective.size
-        quarter = math.ceil(self.finished.summary["epochs"] / 4 * batches.samples / batches.size)
-        return max(quarter, min(_ITERATIONS, max(10, _CELLS // cells)))
+        batches, objective = plan.method.batches, plan.problem.objective
+        epochs = self.finished.summary["epochs"]
+        if callable(plan.config.function):
+            return max(10, math.ceil(epochs))  # its calls may be dear
+        rows = objective.size if batches.full and objective.compact is not objective else batches.size
+        quarter = math.ceil(epochs / 4 * batches.samples / batches.size)
+        return max(quarter, min(_ITERATIONS, max(10, _CELLS // (rows * objective.size))))
 
     def trial(self, settings: Settings, on_all_seeds: bool = False) -> RunSummary | None:
         config = self.plan.config
@@ -89,9 +84,9 @@ class Case:
             if plan.method.cap > (most := self.most_iterations(plan)):
                 shorter = {"max_iterations": most, "stop": plan.stop_in_force}
                 plan = make_plan(plan.config.model_copy(update=shorter), self.cache)
-        except InputError:
+            return execute(plan, self.cache, self.watch).summary
+        except Exception:  # such as from a user's function, where the run itself never went
             return None
-        return execute(plan, self.cache, self.watch).summary
 
     def share_left(self, trial: RunSummary | None, on_all_seeds: bool = False) -> float:
         if trial is None or trial["status"] in ("diverged", "interrupted"):
@@ -104,8 +99,5 @@ class Case:
             return 0.0
         if self.floor is None:
             return 0.0 if loss < before - 1e-3 * abs(before) - rounding else math.inf
-        return (
-            (loss - self.floor) / (before - self.floor)
-            if loss < before - rounding and before > self.floor
-            else math.inf
-        )
+        is_better = self.floor < before and loss < before - rounding
+        return (loss - self.floor) / (before - self.floor) if is_better else math.inf

@@ -11,7 +11,7 @@ from gdrun.solvers.kernels.loops import Loop, Parts, measuring_loop
 from gdrun.solvers.solver import EngineName
 from gdrun.solvers.updates import UpdateRule
 
-_NO_RULE = UpdateRule(lambda gradient, state, parameter, t: (gradient, ()), 0, True)
+_NO_RULE = UpdateRule(lambda gradient, state, parameter, t: (gradient, ()), 0)
 
 
 def prepare(
