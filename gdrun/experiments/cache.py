@@ -28,7 +28,7 @@ from gdrun.problems.scaling import Scaler
 from gdrun.problems.training import Training
 from gdrun.solvers.kernels.engines import Meter
 from gdrun.solvers.reference import MOST_STEPS, Reference, find_minimum
-from gdrun.solvers.sampling import new_order_cache
+from gdrun.solvers.sampling import Order
 from gdrun.solvers.solver import EngineName
 
 _ROOM, _ENTRY_BYTES = 2**29, 2**20
@@ -42,7 +42,9 @@ class Cache:
     is_for_one_run: bool = False
 
     def __post_init__(self) -> None:
-        self.orders = new_order_cache(not self.is_for_one_run)
+        # Runs that differ only in their step share one drawn order.
+        room = 0 if self.is_for_one_run else 2**26
+        self.orders = BoundedCache[Order](room, lambda it: it.indices.nbytes + 1024)
         # Each entry keeps its config, since a key may hold the id of an array in it.
         self._trainings = BoundedCache[tuple[Config, Training]](_ROOM, lambda entry: _size(entry[1].dataset))
         self._objectives = BoundedCache[tuple[Config, Objective]](_ROOM, lambda entry: _size(entry[1]))
@@ -143,11 +145,11 @@ def _objective(config: Config, training: Training | None) -> Objective:
         numbered = (f"x{j + 1}" for j in range(len(start) if isinstance(start, tuple) else 0))
         own = function.variables if isinstance(function, Formula) else numbered
         names = tuple(start if isinstance(start, dict) else own)
-        common = names, Scaler.original(len(names), False), config.maximize
+        scaler, sign = Scaler.original(len(names), False), -1.0 if config.maximize else 1.0
         if isinstance(function, Formula):
-            return FormulaObjective(*common, bind(function, names))
+            return FormulaObjective(names, scaler, sign=sign, formula=bind(function, names))
         assert function is not None
-        return CallableObjective(*common, function)
+        return CallableObjective(names, scaler, function, sign=sign)
     features = training.dataset.features
     if isinstance(config.model, Formula):
         assert isinstance(start, dict)
@@ -156,8 +158,8 @@ def _objective(config: Config, training: Training | None) -> Objective:
                 f"start: {clash} is a column of the data. Give the model's parameter another name."
             )
         names, scaler = tuple(start), Scaler.original(len(start), False)
-        program = bind_model(config.model, names, features)
-        return ModelObjective(names, scaler, training.rows, config.loss, scaler.penalty(config.l2), program)
+        program, penalty = bind_model(config.model, names, features), scaler.penalty(config.l2)
+        return ModelObjective(names, scaler, training.rows, config.loss, penalty, formula=program)
     if config.intercept and "intercept" in features:
         raise InputError(
             "The data has a column named intercept. Rename it, or use it alone: -s intercept=false."

@@ -49,10 +49,8 @@ class Comparer:
         """Contenders that were kept from running are stored at their start, as interrupted."""
         plans, watch = self._plans, self._watch
         finished = self.done + [execute(plan, self._cache, Watch(True)) for plan in plans[len(self.done) :]]
-        runs, optimum = (
-            [each.summary for each in finished],
-            next(filter(None, (p.optimum for p in plans)), None),
-        )
+        runs = [each.summary for each in finished]
+        optimum = next((plan.optimum for plan in plans if plan.optimum), None)
         kind: Literal["optimum", "local"] = "optimum" if optimum else "local"
         optimum = optimum or self._below_the_best(finished)
         for plan, each, run, settings in zip(plans, finished, runs, _differences(plans), strict=True):

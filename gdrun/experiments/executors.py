@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass
-from operator import length_hint
+from dataclasses import dataclass, replace
+from operator import attrgetter, length_hint
 from typing import NamedTuple, Protocol
 
 from gdrun.config.schema import Config
@@ -11,13 +11,7 @@ from gdrun.errors import InputError
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.parallel import as_finished
 from gdrun.experiments.plan import Plan, make_plan
-from gdrun.experiments.run import (
-    Finished,
-    execute_together,
-    is_worth_a_thread,
-    may_run_beside,
-    may_share_a_loop,
-)
+from gdrun.experiments.run import Finished, execute_together
 from gdrun.experiments.watch import Watch
 from gdrun.threads import cores
 
@@ -68,7 +62,8 @@ class LocalExecutor:
             return list(enumerate(finished, group.first))
 
         groups = self._groups(configs)
-        with closing(as_finished(work, groups, self.jobs, _Group.is_heavy, self.watch)) as ended:
+        ended = as_finished(work, groups, self.jobs, lambda it: it.plans[0].is_worth_a_thread, self.watch)
+        with closing(ended):
             for _, finished in ended:
                 yield from finished
 
@@ -79,13 +74,13 @@ class LocalExecutor:
             if self.watch.interrupted:
                 return
             plan = make_plan(config, self.cache)
-            if group.plans and not may_run_beside(group.plans[0], plan):
+            if group.plans and not _may_share_a_loop(group.plans[0], plan):
                 yield group
                 group = _Group(position, [])
             group.plans.append(plan)
             # A smaller first group puts the jobs out of step, so one sums up while another descends.
             lanes = min(most if group.first else most / 2, _MOST_GROUP_SECONDS / (plan.cost + 1e-9))
-            if len(group.plans) >= lanes or not may_share_a_loop(plan):
+            if len(group.plans) >= lanes or plan.method.batches.full or not plan.is_worth_a_thread:
                 yield group
                 group = _Group(position + 1, [])
         if group.plans:
@@ -96,5 +91,8 @@ class _Group(NamedTuple):
     first: int
     plans: list[Plan]
 
-    def is_heavy(self) -> bool:
-        return is_worth_a_thread(self.plans[0])
+
+def _may_share_a_loop(plan: Plan, other: Plan) -> bool:
+    """Whether they differ in nothing but their step size."""
+    parts = attrgetter("problem.objective", "config.repeats", "config.start", "budget")
+    return parts(plan) == parts(other) and replace(plan.method, step=0.0) == replace(other.method, step=0.0)

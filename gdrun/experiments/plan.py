@@ -71,6 +71,11 @@ class Plan:
         default = {"relative_gradient": stop.relative_gradient, "stationary": True} if stop.stationary else {}
         return self.config.stop.model_copy(update=default)
 
+    @property
+    def is_worth_a_thread(self) -> bool:
+        """Only compiled loops release Python's lock, and only long ones repay the handover."""
+        return self.method.engine == "compiled" and self.cost > 1e-3
+
     def auto_step(self) -> AutoStep:
         return self.method.optimizer.definition.auto_step(self.problem, self.method)
 
@@ -111,7 +116,6 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
     engine = _engine(config, costs, cache.runs * config.repeats)
     problem = cache.problem(objective, start, engine)
     reference = cache.reference(original, start) if _wants_optimum(config, original, cache) else Reference()
-    # At a kink, only the optimum can tell a stop rule or a line search that it has arrived.
     is_needed = not original.is_smooth and (searches or budget.stop.given)
     problem = replace(problem, optimum=cache.reference(original, start).optimum if is_needed else None)
     schedule, noise = config.schedule or CONSTANT, config.gradient_noise

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -69,7 +69,7 @@ def execute_together(
         return list(map(_Seed, own, descents))
 
     offsets = (offset for offset in range(first.config.repeats) if offset == 0 or not watch.interrupted)
-    in_parallel = callback is None and first.config.repeats > 1 and is_worth_a_thread(first)
+    in_parallel = callback is None and first.config.repeats > 1 and first.is_worth_a_thread
     done = sorted(as_finished(run_seed, offsets, jobs, lambda _: in_parallel, watch), key=itemgetter(0))
     begun = [seeds for offset, seeds in done if offset == 0 or not all(map(_never_began, seeds))]
     finished = [_finish(seeds) for seeds in zip(*begun, strict=True)]
@@ -96,22 +96,6 @@ def _finish(seeds: Sequence[_Seed]) -> Finished:
     summary = summarizing.summarize(plan, descent, trace, end, [seed.descent for seed in seeds])
     band = _band(plan, seeds) if plan.config.repeats > 1 else None
     return Finished(summary, trace, band, descent.watched, end)
-
-
-def is_worth_a_thread(plan: Plan) -> bool:
-    """Only compiled loops release Python's lock, and only long ones repay the handover."""
-    return plan.method.engine == "compiled" and plan.cost > 1e-3
-
-
-def may_share_a_loop(plan: Plan) -> bool:
-    return not plan.method.batches.full and is_worth_a_thread(plan)
-
-
-def may_run_beside(plan: Plan, other: Plan) -> bool:
-    """Whether two sampled descents differ in nothing but their step size."""
-    parts = attrgetter("problem.objective", "config.repeats", "config.start", "budget")
-    same_method = replace(plan.method, step=0.0) == replace(other.method, step=0.0)
-    return may_share_a_loop(plan) and same_method and parts(plan) == parts(other)
 
 
 def _rank(seed: _Seed) -> tuple[bool, float]:

@@ -1,7 +1,7 @@
 """Objectives with no data: a typed formula, or the user's own Python function."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,51 +16,25 @@ _MOST_DIFFERENCED_PARAMETERS = 50
 
 
 @dataclass(frozen=True, eq=False)
-class FunctionObjective(Objective):
-    kind = "function"
-    maximize: bool
-
-    @property
-    def sign(self) -> float:
-        return -1.0 if self.maximize else 1.0
-
-
-@dataclass(frozen=True, eq=False)
-class FormulaObjective(FunctionObjective):
-    program: Program
+class FormulaObjective(Objective):
+    formula: Program = field(kw_only=True)
 
     def evaluate(self, theta: Floats, gradient: Floats) -> float:
-        value = float(self.program.value_and_gradient(theta, None, gradient))
-        if self.maximize:
+        value = float(self.formula.value_and_gradient(theta, None, gradient))
+        if self.sign < 0:
             np.negative(gradient, out=gradient)
         return self.sign * value
 
     def hessian(self, theta: Floats) -> Floats:
-        return self.sign * self.program.hessian(theta)
+        return self.sign * self.formula.hessian(theta)
 
     def rounding(self, theta: Floats, loss: float) -> float:
-        magnitude = float(self.program.magnitude(theta))
+        magnitude = float(self.formula.magnitude(theta))
         return 4 * EPSILON * (magnitude if np.isfinite(magnitude) else abs(loss))
-
-    @property
-    def formula(self) -> Program:
-        return self.program
-
-    @property
-    def is_convex(self) -> bool:
-        return self.program.is_concave if self.maximize else self.program.is_convex
-
-    @property
-    def is_quadratic(self) -> bool:
-        return self.program.is_quadratic
-
-    @property
-    def is_nonnegative(self) -> bool:
-        return self.program.is_nonnegative and not self.maximize
 
 
 @dataclass(frozen=True, eq=False)
-class CallableObjective(FunctionObjective):
+class CallableObjective(Objective):
     # Takes the parameters, and returns (value, gradient).
     function: Callable[[Floats], Any]
 
@@ -93,7 +67,7 @@ class CallableObjective(FunctionObjective):
             except Exception:
                 return np.nan, np.full(len(theta), np.nan)
 
-        return CallableObjective(self.names, self.scaler, self.maximize, forgiving)
+        return replace(self, function=forgiving)
 
     def hessian(self, theta: Floats) -> Floats:
         """Central differences of the user's gradient: the only curvature that is not exact."""

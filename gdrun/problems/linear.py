@@ -184,20 +184,12 @@ class LinearObjective(DataObjective):
 
     @cached_property
     def _best_constant(self) -> float:
-        """The score with the least loss on all rows: Newton's steps, kept inside a bracket."""
-        mean, variance = self.rows.target_moments
-        if self.is_quadratic:
-            return mean
-        reach = 40.0 if self.loss.definition.classifies else math.sqrt(variance) + self.resolution
-        low, high, constant = mean - reach, mean + reach, mean
-        for _ in range(200):
-            slope, curvature = (self._mean_term(constant, k) for k in (1, 2))
-            low, high = (low, constant) if slope > 0 else (constant, high)
-            newton = constant - slope / curvature if curvature else math.nan
-            if slope == 0 or newton == constant or high - low <= 1e-12 * reach:
-                break
-            constant = newton if low < newton < high else (low + high) / 2
-        return constant
+        """The score with the least loss on all rows, by bisection on the slope."""
+        constant, variance = self.rows.target_moments
+        reach = 40.0 if self.loss.definition.classifies else math.sqrt(variance)
+        for halvings in range(1, 1 if self.is_quadratic else 50):
+            constant -= np.sign(self._mean_term(constant, 1)) * reach / 2**halvings
+        return float(constant)
 
     @cached_property
     def loss_at_zero(self) -> float:

@@ -1,6 +1,6 @@
 """Models: from parameters and rows of features to predictions, and the objective of a formula model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -54,16 +54,16 @@ class ModelObjective(DataObjective):
     """A model that is a formula in columns and parameters."""
 
     kind = "model"
-    program: Program
+    formula: Program = field(kw_only=True)
 
     def scores(self, theta: Floats, x: Matrix) -> tuple[Floats, Floats]:
         score, derivatives = np.empty(len(x)), np.empty((len(theta), len(x)))
-        score[:] = self.program.value_and_gradient(theta, x.T, derivatives)
+        score[:] = self.formula.value_and_gradient(theta, x.T, derivatives)
         return score, derivatives.T
 
     def _hessian_sum(self, theta: Floats, x: Matrix, y: Floats, basis: Floats | None = None) -> Floats:
         slope = self.loss(self.scores(theta, x)[0], y)[1]
-        return super()._hessian_sum(theta, x, y) + self.program.hessian(theta, x.T, slope)
+        return super()._hessian_sum(theta, x, y) + self.formula.hessian(theta, x.T, slope)
 
     def sensitivities(self, theta: Floats) -> tuple[Floats, Floats]:
         def sums(x: Matrix, y: Floats) -> Floats:
@@ -75,12 +75,8 @@ class ModelObjective(DataObjective):
         return np.sqrt(square), np.sqrt(np.where(variance > 1e-12 * square, variance, 0.0))
 
     @property
-    def formula(self) -> Program:
-        return self.program
-
-    @property
     def is_convex(self) -> bool:
-        return self.program.is_convex and self.program.is_concave
+        return self.formula.is_convex and self.formula.is_concave
 
     @property
     def is_quadratic(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -25,9 +25,12 @@ _SMALL_CELLS = 2**17
 class Objective(ABC):
     """Holds no state of a run, so that any number of runs and threads can share one."""
 
-    kind: ClassVar[Literal["linear", "model", "function"]]
+    kind: ClassVar[Literal["linear", "model", "function"]] = "function"
     names: tuple[str, ...]
     scaler: Scaler
+    # −1 when the user's function is climbed, and this objective is that function upside down.
+    sign: float = field(default=1.0, kw_only=True)
+    formula: Program | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def evaluate(self, theta: Floats, gradient: Floats) -> float:
@@ -70,15 +73,6 @@ class Objective(ABC):
         return len(self.names)
 
     @property
-    def sign(self) -> float:
-        """−1 when the user's function is climbed, and this objective is that function upside down."""
-        return 1.0
-
-    @property
-    def formula(self) -> Program | None:
-        return None
-
-    @property
     def compact(self) -> "Objective":
         """One with the same loss and gradient, perhaps from far fewer rows."""
         return self
@@ -101,15 +95,15 @@ class Objective(ABC):
 
     @property
     def is_convex(self) -> bool:
-        return False
+        return bool(self.formula and (self.formula.is_convex if self.sign > 0 else self.formula.is_concave))
 
     @property
     def is_quadratic(self) -> bool:
-        return False
+        return bool(self.formula and self.formula.is_quadratic)
 
     @property
     def is_nonnegative(self) -> bool:
-        return False
+        return bool(self.formula and self.formula.is_nonnegative and self.sign > 0)
 
     @property
     def is_smooth(self) -> bool:

@@ -29,6 +29,7 @@ class Problem:
     evaluate: Evaluate
     # A size for the loss that holds wherever the run starts; 0 if there is none.
     loss_scale: float = 0.0
+    # Given only for a formula with kinks, where nothing else shows that a run has arrived.
     optimum: Optimum | None = None
     # Passes over the data so far. A Hessian counts as one, and no shortcut of an engine changes that.
     epochs: float = 0.0
@@ -50,12 +51,9 @@ class Problem:
         return self.objective.curvature(theta)
 
     def locate(self, theta: Floats) -> Endpoint:
-        """Not counted. It leans on the optimum only at kinks, where that is always sought."""
-        if not self.objective.has_cheap_hessian:
-            return Endpoint(None)
-        return locate(
-            self.objective, theta, self.start.theta, None if self.objective.is_smooth else self.optimum
-        )
+        """Not counted, since no method steers by it."""
+        can_tell = self.objective.has_cheap_hessian
+        return locate(self.objective, theta, self.start.theta, self.optimum) if can_tell else Endpoint(None)
 
 
 @dataclass(eq=False, slots=True)

@@ -76,11 +76,6 @@ class Order:
     updates: int
 
 
-def new_order_cache(is_shared: bool) -> BoundedCache[Order]:
-    """Lets runs that differ only in their step share one drawn order."""
-    return BoundedCache(2**26 * is_shared, lambda order: order.indices.nbytes + 1024)
-
-
 def orders(rows: Rows, batches: Batches, seed: int, cap: int, cache: BoundedCache[Order]) -> Iterator[Order]:
     """The order in parts that grow. Long parts are drawn on another core while the last is in use."""
 

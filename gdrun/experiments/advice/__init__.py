@@ -13,10 +13,8 @@ def before_run(plan: Plan) -> list[str]:
     """With no run to go by, only what the problem's own numbers prove."""
     if not plan.is_analysed:
         return []
-    conditioning, above = (
-        remedies.for_conditioning(plan, plan.problem.start.theta),
-        remedies.above_the_limit(plan),
-    )
+    conditioning = remedies.for_conditioning(plan, plan.problem.start.theta)
+    above = remedies.above_the_limit(plan)
     lines = [
         above and f"{above}, so an update can overshoot. Try {typed(next(remedies.shorter_steps(plan)))}.",
         next((f"{cause} {typed(settings)}." for cause, settings in conditioning), None),

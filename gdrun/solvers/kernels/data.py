@@ -58,12 +58,12 @@ class KernelData(NamedTuple):
 def describe(objective: Objective) -> tuple[Variant, Any]:
     """What to compile, and the data to pass to it."""
     if isinstance(objective, FormulaObjective):
-        variant, instructions, slots = _of_formula(objective.program, objective.size)
+        variant, instructions, slots = _of_formula(objective.formula, objective.size)
         return variant, (objective.sign, np.empty(0), instructions, np.empty(slots))
     assert isinstance(objective, LinearObjective | ModelObjective)
     rows, size = objective.rows, len(objective.penalty)
     if isinstance(objective, ModelObjective):
-        variant, instructions, slots = _of_formula(objective.program, size)
+        variant, instructions, slots = _of_formula(objective.formula, size)
         scaler, room = Scaler.original(0, False), size + slots
     else:
         scaler, instructions, room = objective.scaler, None, 0

@@ -77,12 +77,8 @@ def _state_access(count: int, stride: int) -> tuple[Callable[..., State], Callab
 
 
 def _on_row(variant: Variant, move: Callable[..., None]) -> Callable[..., None]:
-    loss, first, penalized, feature = (
-        variant.loss,
-        variant.intercept,
-        variant.penalized,
-        feature_reader(variant),
-    )
+    loss, first, penalized = variant.loss, variant.intercept, variant.penalized
+    feature = feature_reader(variant)
 
     def update_on_row(
         data: KernelData, indices: Integers, position: int, options: Any,

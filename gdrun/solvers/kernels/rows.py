@@ -28,14 +28,9 @@ def _linear_sums(variant: Variant) -> Callable[..., float]:
         return value, slope
 
     def add_rows(
-        data: KernelData,
-        indices: Integers,
-        first: int,
-        last: int,
-        weight: float,
-        theta: Floats,
-        gradient: Floats,
-    ) -> float:
+        data: KernelData, indices: Integers, first: int, last: int,
+        weight: float, theta: Floats, gradient: Floats,
+    ) -> float:  # fmt: skip
         total, bias = 0.0, theta[0] + data.offset if intercept else 0.0
         for i in range(first, last, 4):
             # Past the end, the last row stands in, with a slope of zero.
@@ -70,14 +65,9 @@ def _model_sums(variant: Variant) -> Callable[..., float]:
     loss, formula, size = variant.loss, variant.formula, variant.size
 
     def add_rows(
-        data: KernelData,
-        indices: Integers,
-        first: int,
-        last: int,
-        weight: float,
-        theta: Floats,
-        gradient: Floats,
-    ) -> float:
+        data: KernelData, indices: Integers, first: int, last: int,
+        weight: float, theta: Floats, gradient: Floats,
+    ) -> float:  # fmt: skip
         total, derivatives, slots = 0.0, data.scratch, data.scratch[len(theta) :]
         for position in range(first, last):
             fetch_ahead(data, indices, position)
