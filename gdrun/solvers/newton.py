@@ -12,7 +12,7 @@ from gdrun.solvers.line_searches import FixedStep, Search
 from gdrun.solvers.whole_vector import optimizer
 
 
-@optimizer(search="wolfe")
+@optimizer(search="wolfe", forms_hessian=True)
 def newton(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
     """d = H⁻¹g. Under a line search, curvatures count by their size, so it descends and leaves saddles."""
     direction = _pure if isinstance(search, FixedStep) else _downhill

@@ -106,6 +106,8 @@ class Traits(NamedTuple):
     search: str | None = None
     # Whether `step_size: auto` means that search on any problem, so that there is no number to tune.
     always_searches: bool = False
+    # Whether an iteration costs about a gradient for each parameter.
+    forms_hessian: bool = False
     # Whether the loss can rise for a while in a healthy full-batch run.
     may_ripple: bool = True
     # From its options to the largest stable step at a curvature of 1, if it has such a limit.

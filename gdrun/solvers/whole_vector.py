@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -20,11 +21,13 @@ class _WholeVector(Optimizer):
         return Stepwise(self.positional, problem, methods[0])
 
 
-def optimizer(*, search: str) -> Callable[[Function], Function]:
+def optimizer(*, search: str, **traits: Any) -> Callable[[Function], Function]:
     """`search` is the line search of `step_size: auto`. Keyword-only parameters are the method's options."""
 
     def register(function: Function) -> Function:
-        OPTIMIZERS[function.__name__] = _WholeVector(function, Traits(search=search, always_searches=True))
+        OPTIMIZERS[function.__name__] = _WholeVector(
+            function, Traits(search=search, always_searches=True, **traits)
+        )
         return function
 
     return register

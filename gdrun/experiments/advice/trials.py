@@ -45,7 +45,7 @@ class Case:
         """The best loss within reach, if any is known."""
         plan, optimum, watched = self.plan, self.plan.reference.optimum, self.finished.watched
         is_on_its_way = not (self.finished.end.is_stationary or plan.objective.is_convex)
-        if optimum is None and is_on_its_way and plan.objective.formula:
+        if optimum is None and is_on_its_way and plan.objective.formula and plan.objective.size <= 50:
             optimum = self.cache.minimum_below(plan.objective, watched.theta[watched.loss.argmin()]).optimum
         return optimum.loss if optimum else None
 
@@ -67,11 +67,11 @@ class Case:
         """For a trial of `plan`: a quarter of the run's own work, and more where that is little."""
         batches, objective = plan.method.batches, plan.problem.objective
         epochs = self.finished.summary["epochs"]
-        if callable(plan.config.function):
-            return max(10, math.ceil(epochs))  # its calls may be dear
         rows = objective.size if batches.full and objective.compact is not objective else batches.size
         quarter = math.ceil(epochs / 4 * batches.samples / batches.size)
-        return max(quarter, min(_ITERATIONS, max(10, _CELLS // (rows * objective.size))))
+        most = max(quarter, min(_ITERATIONS, _CELLS // (rows * objective.size)))
+        most = math.ceil(epochs) if callable(plan.config.function) else most  # its calls may be dear
+        return max(12, most // objective.size if plan.method.traits.forms_hessian else most)
 
     def trial(self, settings: Settings, on_all_seeds: bool = False) -> RunSummary | None:
         config = self.plan.config
