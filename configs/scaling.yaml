@@ -10,6 +10,7 @@ data:
   noise: 10
 optimizer: bgd
 standardize: false
+start: 0
 max_iterations: 200
 compare:
   - {name: raw}

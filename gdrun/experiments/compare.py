@@ -132,7 +132,7 @@ def _unequal_budgets(plans: Sequence[Plan], runs: Sequence[RunSummary]) -> list[
     listed = ", ".join(f"{name} {number(epochs, 4)}" for name, epochs in budgets.items())
     fair = number(min(max(run["epochs"] for run in runs), 100.0), 4)
     return [
-        f"The budgets differ (in epochs: {listed}), since one full-batch iteration costs a whole epoch. "
+        f"The budgets differ (in epochs: {listed}), since iterations differ in cost. "
         f"Judge by epochs, or give all the same: -s max_epochs={fair} (a contender's own cap wins over it)."
     ]
 

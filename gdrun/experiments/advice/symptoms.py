@@ -136,7 +136,7 @@ def _distance(case: Case) -> str | None:
         value = run["parameters"][name]
         digits = next((n + 1 for n in range(3, 16) if number(value, n) != number(best, n)), 4)
         return f"{name} is still {number(value, digits)} (at the optimum, {number(best, digits)})"
-    if run["gap"]:
+    if case.plan.optimum and run["gap"]:
         return f"the loss is still {number(run['gap'], 3)} from the best possible"
     return f"the point is still on a slope (gradient norm {number(run['gradient_norm'], 3)})"
 
