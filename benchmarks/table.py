@@ -10,10 +10,15 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-from benchmarks import features, memory, races
+from benchmarks import answers, features, memory, races
 
 RACES = {"targets": races.TARGETS, "shapes": races.SHAPES}
-SURVEYS = {"features": features.FEATURES, "growth": features.GROWTH, "memory": memory.PEAKS}
+SURVEYS = {
+    "answers": answers.ANSWERS,
+    "features": features.FEATURES,
+    "growth": features.GROWTH,
+    "memory": memory.PEAKS,
+}
 
 
 def timed(work):
@@ -63,6 +68,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=5, help="how often each side of a race is timed")
     options = parser.parse_args()
     headings = {
+        "answers": ["gdrun", "SciPy", "Silent misses", "Median s"],
         "features": ["Python s", "Command s", "First run s"],
         "growth": ["Python s", "Command s"],
         "memory": ["Peak MB", "Matrix MB", "Ratio"],

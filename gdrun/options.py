@@ -24,6 +24,8 @@ NonNegative = Annotated[float, Range("a number from 0 up", lambda value: value >
 Memory = Annotated[float, Range("a number from 0 up to, but not including, 1", lambda value: 0 <= value < 1)]
 Factor = Annotated[float, Range("a number above 0 and at most 1", lambda value: 0 < value <= 1)]
 Count = Annotated[float, Range("a whole number from 1 up", lambda value: value >= 1 and value % 1 == 0)]
+Whole = Annotated[float, Range("a whole number from 0 up", lambda value: value >= 0 and value % 1 == 0)]
+Share = Annotated[float, Range("a number between 0 and 1", lambda value: 0 < value < 1)]
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,12 @@ class Spec(Generic[Defined]):
     name: str
     definition: Defined
     values: tuple[float, ...] = ()
+
+    @staticmethod
+    def of(definition: Any, **options: float) -> "Spec[Any]":
+        """With the defaults for options that are not given."""
+        values = (options.get(name, option.default) for name, option in definition.options.items())
+        return Spec(definition.name, definition, tuple(values))
 
     @property
     def options(self) -> dict[str, float]:

@@ -16,7 +16,7 @@ from gdrun.experiments.plugins import load_plugins
 from gdrun.report.pictures import PAGE
 from gdrun.report.terminal import print_record
 from gdrun.report.terminal.screen import Screen, print_json
-from gdrun.results.expectations import is_unexpected_divergence
+from gdrun.results.expectations import has_failed
 from gdrun.results.store.folder import write_whole
 from gdrun.results.store.names import NUMBER_FILES
 
@@ -49,7 +49,7 @@ def deliver(work: Callable[..., Stored[Any]], options: Shared) -> int:
         Screen().facts(_whereabouts(result, has_page))
     if signalled or not result.passed:
         return signalled or Exit.FAILED_CHECK
-    return Exit.DIVERGED if runs and all(map(is_unexpected_divergence, runs)) else Exit.OK
+    return Exit.DIVERGED if runs and all(map(has_failed, runs)) else Exit.OK
 
 
 def _row_count(rows: str | None) -> int | None:

@@ -9,7 +9,7 @@ from gdrun.config.schema import Config
 from gdrun.config.yaml_text import KeyPath
 from gdrun.errors import InputError
 from gdrun.formula import Formula
-from gdrun.solvers.line_searches import SEARCHES
+from gdrun.solvers.schedules import CONSTANT
 from gdrun.solvers.solver import PLAIN_NAMES
 
 
@@ -50,6 +50,8 @@ def _problem(config: Config, broken: Collection[str | int]) -> Iterator[Fault]:
             yield Fault((key,), f"applies only to {home}. Remove it.")
     if config.start == "constant" and not (config.is_linear and config.intercept):
         yield Fault(("start",), "constant applies only to a linear model with an intercept. Give numbers.")
+    if config.start == "search" and (has_function or config.is_linear):
+        yield Fault(("start",), "search applies only to a model that is a formula. Give numbers.")
     if has_function and config.rows_per_update != "full":
         yield Fault(
             ("batch_size" if config.batch_size else "optimizer",),
@@ -107,9 +109,9 @@ def _model_start(config: Config) -> Iterator[Fault]:
     if isinstance(config.model, Formula) and config.function is None:
         if isinstance(config.start, dict) and config.start:
             yield from _unused(config.model, config.start)
-        else:
+        elif config.start != "search":
             yield Fault(
-                ("model",), "needs a start that maps each parameter to a number, such as {a: 1, b: 0}."
+                ("model",), "needs a start that maps each parameter, such as {a: 1}, or start: search."
             )
 
 
@@ -139,19 +141,26 @@ def _batch_size(config: Config) -> Iterator[Fault]:
 
 
 def _line_search(config: Config) -> Iterator[Fault]:
-    if config.step_size not in SEARCHES:
+    name, traits = config.solver.name, config.solver.definition.traits
+    if not traits.takes_step and (
+        config.step_size not in ("auto", 1) or config.schedule not in (None, CONSTANT)
+    ):
+        yield Fault(
+            ("optimizer",), f"{name} finds its own steps. Remove step_size and schedule, or use newton."
+        )
+        return
+    if config.step_size == "auto" or isinstance(config.step_size, float):
         return
     obstacles = {
-        f"optimizer {config.solver.name}": not config.solver.definition.traits.search,
+        f"optimizer {name}": not traits.search,
         f"batch_size {config.rows_per_update}": config.rows_per_update != "full",
-        "a schedule": config.schedule is not None and config.schedule.name != "constant",
+        "a schedule": config.schedule is not None and config.schedule != CONSTANT,
         "gradient_noise": config.gradient_noise > 0,
     }
     if found := [what for what, present in obstacles.items() if present]:
         yield Fault(
             ("step_size",),
-            f"{config.step_size} is a line search, which does not go with {' or '.join(found)}. "
-            "Use a number, or auto.",
+            f"a line search does not go with {' or '.join(found)}. Use a number, or auto.",
         )
 
 

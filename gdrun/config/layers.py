@@ -13,11 +13,11 @@ from gdrun.config.data import parse_once
 from gdrun.config.values import ordinary, show
 from gdrun.config.yaml_text import MOST_DEPTH, Document, KeyPath
 from gdrun.errors import InputError
-from gdrun.solvers.solver import PLAIN_NAMES
+from gdrun.solvers.solver import OPTIMIZERS, PLAIN_NAMES
 
 # Their entries are keywords, which match in any letter case, and not the user's own names.
-_SECTIONS = ("data", "stop", "expect", "optimizer", "loss", "schedule")
-_SPECS = ("optimizer", "loss", "schedule")
+_SECTIONS = ("data", "stop", "expect", "optimizer", "loss", "schedule", "step_size")
+_SPECS = ("optimizer", "loss", "schedule", "step_size")
 # Their entries have no entries of their own, so a further dot is part of the name.
 _FLAT = ("start", "sweep")
 _CAPS = {"max_iterations": "max_epochs", "max_epochs": "max_iterations"}
@@ -95,6 +95,7 @@ class Draft:
             if path[0] in _CAPS and value is not None:
                 settings.pop(_CAPS[path[0]], None)
             elif path in (("optimizer",), ("optimizer", "name")):
+                self._drop_step(settings, _name_of(value))
                 self._drop_optimizer(settings, _name_of(value))
         copies: _Copies = {}
         for path, value in entries:
@@ -103,6 +104,17 @@ class Draft:
             settings["name"] = self.stem
         origins = (*self.origins, *((tuple(map(str.lower, path)), layer) for path, _ in entries))
         return replace(self, settings=settings, origins=origins)
+
+    def _drop_step(self, settings: dict[str, Any], successor: str) -> None:
+        """A step that was meant for another method must not hobble one that finds its own."""
+        old, new = OPTIMIZERS.get(_name_of(settings.get("optimizer"))), OPTIMIZERS.get(successor)
+        keys = ["step_size", "schedule", "batch_size", "gradient_noise"] * (successor == "auto")
+        if new and new.traits.finds_its_steps:
+            is_its_own = self.layer_of(("optimizer",)) is self.layer_of(("step_size",))
+            is_unsuited = old and not old.traits.finds_its_steps and is_its_own
+            keys = ["step_size", "schedule"] * bool(is_unsuited or not new.traits.takes_step)
+        for key in keys:
+            settings.pop(key, None)
 
     def _drop_optimizer(self, settings: dict[str, Any], successor: str) -> None:
         implied = PLAIN_NAMES.get(_name_of(settings.pop("optimizer", None) or "bgd"))

@@ -29,20 +29,27 @@ from gdrun.solvers.schedules import SCHEDULES
 from gdrun.solvers.solver import OPTIMIZERS, PLAIN_NAMES, Optimizer
 from gdrun.solvers.stopping import Status
 
-Start = float | tuple[float, ...] | dict[str, float] | Literal["random", "constant"]
+Start = float | tuple[float, ...] | dict[str, float] | Literal["random", "constant", "search"]
 
 _NUMBERS = values.ValueType(
     "a list of numbers", {"type": "array", "items": {"type": "number"}}, list_of(NUMBER).read
 )
 _START = (
     NUMBER
-    | keyword("random", "constant")
+    | keyword("random", "constant", "search")
     | values.mapping_of(NUMBER, "a mapping from names to numbers")
     | _NUMBERS
 )
 _FUNCTION = values.ValueType(
     FORMULA.wording, FORMULA.schema, lambda value: value if callable(value) else FORMULA.read(value)
 )
+_SEARCH = values.spec_from(SEARCHES)
+_STEP = (
+    POSITIVE
+    | keyword("auto", *SEARCHES)
+    | of_type("such a name with options", _SEARCH.schema, dict, convert=_SEARCH.read)
+)
+_NAMED = values.spec_from(OPTIMIZERS, " Your own rule needs --plugin FILE.py.")
 
 
 class Stop(Section):
@@ -142,16 +149,18 @@ class SolverSpec(Section):
         "auto", "Descend on scaled features. `auto` does so unless step_size is a number."
     )
     start: Annotated[Start | None, _START] = key(
-        None, "The first point. By default 0 or `constant`, but a formula needs one."
+        None,
+        "The first point. By default 0 or `constant`, but a formula needs one. `search` finds a model's.",
     )
-    optimizer: Annotated[
-        Spec[Optimizer] | None, values.spec_from(OPTIMIZERS, " Your own rule needs --plugin FILE.py.")
-    ] = key(None, "The method, alone or as {name: adam, beta1: 0.9}. By default bgd.")
+    optimizer: Annotated[Spec[Optimizer] | Literal["auto"] | None, keyword("auto") | _NAMED] = key(
+        None,
+        "The method, alone or as {name: adam, beta1: 0.9}. By default auto, or bgd beside a step or a batch.",
+    )
     batch_size: Annotated[int | Literal["full"] | None, count(1) | keyword("full")] = key(
         None, "Rows per update. By default all; 1 for sgd and 32 for mbgd."
     )
     sampling: Annotated[Sampling, keyword(*get_args(Sampling))] = key("shuffle", "How batches are drawn.")
-    step_size: Annotated[float | str, POSITIVE | keyword("auto", *SEARCHES)] = key(
+    step_size: Annotated[float | str | Spec[Definition], _STEP] = key(
         "auto", "The learning rate, or a line search for full-batch descent."
     )
     schedule: Annotated[Spec[Definition] | None, values.spec_from(SCHEDULES)] = key(
@@ -167,13 +176,21 @@ class SolverSpec(Section):
 
     @property
     def names_a_method(self) -> bool:
-        return bool(self.optimizer or self.batch_size or self.schedule or self.gradient_noise)
+        named = (
+            self.optimizer not in (None, "auto") or self.batch_size or self.schedule or self.gradient_noise
+        )
+        return bool(named)
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether gdrun chooses the optimizer, and so must reach the answer."""
+        return self.step_size == "auto" and not self.names_a_method
 
     @property
     def solver(self) -> Spec[Optimizer]:
-        """The optimizer in force."""
+        """The optimizer in force, unless that is automatic."""
         name = "bgd" if self.batch_size in (None, "full") else "mbgd"
-        return self.optimizer or Spec(name, OPTIMIZERS[name])
+        return self.optimizer if isinstance(self.optimizer, Spec) else Spec(name, OPTIMIZERS[name])
 
     @property
     def rows_per_update(self) -> int | Literal["full"]:
@@ -200,6 +217,10 @@ class BudgetSpec(Section):
     )
     optimum: Annotated[float | None, NUMBER] = key(None, "The best loss, if you know it. It gives the gap.")
 
+    @property
+    def has_cap(self) -> bool:
+        return self.max_iterations is not None or self.max_epochs is not None
+
 
 class Config(BudgetSpec, SolverSpec, ProblemSpec, _Labels):
     """What the user asked for. None is a key that was not given, where that differs from any value."""
@@ -219,7 +240,7 @@ class Config(BudgetSpec, SolverSpec, ProblemSpec, _Labels):
     @property
     def is_standardized(self) -> bool:
         is_automatic = self.is_linear and self.standardize == "auto"
-        return isinstance(self.step_size, str) if is_automatic else self.standardize is True
+        return not isinstance(self.step_size, float) if is_automatic else self.standardize is True
 
     @property
     def starts_at_constant(self) -> bool:

@@ -25,7 +25,9 @@ from gdrun.errors import InputError
 _MOST_FAULTS = 20
 _FORMS = {form.__name__: form for form in FORMS}
 # How the refusal of a key begins when it takes the data or the problem to find the fault.
-_LATE_FAULT = re.compile(r"(start|predict|model|engine|expect\.parameters|stop\.gap):? (.*)", re.DOTALL)
+_LATE_FAULT = re.compile(
+    r"(start|optimizer|predict|model|engine|expect\.parameters|stop\.gap):? (.*)", re.DOTALL
+)
 # What other tools call a key.
 _OTHER_NAMES = {
     "step_size": ("lr", "learning_rate", "alpha", "eta", "eta0", "step", "rate"),

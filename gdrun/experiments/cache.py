@@ -30,6 +30,7 @@ from gdrun.solvers.kernels.engines import Meter
 from gdrun.solvers.reference import MOST_STEPS, Reference, find_minimum
 from gdrun.solvers.sampling import Order
 from gdrun.solvers.solver import EngineName
+from gdrun.solvers.start_search import STEPS, find_start
 
 _ROOM, _ENTRY_BYTES = 2**29, 2**20
 
@@ -49,6 +50,7 @@ class Cache:
         self._trainings = BoundedCache[tuple[Config, Training]](_ROOM, lambda entry: _size(entry[1].dataset))
         self._objectives = BoundedCache[tuple[Config, Objective]](_ROOM, lambda entry: _size(entry[1]))
         self._problems = BoundedCache[Problem](_ROOM, lambda problem: _size(problem.objective))
+        self._starts = BoundedCache[Floats](100, lambda _: 1)
         self._references = BoundedCache[tuple[Objective, Reference]](_ROOM, lambda entry: _size(entry[0]))
 
     def training(self, config: Config) -> Training:
@@ -71,6 +73,11 @@ class Cache:
         engine = engine if is_dear and self.runs else "numpy"
         key = objective, start.tobytes(), engine
         return self._problems.get(key, lambda: _problem(objective, start, engine))
+
+    def found_start(self, objective: Objective, seed: int) -> Floats:
+        assert isinstance(objective, ModelObjective)
+        with self.watch.aside("searching for a start", STEPS) as may_go_on:
+            return self._starts.get((objective, seed), lambda: find_start(objective, seed, may_go_on))
 
     def reference(self, objective: Objective, start: Floats) -> Reference:
         """Only a formula that is not quadratic may have a domain, and so needs a start. Any will do."""
@@ -115,6 +122,9 @@ def _choice(config: Config, data: TableData) -> Choice:
         features = features or tuple(name for name in config.model.variables if name not in config.start)
         optional = tuple(name for name in config.model.constants if name not in config.start)
         target = config.model.defines
+    elif isinstance(config.model, Formula):
+        features, target = features or (), config.model.defines
+        optional = (*config.model.variables, *config.model.constants)
     return Choice(data.target, features, data.exclude, data.missing, optional, target, _classifies(config))
 
 
@@ -152,7 +162,15 @@ def _objective(config: Config, training: Training | None) -> Objective:
         return CallableObjective(names, scaler, function, sign=sign)
     features = training.dataset.features
     if isinstance(config.model, Formula):
-        assert isinstance(start, dict)
+        if not isinstance(start, dict):
+            start = dict.fromkeys(
+                (name for name in config.model.variables if not spelling.match(name, features)), 0.0
+            )
+            if not 0 < len(start) < len(config.model.variables) or training.dataset.target in start:
+                raise InputError(
+                    "start: search needs a model with both parameters and columns, and without the target. "
+                    f"The columns are {spelling.listing(features, 8)}."
+                )
         if clash := next((name for name in start if name in features), None):
             raise InputError(
                 f"start: {clash} is a column of the data. Give the model's parameter another name."

@@ -14,6 +14,7 @@ from gdrun.experiments.executors import Executor
 from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.run import Finished, execute, record_of, scene_of
 from gdrun.experiments.watch import Watch
+from gdrun.options import Spec
 from gdrun.problems.endpoint import Optimum
 from gdrun.results.ranking import best_of, ranking, verdict
 from gdrun.results.records import ComparisonRecord
@@ -109,6 +110,7 @@ def _settings(plan: Plan) -> dict[str, Any]:
             **method["options"],
             **{key: method[key] for key in _METHOD_KEYS.split()},
         }
+        | (method["search_options"] if isinstance(config.step_size, Spec) else {})
         | {"stop": config.stop.given(), "start": start if isinstance(start, str) else plan.start.tolist()}
         | {"seed": config.seed, "repeats": config.repeats, "engine": method["engine"]}
     )

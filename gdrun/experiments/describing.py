@@ -17,6 +17,7 @@ from gdrun.problems.endpoint import Optimum
 from gdrun.problems.objectives import MOST_PARAMETERS
 from gdrun.results.store import names
 from gdrun.results.summary import AnalysisSummary, DataSummary, MethodSummary, OptimumSummary, ProblemSummary
+from gdrun.solvers.schedules import CONSTANT
 from gdrun.version import __version__
 
 VERSIONS = {"gdrun": __version__, "numpy": np.__version__}
@@ -60,19 +61,24 @@ def problem_summary(plan: Plan) -> ProblemSummary:
 def method_summary(plan: Plan) -> MethodSummary:
     config, method = plan.config, plan.method
     chosen = {
+        "optimizer": config.is_automatic,
+        "max_iterations": config.is_automatic and not config.has_cap,
         "step_size": config.step_size == "auto",
-        "schedule": config.schedule is None and method.schedule.definition.name != "constant",
+        "schedule": config.schedule is None and method.schedule != CONSTANT,
         "standardize": config.is_linear and config.standardize == "auto",
         "start": config.start is None and config.starts_at_constant,
         "engine": config.engine == "auto",
     }
-    options = ", ".join(f"{key} {value:g}" for key, value in method.schedule.options.items())
+    options = ", ".join(
+        f"{key} {value:g}" for key, value in method.schedule.options.items() if value or key != "warmup"
+    )
     return {
-        "optimizer": config.solver.name,
+        "optimizer": method.optimizer.name,
         "options": method.optimizer.options,
         "batch_size": "full" if method.batches.full else method.batches.size,
         "sampling": None if method.batches.full else method.batches.sampling,
         "step_size": method.step,
+        "search_options": method.search.options if method.search else {},
         "schedule": method.schedule.definition.name + (f" ({options})" if options else ""),
         "standardize": config.is_standardized,
         "gradient_noise": method.noise,
@@ -153,9 +159,13 @@ def resolved(plan: Plan) -> Config:
     chosen: dict[str, Any] = {"optimizer": config.solver, "batch_size": config.rows_per_update}
     chosen |= {"standardize": config.is_standardized, "engine": method.engine, "stop": plan.stop_in_force}
     chosen["start"] = "constant" if config.starts_at_constant else config.from_zero().start
+    if config.is_automatic:
+        # It stays so, since its replay must also reach the answer or fail.
+        kept = {"optimizer": "auto", "start": chosen["start"], "compare": None, "sweep": None}
+        return config.model_copy(update=kept | {"engine": method.engine})
     # From random starts, each repeat may choose its own step.
     if config.repeats == 1 or config.start != "random":
-        chosen |= {"step_size": method.step, "schedule": method.schedule}
+        chosen |= {"step_size": method.search or method.step, "schedule": method.schedule}
     if config.max_epochs is None:
         chosen["max_iterations"] = method.cap
     return config.model_copy(update=chosen | {"compare": None, "sweep": None})

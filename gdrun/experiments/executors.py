@@ -80,7 +80,8 @@ class LocalExecutor:
             group.plans.append(plan)
             # A smaller first group puts the jobs out of step, so one sums up while another descends.
             lanes = min(most if group.first else most / 2, _MOST_GROUP_SECONDS / (plan.cost + 1e-9))
-            if len(group.plans) >= lanes or plan.method.batches.full or not plan.is_worth_a_thread:
+            has_lanes = plan.method.traits.effort and not plan.method.batches.full
+            if len(group.plans) >= lanes or not has_lanes or not plan.is_worth_a_thread:
                 yield group
                 group = _Group(position + 1, [])
         if group.plans:

@@ -80,7 +80,8 @@ class Grid:
     @cached_property
     def _has_numeric_step(self) -> bool:
         steps = [step for key, values in self.axes.items() if split(key) == ("step_size",) for step in values]
-        return any(str(step).lower().replace("-", "_") not in ("auto", "none", *SEARCHES) for step in steps)
+        names = (str(step).lower().replace("-", "_") for step in steps if not isinstance(step, dict))
+        return any(name not in ("auto", "none", *SEARCHES) for name in names)
 
     def as_settings(self) -> dict[str, Any]:
         """A config that gives this sweep again: the first point's, with what the points change put back."""

@@ -15,21 +15,24 @@ from gdrun.errors import InputError
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.costs import Costs
 from gdrun.limits import require_memory
+from gdrun.options import Definition, Spec
 from gdrun.problems.endpoint import Optimum
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.problems.problem import Problem
 from gdrun.problems.training import Training
 from gdrun.solvers import checkpoints
+from gdrun.solvers.automatic import choose_optimizer
+from gdrun.solvers.line_searches import search_named
 from gdrun.solvers.monitor import Budget
 from gdrun.solvers.reference import Reference
 from gdrun.solvers.sampling import Batches, Stream, generator
 from gdrun.solvers.schedules import CONSTANT, COSINE
-from gdrun.solvers.solver import AutoStep, EngineName, Method
+from gdrun.solvers.solver import AutoStep, EngineName, Method, Optimizer, Traits
 from gdrun.solvers.stopping import StopRules
 
 DEFAULT_ITERATIONS, DEFAULT_EPOCHS, DEFAULT_RELATIVE_GRADIENT = 20_000, 100, 1e-10
-_DENSELY_WATCHED_CELLS, _MOST_FOR_A_STUDY = 20_000, 4000
+_DEFAULT_HESSIANS, _DENSELY_WATCHED_CELLS, _MOST_FOR_A_STUDY = 3000, 20_000, 4000
 # The iterations that a run under the default rule is taken to need, where only its cost is at stake.
 # On a function, many runs go on to the cap.
 _USUAL_ITERATIONS = {"search": 300, "step": 2000, "function": 10_000}
@@ -80,10 +83,11 @@ class Plan:
         return self.method.optimizer.definition.auto_step(self.problem, self.method)
 
     def step_limit(self, theta: Floats) -> float | None:
-        """Of the method in use, on all rows."""
-        stability = self.method.traits.stability
+        """Of the method in use, on all rows. Under `auto`, of the plain descent that a step would give."""
+        solver = self.config.solver
+        stability = solver.definition.traits.stability
         lipschitz = stability and self.is_analysed and self.problem.objective.lipschitz(theta)
-        return stability(*self.method.optimizer.values) / lipschitz if stability and lipschitz else None
+        return stability(*solver.values) / lipschitz if stability and lipschitz else None
 
     @property
     def is_analysed(self) -> bool:
@@ -96,8 +100,17 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
     original = objective = cache.objective(config, training)
     _check_names(config, original, training)
     batches = _batches(config, training)
-    cap, step = _cap(config, batches), _step_or_search(config, batches)
-    budget, start = _budget(config, original, batches, cap), _start(config, original.names)
+    optimizer = choose_optimizer(original, config.is_standardized) if config.is_automatic else config.solver
+    traits = optimizer.definition.traits
+    if refusal := traits.refusal and traits.refusal(original):
+        raise InputError(f"optimizer: {optimizer.name} {refusal}")
+    cap, search = _cap(config, traits, batches), _search(config, traits, batches)
+    budget = _budget(config, original, batches, cap)
+    start = (
+        cache.found_start(original, config.seed)
+        if config.start == "search"
+        else _start(config, original.names)
+    )
     # The engine must not hang on what is recorded, since the engines round differently.
     checks, height = 0 if batches.full else budget.watched.count(cap), batches.samples
     if isinstance(original, LinearObjective):
@@ -107,23 +120,21 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
         compress = original.size <= 32 if budget.is_screened else repays
         objective = original.variant(config.is_standardized, config.starts_at_constant, compress)
         start[0] += objective.scaler.offset
-    searches = isinstance(step, str)
-    usual = _USUAL_ITERATIONS["function" if config.function else "search" if searches else "step"]
-    effort = None if searches else config.solver.definition.traits.effort
+    usual = _USUAL_ITERATIONS["function" if config.function else "search" if search else "step"]
+    usual, effort = 50 if traits.finds_its_steps else usual, None if search else traits.effort
     costs = Costs(
         original, batches, height, min(cap, usual) if budget.stop.stationary else cap, checks, effort
     )
-    engine = _engine(config, costs, cache.runs * config.repeats)
+    engine = _engine(config, optimizer, costs, cache.runs * config.repeats)
     problem = cache.problem(objective, start, engine)
     reference = cache.reference(original, start) if _wants_optimum(config, original, cache) else Reference()
-    is_needed = not original.is_smooth and (searches or budget.stop.given)
+    is_needed = not original.is_smooth and (search or budget.stop.given)
     problem = replace(problem, optimum=cache.reference(original, start).optimum if is_needed else None)
     schedule, noise = config.schedule or CONSTANT, config.gradient_noise
-    method = Method(
-        config.solver, step or 0.0, schedule, batches, noise, cap, config.seed, engine, cache.orders
-    )
-    if step is None:
-        step, decays = config.solver.definition.auto_step(problem, method)
+    step = search.name if search else config.step_size if isinstance(config.step_size, float) else 0.0
+    method = Method(optimizer, step, search, schedule, batches, noise, cap, config.seed, engine, cache.orders)
+    if not step:
+        step, decays = optimizer.definition.auto_step(problem, method)
         method = replace(method, step=step, schedule=config.schedule or (COSINE if decays else CONSTANT))
     plan = Plan(config, training, original, start, problem, method, budget, reference, costs.seconds(engine))
     if config.stop.gap is None:
@@ -162,10 +173,11 @@ def _batches(config: Config, training: Training | None) -> Batches:
     return Batches(samples, size, config.sampling)
 
 
-def _cap(config: Config, batches: Batches) -> int:
+def _cap(config: Config, traits: Traits, batches: Batches) -> int:
     iterations, epochs = config.max_iterations, config.max_epochs
     if iterations is None and epochs is None:
-        iterations, epochs = (DEFAULT_ITERATIONS, None) if batches.full else (None, DEFAULT_EPOCHS)
+        most = _DEFAULT_HESSIANS if traits.forms_hessian else DEFAULT_ITERATIONS
+        iterations, epochs = (most, None) if batches.full else (None, DEFAULT_EPOCHS)
     caps = [] if iterations is None else [iterations]
     if epochs is not None:
         caps.append(int(batches.iterations(np.array(min(epochs, LARGEST_COUNT / batches.samples)))))
@@ -175,8 +187,9 @@ def _cap(config: Config, batches: Batches) -> int:
 def _budget(config: Config, objective: Objective, batches: Batches, cap: int) -> Budget:
     given: dict[str, Any] = config.stop.given() | {"every": _checkpoints(config.stop.every, batches)}
     stop = StopRules(**given | ({"loss": objective.sign * given["loss"]} if "loss" in given else {}))
-    if batches.full and not stop.given and config.max_iterations is None and config.max_epochs is None:
+    if batches.full and not stop.given and (config.is_automatic or not config.has_cap):
         stop = replace(stop, relative_gradient=DEFAULT_RELATIVE_GRADIENT, stationary=True)
+    stop = replace(stop, wants_minimum=config.is_automatic)
     is_large = isinstance(objective, DataObjective) and objective.rows.cells > _DENSELY_WATCHED_CELLS
     watched = checkpoints.automatic(cap, is_large and not batches.full)
     asked = _checkpoints(config.record_every, batches)
@@ -197,20 +210,16 @@ def _checkpoints(every: int | str | None, batches: Batches) -> checkpoints.Check
     return checkpoints.EveryEpoch(batches) if every == "epoch" else None
 
 
-def _step_or_search(config: Config, batches: Batches) -> float | str | None:
-    """None when a number is still to be chosen."""
-    if config.step_size != "auto":
-        return config.step_size
-    if config.schedule or config.gradient_noise or not batches.full:
-        return None
-    if config.is_linear and not config.names_a_method:
-        return "barzilai_borwein"  # someone who names no method wants the answer
-    traits = config.solver.definition.traits
-    return traits.search if traits.always_searches or not config.is_linear else None
+def _search(config: Config, traits: Traits, batches: Batches) -> Spec[Definition] | None:
+    step = config.step_size
+    if step != "auto":
+        return None if isinstance(step, float) else search_named(step) if isinstance(step, str) else step
+    is_steady = batches.full and not (config.schedule or config.gradient_noise)
+    return traits.search if is_steady and (traits.finds_its_steps or not config.is_linear) else None
 
 
-def _engine(config: Config, costs: Costs, runs: int) -> EngineName:
-    optimizer, engine = config.solver.definition, cast(EngineName, config.engine)
+def _engine(config: Config, chosen: Spec[Optimizer], costs: Costs, runs: int) -> EngineName:
+    optimizer, engine = chosen.definition, cast(EngineName, config.engine)
     if config.engine == "auto":
         may_compile = optimizer.traits.may_compile and not callable(config.function)
         engine = costs.quicker_engine(runs) if may_compile else "numpy"
@@ -219,7 +228,7 @@ def _engine(config: Config, costs: Costs, runs: int) -> EngineName:
             raise InputError(
                 "engine: numba cannot compile a Python function. Use a formula, or -s engine=numpy."
             )
-        optimizer.require_compilable(config.solver.values)
+        optimizer.require_compilable(chosen.values)
     return engine
 
 

@@ -122,15 +122,16 @@ def _reason(plan: Plan, descent: Descent, outcome: Outcome) -> str:
     by_epochs = epochs >= plan.budget.max_epochs or (plan.config.max_iterations != cap and not batches.full)
     limit = counted(min(epochs, plan.budget.max_epochs), "epoch") if by_epochs else counted(cap, "iteration")
     has_arrived = outcome.status == "converged"
-    ending = "reached a stationary point, to rounding" if has_arrived else "finds no better point"
+    ending = "a stationary point was reached, to rounding" if has_arrived else "no better point is found"
     return {
         "cap": f"the cap of {limit} was reached",
         "not_finite": "the next value was not finite",
         "blow_up": f"the loss worsened by over {number(BLOW_UP)} times the problem's scale",
         "running_away": "the loss is worse than at the start and still running away",
         "signal": "a signal asked it to stop",
+        "separable": "the loss has settled, but has no minimum",
         "plateau": "the loss does not respond to every parameter here",
-        "no_better_point": f"the line search {ending}",
+        "no_better_point": ending,
     }[outcome.cause]
 
 

@@ -98,7 +98,8 @@ def tune(plans: Sequence[Plan], executor: Executor) -> tuple[list[Config], list[
 def is_tunable(plan: Plan) -> bool:
     """An `auto` step is, unless it is a line search that the method comes with."""
     step = plan.config.step_size
-    return isinstance(step, float) or (step == "auto" and not plan.method.traits.always_searches)
+    is_open = isinstance(step, float) or (step == "auto" and not plan.method.traits.finds_its_steps)
+    return is_open and plan.method.traits.takes_step
 
 
 def _search_for(plan: Plan) -> _Search:

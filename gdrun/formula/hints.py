@@ -26,15 +26,13 @@ _SIGNS = {
     "½⅓⅔¼¾": "Write a fraction in brackets, such as (1/2).",
 }
 _FUNCTIONS = {
-    "ln": "log(x), which is the natural logarithm",
-    "log10": "log(x)/log(10)",
-    "lg": "log(x)/log(10)",
+    "lg": "log10(x)",
     "log2": "log(x)/log(2)",
     "arctan": "atan(x)",
+    "arcsin": "asin(x)",
+    "arccos": "acos(x)",
     "pow": "x^y",
     "relu": "max(x, 0)",
-    "sinh": "(exp(x) - exp(-x))/2",
-    "cosh": "(exp(x) + exp(-x))/2",
     "sum": "the terms out, with + between them",
 }
 

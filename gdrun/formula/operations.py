@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ import numpy as np
 
 if TYPE_CHECKING:
     from gdrun.formula.tape import Term
+
+# NumPy has none. The compiled engine puts `math.erf` in its place.
+ERF = np.vectorize(math.erf, [np.float64])
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,10 @@ def sigmoid(a: Any) -> Any:
     return 1.0 / (1.0 + np.exp(-a))
 
 
+def erf(a: Any) -> Any:
+    return ERF(a) * 1.0
+
+
 def equal(a: Any, b: Any) -> Any:
     return np.float64(a == b)
 
@@ -62,13 +70,25 @@ def _bell(a: Term) -> Term:
     return a.apply("sigmoid") * (-a).apply("sigmoid")
 
 
+def _arcsine_slope(a: Term) -> Term:
+    return 1.0 / ((-a + 1.0) * (a + 1.0)).apply("sqrt")
+
+
 FUNCTIONS = {
     "sin": Operation(np.sin, lambda result, a: [a.apply("cos")]),
     "cos": Operation(np.cos, lambda result, a: [-a.apply("sin")]),
     "tan": Operation(np.tan, lambda result, a: [result * result + 1.0]),
     "atan": Operation(np.arctan, lambda result, a: [1.0 / (a * a + 1.0)]),
+    "asin": Operation(np.arcsin, lambda result, a: [_arcsine_slope(a)], singular=True),
+    "acos": Operation(np.arccos, lambda result, a: [-_arcsine_slope(a)], singular=True),
+    "sinh": Operation(np.sinh, lambda result, a: [a.apply("cosh")], singular=True),
+    "cosh": Operation(np.cosh, lambda result, a: [a.apply("sinh")], singular=True),
+    "erf": Operation(erf, lambda result, a: [(-(a * a)).apply("exp") * (2 / math.sqrt(math.pi))]),
     "exp": Operation(np.exp, lambda result, a: [result], singular=True),
     "log": Operation(np.log, lambda result, a: [1.0 / a], singular=True),
+    "ln": Operation(np.log, lambda result, a: [1.0 / a], singular=True),
+    "log10": Operation(np.log10, lambda result, a: [1 / math.log(10) / a], singular=True),
+    "log1p": Operation(np.log1p, lambda result, a: [1.0 / (a + 1.0)], singular=True),
     "sqrt": Operation(np.sqrt, lambda result, a: [0.5 / result], singular=True),
     "abs": Operation(np.abs, lambda result, a: [a.apply("sign")]),
     "tanh": Operation(np.tanh, lambda result, a: [_bell(a * 2.0) * 4.0]),

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from gdrun.arrays import Floats
 from gdrun.formula.codegen import gradient_function, value_function
 from gdrun.formula.hessian import Hessian
 from gdrun.formula.interpreter import Instructions, encode
-from gdrun.formula.shape import is_smooth, shapes_in, split_quadratic
+from gdrun.formula.shape import is_smooth, poles, shapes_in, split_quadratic
 from gdrun.formula.tape import Input, Step, adjoints, needed_for, record
 
 
@@ -67,6 +68,17 @@ class Program:
     def instructions(self) -> Instructions:
         """The same work as a table, for a formula that `is_long`."""
         return encode(self._result, self._gradient)
+
+    def region(self, p: Floats) -> list[float]:
+        """Differs between two points that a pole parts. For a formula without columns."""
+        factors, angles = self._poles
+        return [np.sign(each(p, None)) for each in factors] + [
+            np.floor(each(p, None) / np.pi + 0.5) for each in angles
+        ]
+
+    @cached_property
+    def _poles(self) -> list[list[Callable[..., Any]]]:
+        return [list(map(value_function, terms)) for terms in poles(self._result)]
 
     @property
     def is_long(self) -> bool:

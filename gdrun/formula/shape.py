@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from gdrun.formula.tape import Term, needed_for
 
+_LOGARITHMS = ("log", "ln", "log10")
+
 
 class Shape(NamedTuple):
     degree: float = math.inf  # as a polynomial
@@ -37,6 +39,22 @@ def is_smooth(result: Term) -> bool:
         return term.varies and term.operation in ("abs", "min", "max", "sqrt")
 
     return not any(map(has_kink, needed_for([result])))
+
+
+def poles(result: Term) -> tuple[list[Term], list[Term]]:
+    """The factors of its denominators, which change sign at a pole, and the angles of its tangents."""
+    terms = [term for term in needed_for([result]) if term.varies]
+    waiting = [term.operands[1] for term in terms if term.operation == "divide"]
+    waiting += [
+        term.operands[0] for term in terms if term.operation == "power" and (term.operands[1].number or 0) < 0
+    ]
+    factors: dict[Term, None] = {}
+    while waiting:
+        if (term := waiting.pop()).varies and term not in factors:
+            factors[term] = None
+            waiting += term.operands if term.operation == "multiply" else []
+            waiting += term.operands[:1] if term.operation in ("power", "square", "abs") else []
+    return list(factors), [term.operands[0] for term in terms if term.operation == "tan"]
 
 
 def split_quadratic(result: Term) -> tuple[Term, Term]:
@@ -72,7 +90,7 @@ def shapes_in(result: Term) -> dict[Term, Shape]:
 
 def _is_entropy(a: Term, b: Term) -> bool:
     """Whether a · b is u · log(u)."""
-    return any(log.operation == "log" and log.operands[0] is other for log, other in ((a, b), (b, a)))
+    return any(log.operation in _LOGARITHMS and log.operands[0] is other for log, other in ((a, b), (b, a)))
 
 
 def _constant(number: float) -> Shape:
@@ -123,6 +141,10 @@ def _exp(a: Shape) -> Shape:
     return Shape(convex=a.convex, nonnegative=True, log_convex=a.convex, root_convex=a.convex)
 
 
+def _log(a: Shape) -> Shape:
+    return Shape(convex=a.log_convex, concave=a.concave)
+
+
 def _power(base: Shape, exponent: Shape) -> Shape:
     if exponent.number is not None and math.isfinite(exponent.number):
         return _fixed_power(base, exponent.number)
@@ -164,7 +186,9 @@ _RULES: dict[str, Callable[..., Shape]] = {
     "square": lambda a: _fixed_power(a, 2),
     "sqrt": lambda a: _fixed_power(a, 0.5),
     "exp": _exp,
-    "log": lambda a: Shape(convex=a.log_convex, concave=a.concave),
+    **dict.fromkeys(_LOGARITHMS, _log),
+    "log1p": _log,
+    "cosh": lambda a: _add(_exp(a), _exp(_negate(a))),
     "abs": _abs,
     "max": _max,
     "min": lambda *operands: _negate(_max(*map(_negate, operands))),

@@ -11,13 +11,14 @@ import numpy as np
 
 from gdrun.arrays import Floats
 from gdrun.problems.curvature import Curvature
+from gdrun.problems.kinks import is_kinked_minimum
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
 
 EndpointKind = Literal["not_stationary", "minimum", "maximum", "saddle", "flat"]
 
 # Distances, as shares of a parameter's scale.
-ARRIVED, STATIONARY, FAR = 1e-6, 1e-3, 1e-2
+EXACT, ARRIVED, STATIONARY, FAR = 1e-8, 1e-6, 1e-3, 1e-2
 _MOST_STEPS = 100
 
 
@@ -47,11 +48,10 @@ class Endpoint(NamedTuple):
     def is_stationary(self) -> bool:
         return self.kind != "not_stationary"
 
-    @property
-    def has_arrived(self) -> bool:
+    def has_arrived(self, is_strict: bool) -> bool:
         """Whether a run that stops by default may stop here. Where digits come quickly, it asks for more."""
-        is_exact = self.kind != "minimum" or self.distance <= ARRIVED or self.is_degenerate
-        return self.is_stationary and is_exact and not self.plateau
+        is_exact = self.distance <= EXACT if is_strict else self.distance <= ARRIVED or self.is_degenerate
+        return self.is_stationary and (is_exact or self.kind != "minimum") and not self.plateau
 
 
 ON_A_SLOPE = Endpoint("not_stationary", math.inf)
@@ -63,6 +63,10 @@ def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum 
     theta, start = (objective.scaler.move(point, home.scaler) for point in (theta, start))
     if optimum is None or optimum.parameters is None:
         found = _by_newton(home, theta, start)
+        if not (found.is_stationary or home.is_smooth):
+            sizes = np.where(np.abs(theta) > 1e-9 * np.abs(start), np.abs(theta), np.abs(start))
+            if is_kinked_minimum(home, theta, np.where(sizes > 1e-12, sizes, 1.0), STATIONARY):
+                found = Endpoint("minimum", nearest=theta)
         return ON_A_SLOPE if found.is_stationary and objective.disagreement(theta) else found
     known = _measured(home, theta, home.scaler.from_original(optimum.parameters), start)[0]
     if optimum.unique or known.is_stationary:
@@ -72,10 +76,23 @@ def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum 
     return Endpoint("minimum") if is_lowest else _by_newton(home, theta, start)
 
 
+def has_lower_neighbour(objective: Objective, theta: Floats, start: Floats) -> bool:
+    """All that is tested without a Hessian: a little further the same way, and a few moves at random."""
+    sizes, loss = np.maximum(np.abs(theta), np.abs(start)), objective.loss_at(theta)
+    moves = np.random.default_rng(0).standard_normal((2, len(theta))) * np.where(sizes > 0, sizes, 1.0)
+    moves = STATIONARY * np.vstack([theta - start, moves])
+    return bool((_changes(objective, theta, moves, loss, objective.rounding(theta, loss)) < 0).any())
+
+
 def _by_newton(objective: Objective, theta: Floats, start: Floats) -> Endpoint:
     nearest, (loss, gradient) = theta, objective.loss_and_gradient(theta)
     if objective.is_nonnegative and not objective.is_smooth and loss <= objective.rounding(theta, loss):
         return Endpoint("minimum", nearest=theta)
+    if objective.kind == "function":
+        # Newton's steps never reach a flat bottom at 0, and rounding hides its curvature on the way.
+        zeroed = theta * (np.abs(theta) > 1e-9 * np.where(start, np.abs(start), np.abs(start).max()))
+        if objective.loss_at(zeroed) <= loss + objective.rounding(theta, loss):
+            nearest, gradient = zeroed, objective.loss_and_gradient(zeroed)[1]
     for steps in range(_MOST_STEPS):
         curvature = objective.curvature(nearest)
         move = curvature.newton_step(gradient)
@@ -160,11 +177,19 @@ def _classified(
         return found._replace(kind="flat", plateau=plateau)
     moves = STATIONARY * flat / np.abs(flat / scales).max(axis=1, keepdims=True)
     if _slopes_where_flat(objective, curvature, gradient, moves, 4 * rounding):
-        return ON_A_SLOPE
+        # Beside the bottom of x⁴ + y², the curvature of x is lost to rounding, but nothing is left to gain.
+        may_be_zero = (
+            objective.kind == "function" and objective.is_nonnegative and curvature.values.max() > 1e-290
+        )
+        is_pit = (
+            may_be_zero and (_changes(objective, point, moves, 1e6 * loss, rounding, curvature) > 0).all()
+        )
+        return found._replace(is_degenerate=True) if is_pit else ON_A_SLOPE
     changes = _along_the_floor(objective, curvature, point, moves, loss, rounding)
-    level = flat[(changes[: len(flat)] == 0).all(axis=1) & (np.count_nonzero(flat, axis=1) == 1)]
-    # A smooth formula is level along a parameter only where its numbers have underflowed.
+    # A smooth formula is level along a parameter, even to one side, only where its numbers have underflowed.
     is_analytic = objective.kind == "function" and objective.is_smooth and not objective.is_quadratic
+    level_sides = (changes[: len(flat)] == 0).sum(axis=1)
+    level = flat[(level_sides > (not is_analytic)) & (np.count_nonzero(flat, axis=1) == 1)]
     if objective.is_convex and not (len(level) and is_analytic):
         is_level = (changes == 0).any() or (len(flat) and objective.kind == "linear")
         is_isolated = False if is_level else True if len(flat) <= 1 else None
@@ -188,7 +213,8 @@ def _classified(
     # A fit's level valley may lead to a better one further on, unless nothing is left to gain.
     is_sure = objective.kind == "function" or loss <= rounding or (len(point) == 1 and changes.all())
     is_zero = objective.is_nonnegative and loss <= rounding and signs
-    if not len(flat) or is_zero or (is_sure and (changes >= 0).all() and not len(level)):
+    is_redundant = len(flat) <= objective.redundancy and not len(level)
+    if not len(flat) or is_zero or is_redundant or (is_sure and (changes >= 0).all() and not len(level)):
         return found._replace(is_isolated=True if not len(flat) else None)
     return found._replace(kind="flat", plateau=tuple(np.abs(level).argmax(axis=1).tolist()))
 
@@ -200,7 +226,9 @@ def _slopes_where_flat(
     if isinstance(objective, LinearObjective):
         # The logistic loss curves at every score. Where it seems not to, weights are growing for ever.
         return is_steep or bool(len(moves) and objective.loss.definition.classifies and not objective.l2)
-    return is_steep or bool(gradient.any() and not curvature.values.any())
+    most = np.abs(curvature.values).max(initial=0.0)
+    # Far out on a tail, the slope underflows before the curvature does.
+    return is_steep or bool(most < 1e-290 and (most or gradient.any()))
 
 
 def _plateau(objective: Objective, point: Floats, scales: Floats) -> tuple[int, ...]:
@@ -211,7 +239,8 @@ def _plateau(objective: Objective, point: Floats, scales: Floats) -> tuple[int, 
 
     def dies_away(j: int) -> bool:
         move = STATIONARY * scales * (np.arange(len(point)) == j)
-        return not min(objective.sensitivities(point + each)[0][j] for each in (move, -move)) > effect[j] / 10
+        beside = np.fmin(*(objective.sensitivities(point + each)[0][j] for each in (move, -move)))
+        return not beside > effect[j] / 10
 
     return tuple(filter(dies_away, np.flatnonzero(np.abs(point) < scales / 10).tolist()))
 

@@ -18,16 +18,18 @@ class Loss(Definition):
     quadratic: bool
     # True when the target is a class, and a prediction is its probability.
     classifies: bool
+    # True when it is straight in places, so that a row's curvature comes and goes.
+    piecewise: bool
 
 
 LOSSES: dict[str, Loss] = {}
 
 
 def loss(
-    *, lipschitz: float, quadratic: bool = False, classifies: bool = False
+    *, lipschitz: float, quadratic: bool = False, classifies: bool = False, piecewise: bool = False
 ) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        LOSSES[function.__name__] = Loss(function, lipschitz, quadratic, classifies)
+        LOSSES[function.__name__] = Loss(function, lipschitz, quadratic, classifies, piecewise)
         return function
 
     return register
@@ -58,7 +60,7 @@ def logistic(score: Values, target: Values) -> Terms:
     return np.maximum(error, 0.0) + np.log1p(odds), slope, odds * inverse * inverse
 
 
-@loss(lipschitz=1.0)
+@loss(lipschitz=1.0, piecewise=True)
 def huber(score: Values, target: Values, *, delta: Positive = 1.0) -> Terms:
     """r²/2 up to |r| = δ and δ(|r| − δ/2) beyond, so that outliers pull less."""
     residual = score - target

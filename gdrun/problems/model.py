@@ -1,13 +1,14 @@
 """Models: from parameters and rows of features to predictions, and the objective of a formula model."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from gdrun.arrays import Floats, Matrix
+from gdrun.arrays import EPSILON, Floats, Matrix
 from gdrun.errors import InputError
 from gdrun.formula import Formula, Program
+from gdrun.problems.curvature import Curvature
 from gdrun.problems.losses import probability
 from gdrun.problems.objectives import DataObjective
 
@@ -65,6 +66,44 @@ class ModelObjective(DataObjective):
         slope = self.loss(self.scores(theta, x)[0], y)[1]
         return super()._hessian_sum(theta, x, y) + self.formula.hessian(theta, x.T, slope)
 
+    def curvature(self, theta: Floats) -> Curvature:
+        """Of a model that is linear in its parameters, from the factor: a Hessian squares its condition."""
+        if not self.is_quadratic:
+            return super().curvature(theta)
+        lengths, singular, right = _decomposed(self.linearized(theta)[:, :-1])
+        is_seen = singular > 1e-13
+        return Curvature(
+            is_seen.astype(np.float64), (right / np.where(is_seen, singular, 1.0)[:, None] / lengths).T
+        )
+
+    @cached_property
+    def _sample(self) -> Matrix:
+        return self.rows.spread(64 + 4 * self.size)[0]
+
+    def resolution_at(self, theta: Floats) -> float:
+        """A score may be a small difference of large terms."""
+        if self.loss.definition.classifies:
+            return 0.0
+        terms = np.abs(self.scores(theta, self._sample)[1]) @ np.abs(theta)
+        return max(self.resolution, EPSILON * float(np.nan_to_num(terms.mean(), posinf=0.0)))
+
+    @cached_property
+    def redundancy(self) -> int:
+        """From the Jacobian's rank at ordinary points, on the data's rows and on ordinary ones."""
+        chance, rank = np.random.default_rng(0), 0
+        for spread in (0.5, 1.0, 2.0, 4.0):
+            for x in (self._sample, chance.uniform(0.1, 3, (len(self._sample), self.rows.width))):
+                derivatives = self.scores(np.exp(spread * chance.uniform(-1, 1, self.size)), x)[1]
+                if np.isfinite(np.linalg.norm(derivatives)):
+                    rank = max(rank, int((_decomposed(derivatives)[1] > 1e-13).sum()))
+        return self.size - rank if rank and not self.penalty.any() else 0
+
+    def is_separated_by(self, theta: Floats) -> bool:
+        """Whether every row is on its own side beyond doubt."""
+        if not self.loss.definition.classifies or self.penalty.any():
+            return False
+        return self.loss_at(theta) * len(self.rows) < 1e-9
+
     def sensitivities(self, theta: Floats) -> tuple[Floats, Floats]:
         def sums(x: Matrix, y: Floats) -> Floats:
             derivatives = self.scores(theta, x)[1]
@@ -81,3 +120,11 @@ class ModelObjective(DataObjective):
     @property
     def is_quadratic(self) -> bool:
         return self.is_convex and self.loss.definition.quadratic
+
+
+def _decomposed(matrix: Floats) -> tuple[Floats, Floats, Floats]:
+    """The columns' lengths; and with those divided out, a singular value and vector for each column."""
+    lengths = np.linalg.norm(matrix, axis=0)
+    lengths[lengths == 0] = 1.0
+    _, singular, right = np.linalg.svd(np.vstack([matrix / lengths, np.zeros((len(lengths),) * 2)]), False)
+    return lengths, singular, right

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from gdrun.arrays import EPSILON, Floats, Integers, Matrix
-from gdrun.data.rows import Rows
+from gdrun.data.rows import Blocks, Rows
 from gdrun.formula import Program
 from gdrun.options import Spec
 from gdrun.problems.curvature import Curvature
@@ -64,6 +64,18 @@ class Objective(ABC):
         most = self.extreme_curvatures(theta)[1] if self.has_cheap_hessian else 0.0
         return most if most > 0 else 0.0
 
+    def region(self, theta: Floats) -> list[float]:
+        """Differs between two points that a pole of a function parts. A loss only rises at its poles."""
+        return self.formula.region(theta) if self.formula and self.kind == "function" else []
+
+    def is_separated_by(self, theta: Floats) -> bool:
+        return False
+
+    @property
+    def redundancy(self) -> int:
+        """How many parameters a model has too many, as a·b·x has one."""
+        return 0
+
     def disagreement(self, theta: Floats) -> str | None:
         """In words, a slope that a user gave and that is not that of their function."""
         return None
@@ -109,6 +121,14 @@ class Objective(ABC):
     def is_smooth(self) -> bool:
         return self.formula is not None and self.formula.is_smooth
 
+    @property
+    def is_least_squares(self) -> bool:
+        return False
+
+    @property
+    def has_kinks(self) -> bool:
+        return self.formula is not None and not self.formula.is_smooth
+
 
 @dataclass(frozen=True, eq=False)
 class DataObjective(Objective):
@@ -126,6 +146,10 @@ class DataObjective(Objective):
     @abstractmethod
     def sensitivities(self, theta: Floats) -> tuple[Floats, Floats]:
         """For each parameter, the root mean square of the scores' derivatives, and their deviation."""
+
+    @property
+    def is_least_squares(self) -> bool:
+        return self.loss.definition.quadratic
 
     def held_out(self, rows: Rows) -> "DataObjective":
         """The loss on other rows, without the penalty."""
@@ -160,6 +184,26 @@ class DataObjective(Objective):
         score, derivatives = self.scores(theta, batch)
         slope = self.loss(score, self.rows.y[indices])[1]
         np.add(slope @ derivatives / len(indices), self.penalty * theta, out=gradient)
+
+    def on_batch(self, indices: Integers, theta: Floats) -> tuple[float, Floats]:
+        gradient, sums = np.empty_like(theta), self._sums(theta, self.rows.x[indices], self.rows.y[indices])
+        return self.penalized(sums / len(indices), theta, gradient), gradient
+
+    def linearized(self, theta: Floats) -> Floats:
+        """For a squared loss, a few rows [J r]: the linearized model's loss is ‖J · move + r‖² / 2."""
+
+        def fold(blocks: Blocks) -> Floats:
+            rows: Floats = np.empty((0, self.size + 1))
+            for x, y in blocks:
+                scores, derivatives = self.scores(theta, x)
+                rows = np.asarray(
+                    np.linalg.qr(np.vstack([rows, np.column_stack([derivatives, scores - y])]), "r")
+                )
+            return rows * math.sqrt(self.loss.definition.lipschitz / len(self.rows))
+
+        root = np.sqrt(self.penalty)
+        penalty = np.column_stack([np.diag(root), root * theta])[root > 0]
+        return np.vstack([*self.rows.map_stripes(fold, least_rows=2 * self.size), penalty])
 
     def _hessian_sum(self, theta: Floats, x: Matrix, y: Floats, basis: Floats | None = None) -> Floats:
         score, derivatives = self.scores(theta, x)
@@ -198,11 +242,15 @@ class DataObjective(Objective):
         mean, variance = self.rows.target_moments
         return 8 * EPSILON * math.hypot(mean, math.sqrt(variance))
 
+    def resolution_at(self, theta: Floats) -> float:
+        return self.resolution
+
     def rounding(self, theta: Floats, loss: float) -> float:
         slope = math.sqrt(2 * loss * self.loss.definition.lipschitz / self.straightness(loss))
+        resolution = self.resolution_at(theta)
         # The rows' errors have either sign, so they average out to first order.
-        errors = slope / math.sqrt(len(self.rows)) + self.resolution * self.loss.definition.lipschitz
-        return self.resolution * errors + 64 * EPSILON * loss
+        errors = slope / math.sqrt(len(self.rows)) + resolution * self.loss.definition.lipschitz
+        return resolution * errors + 64 * EPSILON * loss
 
     @cached_property
     def is_small(self) -> bool:

@@ -1,14 +1,14 @@
 """What a solver sees of an objective: its values and derivatives, each counted as work."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gdrun.arrays import Floats
+from gdrun.arrays import Floats, Integers
 from gdrun.problems.curvature import Curvature
-from gdrun.problems.endpoint import Endpoint, Optimum, locate
-from gdrun.problems.objectives import Objective
+from gdrun.problems.endpoint import ON_A_SLOPE, Endpoint, Optimum, has_lower_neighbour, locate
+from gdrun.problems.objectives import DataObjective, Objective
 
 Evaluate = Callable[[Floats], tuple[float, Floats]]
 
@@ -33,6 +33,9 @@ class Problem:
     optimum: Optimum | None = None
     # Passes over the data so far. A Hessian counts as one, and no shortcut of an engine changes that.
     epochs: float = 0.0
+    # For `sample`: the rows of each batch in turn, and what draws the noise.
+    batches: Iterator[Integers] | None = None
+    noise: Callable[[], Floats] | None = None
 
     @classmethod
     def of(cls, objective: Objective, theta: Floats, evaluate: Evaluate | None = None) -> "Problem":
@@ -50,10 +53,27 @@ class Problem:
         self.epochs += 1
         return self.objective.curvature(theta)
 
+    def linearized(self, theta: Floats) -> Floats:
+        assert isinstance(self.objective.compact, DataObjective)
+        self.epochs += 1
+        return self.objective.compact.linearized(theta)
+
+    def sample(self, point: "Point") -> tuple[float, Floats]:
+        """The loss and gradient of the next batch, with any noise."""
+        if self.batches and isinstance(self.objective, DataObjective):
+            rows = next(self.batches)
+            self.epochs = round(self.epochs * len(self.objective.rows) + len(rows)) / len(self.objective.rows)
+            loss, gradient = self.objective.on_batch(rows, point.theta)
+        else:
+            loss, gradient = point.loss, point.gradient
+        return loss, gradient + self.noise() if self.noise else gradient
+
     def locate(self, theta: Floats) -> Endpoint:
         """Not counted, since no method steers by it."""
-        can_tell = self.objective.has_cheap_hessian
-        return locate(self.objective, theta, self.start.theta, self.optimum) if can_tell else Endpoint(None)
+        objective, start = self.objective, self.start.theta
+        if objective.has_cheap_hessian:
+            return locate(objective, theta, start, self.optimum)
+        return ON_A_SLOPE if has_lower_neighbour(objective, theta, start) else Endpoint(None)
 
 
 @dataclass(eq=False, slots=True)

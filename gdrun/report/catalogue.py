@@ -26,7 +26,7 @@ def catalogue() -> dict[str, list[Entry]]:
         "optimizers": [_entry(name, each, PLAIN_NAMES.get(name)) for name, each in OPTIMIZERS.items()],
         "losses": [_entry(name, each) for name, each in LOSSES.items()],
         "schedules": [_entry(name, each) for name, each in SCHEDULES.items()],
-        "line searches": [Entry(name, str(search.__doc__)) for name, search in SEARCHES.items()],
+        "line searches": [_entry(name, each) for name, each in SEARCHES.items()],
     }
 
 

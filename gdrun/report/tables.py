@@ -35,6 +35,9 @@ def trace(record: RunRecord, wanted: int | None = None) -> tuple[list[TableColum
     if trace.validation_loss is not None:
         columns.append(_numbers("validation", trace.validation_loss[rows].tolist(), 7))
     columns.append(_numbers("gradient", trace.gradient_norm[rows].tolist(), 4))
+    method = record.summary["method"]
+    if isinstance(method["step_size"], str) or len(set(trace.step_size.tolist())) > 1:
+        columns.append(_numbers("step", [None, *trace.step_size[rows[1:]].tolist()], 4))
     return columns, [
         _numbers(name, trace.parameters[rows, j].tolist()) for j, name in enumerate(trace.names[:24])
     ]

@@ -9,6 +9,7 @@ import numpy as np
 from gdrun.arrays import Integers
 from gdrun.results import ranking
 from gdrun.results.summary import CheckSummary, ComparisonSummary, RunSummary, SweepSummary
+from gdrun.solvers.solver import OPTIMIZERS
 from gdrun.spelling import listing
 from gdrun.wording import counted
 from gdrun.wording import number as number
@@ -30,14 +31,28 @@ def verdict(summary: SweepSummary | ComparisonSummary) -> str:
     return ranking.verdict(summary["runs"], summary["best"], summary["reason"])
 
 
+def _in_brackets(options: dict[str, float]) -> str:
+    listed = ", ".join(f"{key} {number(value)}" for key, value in options.items())
+    return listed and f" ({listed})"
+
+
 def describe_method(summary: RunSummary | CheckSummary) -> str:
     method, step = summary["method"], summary["method"]["step_size"]
-    options = ", ".join(f"{key} {number(value)}" for key, value in method["options"].items())
-    parts = [method["optimizer"] + (f" ({options})" if options else "")]
+    is_chosen, optimizer = "optimizer" in method["automatic"], OPTIMIZERS.get(method["optimizer"])
+    options = {key: value for key, value in method["options"].items() if value or not is_chosen}
+    parts = ["auto: " * is_chosen + method["optimizer"] + _in_brackets(options)]
     if method["sampling"]:
         parts.append(f"batch {method['batch_size']}, {method['sampling'].replace('_', ' ')}")
-    automatic = " (auto)" * ("step_size" in method["automatic"])
-    parts.append((f"{step} step" if isinstance(step, str) else f"step {number(step)}") + automatic)
+    automatic = " (auto)" * ("step_size" in method["automatic"] and not is_chosen)
+    if isinstance(step, str):
+        given = {} if "step_size" in method["automatic"] else method.get("search_options", {})
+        parts.append(
+            f"{step} step{automatic}{_in_brackets({key: each for key, each in given.items() if each})}"
+        )
+    elif not (
+        optimizer and optimizer.traits.finds_its_steps and step == 1 and optimizer.traits.search is None
+    ):
+        parts.append(f"step {number(step)}{automatic}")
     if method["schedule"] != "constant":
         parts.append(f"schedule {method['schedule']}")
     if method["gradient_noise"]:

@@ -46,6 +46,10 @@ def _within(name: str, value: float | None, bounds: Bounds) -> Check:
     }
 
 
-def is_unexpected_divergence(summary: RunSummary) -> bool:
+def has_failed(summary: RunSummary) -> bool:
+    """Whether it diverged, or `optimizer: auto` missed the answer, and `expect` did not ask for that."""
+    status, automatic = summary["status"], summary["method"]["automatic"]
+    has_stalled = status == "stalled" and "optimizer" in automatic and summary["cause"] != "separable"
+    has_missed = has_stalled or (status == "capped" and "max_iterations" in automatic)
     was_asked_for = any(check["name"] == "status" and check["passed"] for check in summary["checks"])
-    return summary["status"] == "diverged" and not was_asked_for
+    return (status == "diverged" or has_missed) and not was_asked_for

@@ -33,6 +33,7 @@ class MethodSummary(TypedDict):
     batch_size: int | Literal["full"]
     sampling: str | None
     step_size: float | str
+    search_options: NotRequired[dict[str, float]]
     schedule: str
     standardize: bool
     gradient_noise: float

@@ -1,4 +1,4 @@
 """Solvers make iterates, and a monitor judges them."""
 
-import gdrun.solvers.rules  # isort: skip
-import gdrun.solvers.newton  # noqa: F401  (each registers its optimizers, in the order of listings)
+# Each registers its optimizers, in the order of listings.
+from gdrun.solvers import rules, polyak, quasi_newton, newton, least_squares  # noqa: F401, I001

@@ -19,6 +19,7 @@ from gdrun.solvers.kernels.engines import prepare
 from gdrun.solvers.kernels.loops import full_batch_loop, sampled_loop, single_row_loop
 from gdrun.solvers.line_searches import Search
 from gdrun.solvers.sampling import Order, Stream, generator, orders
+from gdrun.solvers.schedules import CONSTANT, factors
 from gdrun.solvers.solver import OPTIMIZERS, UNMEASURED, AutoStep, Iterates, Method, Optimizer, Solver, Traits
 from gdrun.solvers.updates import UpdateRule
 from gdrun.solvers.whole_vector import Stepwise
@@ -32,7 +33,7 @@ _ONES, _NO_ITERATIONS = np.ones(_BLOCK_NUMBERS), np.arange(0)
 @dataclass(frozen=True, eq=False)
 class Rule(UpdateRule, Optimizer):
     def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
-        if isinstance(methods[0].step, str):
+        if methods[0].search:
             return Stepwise(_steepest_descent, problem, methods[0])
         solver = (_FullBatch if methods[0].batches.full else _Sampled)(self, problem, methods)
         solver.advance(0, _NO_ITERATIONS)
@@ -113,9 +114,9 @@ class _FirstOrder(Solver):
 
     def _factors(self, count: int) -> Floats:
         schedule, k = self._method.schedule, self._done
-        if schedule.name == "constant":
+        if schedule == CONSTANT:
             return _ONES[:count]
-        return np.asarray(schedule(np.arange(k, k + count, dtype=float), self._method.cap))
+        return factors(schedule, np.arange(k, k + count, dtype=float), self._method.cap)
 
     def _noise(self, count: int) -> Floats:
         if self._chance is None:

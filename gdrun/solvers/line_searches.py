@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gdrun.arrays import Floats
+from gdrun.options import Count, Definition, NonNegative, Share, Spec
 from gdrun.problems.problem import Point
+from gdrun.solvers.schedules import factors
 from gdrun.solvers.solver import Method
 
-_SUFFICIENT_DECREASE = 1e-4
 _ROUNDING = 1e-13
 _LONGEST = 1e308
 
@@ -27,11 +28,13 @@ class Search(ABC):
 
 class FixedStep(Search):
     def __init__(self, method: Method) -> None:
-        step, cap = float(method.step), method.cap
-        self._steps = (step * float(method.schedule(np.float64(k), cap)) for k in range(cap))
+        self.step = step = float(method.step)
+        self._steps = (
+            step * float(factors(method.schedule, np.array(k), method.cap)) for k in range(method.cap)
+        )
 
     def __call__(self, point: Point, direction: Floats, natural: float | None = None) -> Point:
-        self.step = next(self._steps)
+        self.step = next(self._steps) * (1.0 if natural is None else natural)
         return point.problem.at(point.theta + self.step * direction)
 
 
@@ -46,10 +49,13 @@ class _Trial(NamedTuple):
 class _Line:
     def __init__(self, origin: Point, direction: Floats) -> None:
         self.origin, self.direction, self.slope = origin, direction, float(origin.gradient @ direction)
+        self._region = origin.problem.objective.region(origin.theta)
 
     def at(self, step: float) -> _Trial:
         origin = self.origin
         point = origin.problem.at(origin.theta + step * self.direction)
+        if origin.problem.objective.region(point.theta) != self._region:
+            return _Trial(step, point, math.inf, math.inf)
         change, slope = point.loss - origin.loss, float(point.gradient @ self.direction)
         if point.loss == -math.inf:
             slope = 0.0
@@ -60,24 +66,24 @@ class _Line:
             change = step * (slope + self.slope) / 2 if (point.theta != origin.theta).any() else math.nan
         return _Trial(step, point, change, slope)
 
-    def halve(self, step: float, slack: float = 0.0) -> _Trial | None:
-        """Until Armijo's condition holds, with `slack` for a rise along a parabola."""
+    def backtrack(self, step: float, shrink: float, c1: float, slack: float = 0.0) -> _Trial | None:
+        """Until Armijo's condition holds, with `slack` for a rise."""
         while step > 0 and not math.isnan((trial := self.at(step)).change):
-            # The next steps undo an overshoot in a bowl. Across a V they would wander.
-            is_parabola = abs(trial.change - step * (trial.slope + self.slope) / 2) <= 0.1 * abs(trial.change)
-            if trial.change <= slack * is_parabola + _SUFFICIENT_DECREASE * step * self.slope:
+            if trial.change <= slack + c1 * step * self.slope:
                 return trial
-            step /= 2
+            step *= shrink
         return None
 
     def bracket(self, step: float, c1: float, c2: float, width: float) -> _Trial | None:
         """Secant steps on the slope, until Wolfe's strong conditions hold or the bracket is `width` wide."""
         low = last = _Trial(0.0, self.origin, 0.0, self.slope)
-        high = math.inf
+        high, objective = math.inf, self.origin.problem.objective
+        # Past a kink the slope never eases: the weak conditions let a method learn of its far side.
+        steepest = math.inf if c1 and objective.has_kinks else -c2 * self.slope
         for attempt in range(2200):  # enough to cross every float
             trial = self.at(step)
             is_too_long = trial.change >= c1 * step * self.slope
-            if trial.change < 0 and not is_too_long and abs(trial.slope) <= -c2 * self.slope:
+            if trial.change < 0 and not is_too_long and c2 * self.slope <= trial.slope <= steepest:
                 return trial
             low, high = (low, step) if is_too_long or trial.slope > 0 else (trial, high)
             if high - low.step <= width * low.step or low.step > 1e300:
@@ -92,7 +98,8 @@ class _Line:
 class LineSearch(Search):
     """Gives up once neither the loss nor the gradient has improved for long."""
 
-    def __init__(self) -> None:
+    def __init__(self, initial: float = 0.0) -> None:
+        self._initial = initial
         self._guess, self._steps, self._idle, self._least_norm = 0.0, 0, 0, math.inf
 
     @abstractmethod
@@ -102,10 +109,10 @@ class LineSearch(Search):
         return found.step
 
     def __call__(self, point: Point, direction: Floats, natural: float | None = None) -> Point | None:
-        if not direction.any() or self._idle > (1 if natural else 30 + self._steps / 4):
+        line, patience = _Line(point, direction), 1 if natural else 30 + self._steps / 4
+        if not (direction.any() and line.slope <= 0) or self._idle > patience:
             return None
-        line = _Line(point, direction)
-        found = self._along(line, natural or self._guess or _first_guess(line))
+        found = self._along(line, self._initial or natural or self._guess or _first_guess(line))
         if found is None:
             return None
         self._idle = 0 if abs(found.point.loss - point.loss) > _ROUNDING * abs(point.loss) else self._idle + 1
@@ -123,75 +130,64 @@ def _first_guess(line: _Line) -> float:
     return min(max(1.0, 1e-8 * size / length), most, 1e300)
 
 
-class Backtracking(LineSearch):
-    """Tries twice the last step, and halves it until the loss falls enough (Armijo)."""
+class _Backtracking(LineSearch):
+    def __init__(self, initial: float, shrink: float, c1: float) -> None:
+        super().__init__(initial)
+        self._shrink, self._c1 = shrink, c1
 
     def _along(self, line: _Line, guess: float) -> _Trial | None:
-        return line.halve(guess)
+        return line.backtrack(guess, self._shrink, self._c1)
 
     def _next_guess(self, line: _Line, found: _Trial) -> float:
         return 2 * found.step
 
 
-class Wolfe(LineSearch):
-    """Goes where the loss has fallen enough and the slope has eased by a tenth (strong Wolfe conditions)."""
-
-    def __init__(self, c2: float = 0.9) -> None:
+class _Bracketing(LineSearch):
+    def __init__(self, c1: float, c2: float, width: float) -> None:
         super().__init__()
-        self._c2 = c2
+        self._limits = c1, c2, width
 
     def _along(self, line: _Line, guess: float) -> _Trial | None:
-        return line.bracket(guess, _SUFFICIENT_DECREASE, self._c2, 1e-3)
+        return line.bracket(guess, *self._limits)
 
 
-class Exact(LineSearch):
-    """Goes to a minimum along the direction, found by safeguarded secant steps."""
-
-    def _along(self, line: _Line, guess: float) -> _Trial | None:
-        return line.bracket(guess, 0.0, 1e-9, 1e-12)
-
-
-class BarzilaiBorwein(LineSearch):
-    """Takes the step from the curvature along the last move; the loss may rise, but not above recent ones."""
-
-    def __init__(self) -> None:
+class _BarzilaiBorwein(LineSearch):
+    def __init__(self, memory: int) -> None:
         super().__init__()
-        self._worst, self._short_steps = deque[float](maxlen=2), deque[float](maxlen=5)
-        self._leap, self._anchored_at = 0.0, 0
-        self._anchor: Point | None = None
+        self._recent = deque[float](maxlen=memory)
 
     def _along(self, line: _Line, guess: float) -> _Trial | None:
-        loss = line.origin.loss
-        if self._steps % 1000 == 0:
-            self._worst.append(loss)
-        self._worst[-1] = max(self._worst[-1], loss)
-        worst = max(self._worst)
-        return line.halve(guess, worst - loss + _ROUNDING * abs(worst) * (self._steps > 0))
+        self._recent.append(line.origin.loss)
+        return line.backtrack(guess, 0.5, 1e-4, max(self._recent) - line.origin.loss)
 
     def _next_guess(self, line: _Line, found: _Trial) -> float:
-        difference, steepness = found.point.gradient - line.origin.gradient, -line.slope
-        bend, turn = float(difference @ line.direction), float(difference @ difference)
-        if self._guess == self._leap:
-            self._leap = found.step
-        if bend <= _ROUNDING * steepness or turn == 0:
-            # No curvature shows. Leaps along such a slope keep growing, whatever steps lie between them.
-            self._leap = min(4 * max(found.step, self._leap), _LONGEST)
-            return self._leap
-        long, short = found.step * steepness / bend, found.step * bend / turn
-        self._short_steps.append(short)
-        if turn < 1e-6 * steepness and self._steps >= self._anchored_at + 20:
-            # On a valley's floor one move changes the gradient by little more than rounding: use many.
-            anchor, self._anchor, self._anchored_at = self._anchor or found.point, found.point, self._steps
-            move = found.point.theta - anchor.theta
-            bend = float(move @ (found.point.gradient - anchor.gradient))
-            return max(long, float(move @ move) / bend if bend > 0 else 0.0)
-        # Where the two estimates disagree, the gradient mixes curvatures: clear the steep ones first.
-        return min(long, *self._short_steps) if short < 0.8 * long else long
+        """sᵀs / sᵀy, or a longer step where no curvature shows."""
+        bend = found.slope - line.slope
+        return found.step * (-line.slope / bend if bend > 0 else 4)
 
 
-SEARCHES: dict[str, type[LineSearch]] = {
-    "backtracking": Backtracking,
-    "wolfe": Wolfe,
-    "exact": Exact,
-    "barzilai_borwein": BarzilaiBorwein,
-}
+def backtracking(*, initial: NonNegative = 0.0, shrink: Share = 0.5, c1: Share = 1e-4) -> Search:
+    """Shrinks the step until the loss falls enough (Armijo), from `initial`, or from twice the last step."""
+    return _Backtracking(initial, shrink, c1)
+
+
+def wolfe(*, c1: Share = 1e-4, c2: Share = 0.9) -> Search:
+    """Goes where the loss has fallen enough and the slope is at most c2 of what it was (strong Wolfe)."""
+    return _Bracketing(c1, c2, 1e-3)
+
+
+def exact() -> Search:
+    """Goes to a minimum along the direction, found by safeguarded secant steps."""
+    return _Bracketing(0.0, 1e-9, 1e-12)
+
+
+def barzilai_borwein(*, memory: Count = 10) -> Search:
+    """The step sᵀs / sᵀy from the last move. The loss may rise, but not above recent ones (Raydan, 1997)."""
+    return _BarzilaiBorwein(int(memory))
+
+
+SEARCHES = {each.__name__: Definition(each) for each in (backtracking, wolfe, exact, barzilai_borwein)}
+
+
+def search_named(name: str, **options: float) -> Spec[Definition]:
+    return Spec.of(SEARCHES[name], **options)

@@ -8,13 +8,13 @@ import numpy as np
 from gdrun.arrays import Floats
 from gdrun.problems.curvature import Curvature
 from gdrun.problems.problem import Point, Problem
-from gdrun.solvers.line_searches import FixedStep, Search
-from gdrun.solvers.whole_vector import optimizer
+from gdrun.solvers.line_searches import FixedStep, Search, search_named
+from gdrun.solvers.whole_vector import optimizer, too_many_for_a_matrix
 
 
-@optimizer(search="wolfe", forms_hessian=True)
+@optimizer(search=search_named("wolfe"), refusal=too_many_for_a_matrix, forms_hessian=True)
 def newton(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
-    """d = H⁻¹g. Under a line search, curvatures count by their size, so it descends and leaves saddles."""
+    """d = H⁻¹g. Under a line search, it is safeguarded, and leaves saddles (Nocedal and Wright, 3.4)."""
     direction = _pure if isinstance(search, FixedStep) else _downhill
     point: Point | None = problem.at(theta)
     while point:

@@ -14,7 +14,8 @@ from gdrun.problems.endpoint import Optimum, locate
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.problems.problem import Point, Problem
-from gdrun.solvers.line_searches import Wolfe
+from gdrun.solvers.least_squares import lm
+from gdrun.solvers.line_searches import wolfe
 from gdrun.solvers.newton import newton
 
 MOST_STEPS = 400
@@ -43,13 +44,14 @@ def find_minimum(objective: Objective, start: Floats | None, may_go_on: Callable
     return _search(home, theta, may_go_on)
 
 
-def _steps(objective: Objective, theta: Floats, most: int) -> Iterator[Point]:
-    return islice(newton(Problem.of(objective, theta), theta, Wolfe(c2=0.1)), most)
+def descent(objective: Objective, theta: Floats, most: int) -> Iterator[Point]:
+    method = lm if objective.kind == "model" and objective.is_least_squares else newton
+    return islice(method(Problem.of(objective, theta), theta, wolfe(c2=0.1)), most)
 
 
 def _search(objective: Objective, start: Floats, may_go_on: Callable[[], bool]) -> Reference:
     theta, loss = start, math.inf
-    for count, point in enumerate(_steps(objective, start, MOST_STEPS), 1):
+    for count, point in enumerate(descent(objective, start, MOST_STEPS), 1):
         if not (may_go_on() and math.isfinite(point.loss)):
             return Reference()
         has_settled = (np.abs(point.theta - theta) <= 1e-10 * np.abs(point.theta - start)).all()
@@ -61,7 +63,7 @@ def _search(objective: Objective, start: Floats, may_go_on: Callable[[], bool]) 
 
 
 def _conclusion(objective: Objective, theta: Floats, start: Floats, is_level: bool) -> Reference:
-    if isinstance(objective, LinearObjective) and objective.is_separated_by(theta):
+    if objective.is_separated_by(theta):
         return Reference(is_separable=True)
     end = locate(objective, theta, start) if is_level else None
     if end is None or end.kind != "minimum" or end.nearest is None:
@@ -90,7 +92,7 @@ def _tidy(objective: Objective, theta: Floats, start: Floats, unique: bool | Non
 def _among_kinks(objective: Objective, start: Floats, may_go_on: Callable[[], bool]) -> Optimum | None:
     """Newton's steps stick at a kink. The ellipsoid method needs only slopes, and cuts ever closer."""
     size, centre = objective.size, start
-    for point in _steps(objective, start, 30):
+    for point in descent(objective, start, 30):
         centre = point.theta
     if size > _MOST_KINKED_PARAMETERS:
         return None if objective.loss_and_gradient(centre)[1].any() else _tidy(objective, centre, start, None)

@@ -9,6 +9,7 @@ import numpy as np
 from gdrun.arrays import Values
 from gdrun.options import Memory, NonNegative, Positive
 from gdrun.solvers.first_order import bundled_rule
+from gdrun.solvers.line_searches import search_named
 from gdrun.solvers.solver import PLAIN_NAMES
 from gdrun.solvers.updates import State, Update
 
@@ -21,7 +22,13 @@ def _nesterov_limit(beta: float) -> float:
     return 2 * (1 + beta) / (1 + 2 * beta)
 
 
-@bundled_rule(states=0, names=PLAIN_NAMES, stability=_momentum_limit, search="backtracking", may_ripple=False)
+@bundled_rule(
+    states=0,
+    names=PLAIN_NAMES,
+    stability=_momentum_limit,
+    search=search_named("backtracking"),
+    may_ripple=False,
+)
 def plain(gradient: Values, state: State, parameter: Values, t: float) -> Update:
     """Steepest descent: d = g."""
     return gradient, ()
@@ -120,3 +127,11 @@ def adamax(
     mean = average(state[0], gradient, beta1)
     largest = np.maximum(beta2 * state[1], np.abs(gradient) + eps)
     return unbiased(mean, beta1, t) / largest, (mean, largest)
+
+
+@bundled_rule(states=1)
+def lion(
+    gradient: Values, state: State, parameter: Values, t: float, *, beta1: Memory = 0.9, beta2: Memory = 0.99
+) -> Update:
+    """Only the sign counts: d = sign(β₁m + (1−β₁)g); m ← β₂m + (1−β₂)g (Chen and others, 2023)."""
+    return np.sign(average(state[0], gradient, beta1)), (average(state[0], gradient, beta2),)

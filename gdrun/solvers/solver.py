@@ -10,6 +10,7 @@ import numpy as np
 from gdrun.arrays import Flags, Floats, Integers
 from gdrun.caching import BoundedCache
 from gdrun.options import Definition, Spec
+from gdrun.problems.objectives import Objective
 from gdrun.problems.problem import Problem
 from gdrun.solvers.sampling import Batches, Order
 
@@ -56,6 +57,7 @@ class Method:
     optimizer: Spec["Optimizer"]
     # A number, or the name of a line search.
     step: float | str
+    search: Spec[Definition] | None
     schedule: Spec[Definition]
     batches: Batches
     noise: float
@@ -103,9 +105,13 @@ class Traits(NamedTuple):
     # Whether it can work with the gradient of a batch, or with a noisy one.
     takes_noise: bool = False
     # The line search that suits it, or None if it can use none.
-    search: str | None = None
-    # Whether `step_size: auto` means that search on any problem, so that there is no number to tune.
-    always_searches: bool = False
+    search: Spec[Definition] | None = None
+    # Whether it finds its own steps on any problem, by that search if it has one: there is nothing to tune.
+    finds_its_steps: bool = False
+    # Whether it can be given a step or a schedule at all.
+    takes_step: bool = True
+    # Why it cannot take an objective, and what can.
+    refusal: Callable[[Objective], str | None] | None = None
     # Whether an iteration costs about a gradient for each parameter.
     forms_hessian: bool = False
     # Whether the loss can rise for a while in a healthy full-batch run.

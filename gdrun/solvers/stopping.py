@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gdrun.arrays import Flags
+from gdrun.arrays import Flags, Floats
+from gdrun.problems.endpoint import ARRIVED, Endpoint
 from gdrun.problems.problem import Problem
 from gdrun.solvers.checkpoints import Checkpoints
 from gdrun.solvers.solver import Iterates
@@ -16,11 +17,12 @@ Status = Literal["converged", "capped", "diverged", "stalled", "interrupted"]
 
 class Outcome(NamedTuple):
     status: Status
-    # A stop rule's name, or one of: cap, not_finite, blow_up, running_away, no_better_point, plateau, signal.
+    # A stop rule's name, or one of: cap, not_finite, blow_up, running_away, no_better_point, plateau,
+    # separable, signal.
     cause: str
 
 
-_PLATEAU = Outcome("stalled", "plateau")
+_PLATEAU, _SEPARABLE = Outcome("stalled", "plateau"), Outcome("stalled", "separable")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class StopRules:
     patience: int = 5
     # True when `relative_gradient` counts only at a stationary point.
     stationary: bool = False
+    # True when a saddle, a summit or a flat spot will not do.
+    wants_minimum: bool = False
     # None for the iterations that are tested for divergence.
     every: Checkpoints | None = None
 
@@ -55,7 +59,9 @@ class Stopper:
     def __init__(self, rules: StopRules, problem: Problem, first_norm: float) -> None:
         self._rules, self._problem = rules, problem
         self._first_norm = self._reference_norm = first_norm
-        self._last_loss, self._quiet_tests, self._is_on_plateau = np.nan, 0, False
+        self._last_loss, self._quiet_tests = np.nan, 0
+        self._last_seen = problem.start.theta
+        self._stall: Outcome | None = None
 
     def first_hit(self, points: Iterates) -> tuple[int, Outcome] | None:
         """The iteration at which the run ends, and how."""
@@ -63,8 +69,8 @@ class Stopper:
         if not hits:
             return None
         index, name = min(hits, key=lambda hit: hit[0])
-        if self._is_on_plateau and name == "relative_gradient":
-            return int(points.iteration[index]), _PLATEAU
+        if self._stall and name == "relative_gradient":
+            return int(points.iteration[index]), self._stall
         outcome = Outcome("converged", name)
         if name == "loss_change" and points.gradient_norm[index] > self._first_norm / 10:
             end = self._problem.locate(points.theta[index])
@@ -75,8 +81,16 @@ class Stopper:
         """For a solver that finds no better point."""
         end = self._problem.locate(last.theta[0])
         has_arrived = end.is_stationary if end.kind else last.gradient_norm[0] <= 1e-6 * self._first_norm
-        status: Status = "converged" if has_arrived else "stalled"
-        return _PLATEAU if end.plateau else Outcome(status, "no_better_point")
+        status: Status = "converged" if has_arrived and not self._is_wrong(end) else "stalled"
+        return self._stall_at(last.theta[0], end) or Outcome(status, "no_better_point")
+
+    def _is_wrong(self, end: Endpoint) -> bool:
+        return self._rules.wants_minimum and end.kind in ("saddle", "maximum", "flat")
+
+    def _stall_at(self, theta: Floats, end: Endpoint) -> Outcome | None:
+        if not end.is_isolated and self._problem.objective.is_separated_by(theta):
+            return _SEPARABLE
+        return _PLATEAU if end.plateau else None
 
     def _tests(self, points: Iterates) -> Iterator[tuple[str, Flags]]:
         rules = self._rules
@@ -96,18 +110,28 @@ class Stopper:
         while self._rules.stationary and met.any():
             index = int(met.argmax())
             end, is_start = self._problem.locate(points.theta[index]), points.iteration[index] == 0
-            self._is_on_plateau = bool(end.plateau)
+            self._stall = self._stall_at(points.theta[index], end)
             # From a saddle or a summit, a method gets its chance to leave.
-            if end.plateau or (end.has_arrived and not (is_start and end.kind in ("saddle", "maximum"))):
+            may_leave = self._is_wrong(end) or (is_start and end.kind in ("saddle", "maximum"))
+            has_arrived = end.has_arrived(self._rules.wants_minimum) and not may_leave
+            if end.kind is None and self._rules.wants_minimum and points.gradient_norm[index]:
+                has_arrived = self._has_stopped_moving(points.theta[index])
+            if self._stall or has_arrived:
                 break
             if not is_start:
                 # A steep start makes any slope look small: measure from here. Nothing is smaller than 0.
                 # Where only the last digits are missing, rounding leaves few: look again soon.
                 norm = points.gradient_norm[index] or -1.0
-                self._reference_norm = norm / (4 * share) if end.is_stationary else norm
+                factor = 4 if end.kind else 100
+                self._reference_norm = norm / (factor * share) if end.is_stationary else norm
             met = points.gradient_norm <= share * self._reference_norm
             met[: index + 1] = False
         return met
+
+    def _has_stopped_moving(self, theta: Floats) -> bool:
+        """Since the last look. With no Hessian, nothing else shows how far there is to go."""
+        moved, self._last_seen = np.abs(theta - self._last_seen).max(), theta.copy()
+        return bool(moved <= ARRIVED * np.abs([theta, self._problem.start.theta]).max())
 
     def _has_settled(self, points: Iterates, tolerance: float) -> Flags:
         quiet = np.abs(np.diff(points.loss, prepend=self._last_loss)) <= tolerance

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from gdrun.arrays import Integers
-from gdrun.options import Function
+from gdrun.options import Definition, Function, Spec
+from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers.kernels.engines import Meter
-from gdrun.solvers.line_searches import SEARCHES, FixedStep
+from gdrun.solvers.line_searches import FixedStep, Search
+from gdrun.solvers.sampling import Stream, generator, orders
 from gdrun.solvers.solver import OPTIMIZERS, UNMEASURED, Iterates, Method, Optimizer, Solver, Traits
 
 
@@ -21,24 +23,43 @@ class _WholeVector(Optimizer):
         return Stepwise(self.positional, problem, methods[0])
 
 
-def optimizer(*, search: str, **traits: Any) -> Callable[[Function], Function]:
+def optimizer(*, search: Spec[Definition] | None, **traits: Any) -> Callable[[Function], Function]:
     """`search` is the line search of `step_size: auto`. Keyword-only parameters are the method's options."""
 
     def register(function: Function) -> Function:
         OPTIMIZERS[function.__name__] = _WholeVector(
-            function, Traits(search=search, always_searches=True, **traits)
+            function, Traits(search=search, finds_its_steps=True, **traits)
         )
         return function
 
     return register
 
 
+def too_many_for_a_matrix(objective: Objective) -> str | None:
+    return (
+        "holds a matrix, so takes at most 10,000 parameters. Use lbfgs." if objective.size > 10_000 else None
+    )
+
+
+def _batches(objective: DataObjective, method: Method) -> Iterator[Integers]:
+    for order in orders(objective.rows, method.batches, method.seed, method.cap, method.orders):
+        for epoch in order.indices.reshape(-1, order.period):
+            yield from (
+                epoch[at : at + method.batches.size] for at in range(0, len(epoch), method.batches.size)
+            )
+
+
 class Stepwise(Solver):
-    def __init__(self, generator: Callable[..., Iterator[Point]], problem: Problem, method: Method) -> None:
+    def __init__(self, function: Callable[..., Iterator[Point]], problem: Problem, method: Method) -> None:
         self._problem = replace(problem, evaluate=Meter(method.engine, problem.objective).loss_and_gradient)
-        step, self._done = method.step, 0
-        self._search = SEARCHES[step]() if isinstance(step, str) else FixedStep(method)
-        self._points = generator(self._problem, problem.start.theta, self._search, *method.optimizer.values)
+        self._search: Search = method.search() if method.search else FixedStep(method)
+        self._done = 0
+        if method.noise:
+            chance = generator(method.seed, Stream.NOISE)
+            self._problem.noise = lambda: chance.normal(0.0, method.noise, (problem.objective.size,))
+        if not method.batches.full and isinstance(problem.objective, DataObjective):
+            self._problem.batches = _batches(problem.objective, method)
+        self._points = function(self._problem, problem.start.theta, self._search, *method.optimizer.values)
 
     def room(self) -> int:
         return max(1, 2**17 // self._problem.objective.size)

@@ -48,10 +48,15 @@ SHORTFALLS = {
     "weight decay of 0.01": {"data": HOUSES, "optimizer": "adamw", "max_iterations": 300},
     "sampling=shuffle": {"data": LINE, "optimizer": "mbgd", "batch_size": 59, "sampling": "cyclic"},
     "saddle, not a minimum": SADDLE | {"step_size": 0.05, "max_iterations": 200},
-    "saddle": SADDLE,
-    "maximum, not a minimum": {"function": "cos(x) + 1", "start": 0},
+    "saddle": SADDLE | {"optimizer": "bgd"},
+    "maximum, not a minimum": {"function": "cos(x) + 1", "start": 0, "optimizer": "bgd"},
     "plateau": {"function": "1 - exp(-x^2)", "start": 40},
-    "kink": {"function": "abs(x - y) + 0.1(x + y)^2", "start": [3.3, 1.7], "max_iterations": 500},
+    "kink": {
+        "function": "abs(x - y) + 0.1(x + y)^2",
+        "start": [3.3, 1.7],
+        "max_iterations": 500,
+        "optimizer": "bgd",
+    },
 }
 
 
@@ -162,6 +167,7 @@ def test_hard_conditioning_gets_a_method_that_finds_the_answer(case):
     x[:, 2] = 1e-8 * x[:, 2] - x[:, 0] - x[:, 1]
     x = (1990 + YEARS[:, None] / 10) ** [1, 2, 3] if "cubic" in case else x
     config = {"data": {"x": x, "y": np.sin(YEARS / 15) + 0.01 * chance.standard_normal(30)}}
+    config["step_size"] = "barzilai_borwein"
     before = gdrun.run(config).summary
     after = follow(config, before["advice"][0])
     assert after["loss"] == pytest.approx(before["optimum"]["loss"], rel=1e-6)
@@ -274,7 +280,7 @@ def test_a_decay_does_not_pass_for_progress_along_a_hopeless_valley():
         "y": 1 * (x > chance.logistic(size=120)),
     }
     (advice,) = gdrun.run({"data": data}, loss="logistic", optimizer="adam").summary["advice"]
-    assert "optimizer=newton" in advice
+    assert "optimizer=auto" in advice
 
 
 def test_a_goal_out_of_reach_does_not_hide_a_poor_end():

@@ -146,3 +146,21 @@ def test_scaling():
 )
 def test_a_healthy_example_gets_no_advice(name):
     assert gdrun.run(name).summary["advice"] == []
+
+
+def test_curvature_and_conjugacy_save_iterations():
+    runs = by_name("curvature")
+    assert all(fit(run) == approx([1, 1]) for run in runs.values())
+    assert runs["newton"]["iterations"] < runs["bfgs"]["iterations"] < runs["bgd"]["iterations"] / 50
+    assert [run["iterations"] > 100 for run in by_name("conjugate").values()] == [True, False]
+
+
+def test_spectrum():
+    truth = {"height": 52000, "centre": 656.3, "width": 1.8, "background": 8000}
+    assert gdrun.run("spectrum").summary["parameters"] == approx(truth, rel=0.01)
+
+
+def test_beale_and_himmelblau_end_at_their_published_minima():
+    assert all(fit(run) == approx([3, 0.5]) for run in by_name("beale").values())
+    minima = [[3, 2], [-2.805118, 3.131312], [-3.779310, -3.283186], [3.584428, -1.848126]]
+    assert list(map(fit, by_name("himmelblau").values())) == [approx(each, abs=1e-6) for each in minima]

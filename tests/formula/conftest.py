@@ -6,7 +6,9 @@ import pytest
 from gdrun.formula import parse
 
 SMOOTH = ["sin({})", "cos({})", "tan({}/9)", "atan({})", "exp({}/4)", "tanh({})", "sigmoid({})", "-{}"]
+SMOOTH += ["sinh({}/4)", "cosh({}/4)", "erf({})", "asin(sin({})/2)", "acos(cos({})/2)"]
 POSITIVE = ["log({0}^2 + 1)", "sqrt({0}^2 + 2)", "{0}^2", "{0}^3", "({0}^2 + 1)^-1.5", "2^{0}"]
+POSITIVE += ["ln({0}^2 + 2)", "log10({0}^2 + 1)", "log1p({0}^2)"]
 BINARY = ["{} + {}", "{} - {}", "{} * {}", "{} / ({}^2 + 1)", "({}^2 + 1)^sin({})"]
 KINKED = ["abs({})", "min({}, {})", "max({}, {}, {})"]
 

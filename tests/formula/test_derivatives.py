@@ -10,7 +10,8 @@ from gdrun.formula import parse
 @pytest.mark.parametrize("seed", range(40))
 def test_random_formulas_agree_with_sympy(evaluate, random_formula, seed):
     text, symbols = random_formula(seed), sympy.symbols("x y z")
-    truth = sympy.sympify(text, {"sigmoid": lambda a: 1 / (1 + sympy.exp(-a))})
+    others = {"log10": lambda a: sympy.log(a, 10), "log1p": lambda a: sympy.log(1 + a)}
+    truth = sympy.sympify(text, others | {"sigmoid": lambda a: 1 / (1 + sympy.exp(-a))})
     gradient = [truth.diff(symbol) for symbol in symbols]
     hessian = [[slope.diff(symbol) for symbol in symbols] for slope in gradient]
     x, y, z = np.random.default_rng(seed).uniform(-2, 2, 3)

@@ -78,7 +78,7 @@ def test_what_formulas_mean(evaluate, text, expected):
         ("exp^x", "exp", "exp(x)"),
         ("sin^2(x)", "sin", "sin(x)^2"),
         ("cos²x", "cos", "cos(x)^2"),
-        ("ln(x)", "ln", "log(x)"),
+        ("lg(x)", "lg", "log10(x)"),
         ("sqr(x)", "sqr", "sqrt?"),
         ("|x|", "|", "abs(x)"),
         ("√x", "√", "sqrt(x)"),

@@ -40,7 +40,7 @@ REPLAYS = {
     "a formula model": "curve",
     "divergence": "diverge",
     "a penalty": SMALL | {"loss": {"name": "huber", "delta": 0.3}, "l2": 0.1},
-    "201 parameters": {"data": {"samples": 20, "features": 200}, "max_iterations": 5},
+    "201 parameters": {"data": {"samples": 20, "features": 200}, "optimizer": "bgd", "max_iterations": 5},
     "odd names": {"data": {"samples": 9, "features": {'a,"b': {"normal": [0, 1]}}, "target": '`a,"b`'}},
     "a file": {"data": {"file": "d.csv", "missing": [-200]}},
     "text classes": {"data": {"x": [1, 2, 3, 4], "y": ["no", "yes", "no", "yes"]}, "loss": "logistic"},

@@ -7,6 +7,7 @@ from pytest import approx
 
 import gdrun
 from gdrun.solvers import reference
+from gdrun.solvers.line_searches import search_named
 from gdrun.solvers.solver import OPTIMIZERS
 from gdrun.solvers.whole_vector import optimizer
 
@@ -80,7 +81,7 @@ def test_a_comparison_too_wide_to_analyse_still_runs():
 def test_a_new_whole_vector_method_is_one_function(monkeypatch, folder):
     monkeypatch.setitem(OPTIMIZERS, "conjugate", None)
 
-    @optimizer(search="exact")
+    @optimizer(search=search_named("exact"))
     def conjugate(problem, theta, search, *, memory=1.0):
         point = problem.at(theta)
         direction = -point.gradient

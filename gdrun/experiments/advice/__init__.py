@@ -38,7 +38,7 @@ def advise(plan: Plan, finished: Finished, cache: Cache, watch: Watch, is_tuned:
     with watch.aside("trying remedies"):
         unreachable = problem.unreachable_goal(plan) if run["status"] in ("capped", "stalled") else None
         lines = [_main(case, not unreachable), unreachable] if plan.method.cap else []
-        lines.append(problem.collinear(plan))
+        lines += [problem.collinear(plan), problem.redundant(plan)]
         if repeats and repeats["diverged"] and run["status"] != "diverged":
             remedy = remedies.shorter_step(case, on_all_seeds=True)
             lines.append(f"{repeats['diverged']} of {repeats['count']} seeds diverged. {remedy}")
@@ -52,9 +52,10 @@ def _main(case: Case, is_in_reach: bool) -> str | None:
     if status == "diverged":
         return symptoms.divergence(case)
     return (
-        problem.separable(plan)
+        problem.separable(plan, case.finished.summary["cause"] == "separable")
         or symptoms.endless_slope(case)
         or symptoms.wrong_kind_of_point(case)
+        or symptoms.poor_fit(case)
         or symptoms.local_minimum(case)
         or symptoms.shortfall(case, is_in_reach)
     )

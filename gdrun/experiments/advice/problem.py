@@ -5,7 +5,7 @@ from gdrun.config.data import TableData
 from gdrun.experiments.advice.trials import typed
 from gdrun.experiments.plan import Plan
 from gdrun.problems.linear import LinearObjective
-from gdrun.wording import number
+from gdrun.wording import counted, number
 
 
 def _penalty(objective: LinearObjective, share: float) -> str:
@@ -13,12 +13,25 @@ def _penalty(objective: LinearObjective, share: float) -> str:
     return typed({"l2": float(f"{share / objective.design.standardized.gain.max() ** 2:.1g}")})
 
 
-def separable(plan: Plan) -> str | None:
-    if not (plan.reference.is_separable and isinstance(plan.objective, LinearObjective)):
+def separable(plan: Plan, is_seen: bool = False) -> str | None:
+    """`is_seen` is true where the run itself has shown it."""
+    if not (plan.reference.is_separable or is_seen):
+        return None
+    cause = (
+        "The classes can be separated, wholly or in part, so the loss has no minimum: the weights grow for"
+    )
+    penalty = (
+        f": {_penalty(plan.objective, 0.01)}" if isinstance(plan.objective, LinearObjective) else " (l2)"
+    )
+    return f"{cause} ever. A penalty changes the problem to one with a finite fit{penalty}."
+
+
+def redundant(plan: Plan) -> str | None:
+    if not (count := plan.objective.redundancy):
         return None
     return (
-        "The classes can be separated, wholly or in part, so the loss has no minimum: the weights grow "
-        f"for ever. A penalty changes the problem to one with a finite fit: {_penalty(plan.objective, 0.01)}."
+        f"The model has {counted(count, 'parameter')} too many: some only act together, as a and b do in "
+        "a*b*x, so their single values mean little. Merge them."
     )
 
 

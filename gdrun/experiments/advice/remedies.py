@@ -11,6 +11,7 @@ from gdrun.experiments.advice.trials import Case, Remedy, Settings, typed
 from gdrun.experiments.plan import Plan
 from gdrun.problems.analysis import condition_number
 from gdrun.problems.linear import LinearObjective
+from gdrun.solvers.schedules import CONSTANT
 from gdrun.wording import number
 
 _BAD_CONDITION = 1000
@@ -26,8 +27,7 @@ def for_a_shortfall(case: Case) -> str:
     if above and is_stuck and (remedy := shorter_step(case)):
         return f"{above}{rose}. {remedy}"
     found = chain(_for_weight_decay(plan), for_a_spent_schedule(case), _for_the_step(case))
-    if plan.config.step_size == "auto" and not plan.config.names_a_method:
-        found = chain(other_methods(plan), found)  # they came for the answer
+    found = chain(other_starts(plan), found) if plan.config.is_automatic else found
     words, settings = _longer(case)
     if 10 * plan.method.cap <= case.most_iterations(plan):
         return case.remedy(chain(found, [(words, settings)])) or case.remedy(other_methods(plan))
@@ -42,7 +42,8 @@ def for_a_shortfall(case: Case) -> str:
 
 def above_the_limit(plan: Plan) -> str | None:
     step = plan.method.step
-    limit = plan.step_limit(plan.problem.start.theta) if plan.method.batches.full else None
+    is_stepped = plan.method.batches.full and not plan.config.is_automatic
+    limit = plan.step_limit(plan.problem.start.theta) if is_stepped else None
     if isinstance(step, str) or limit is None or step < limit * (1 - 1e-9):
         return None
     relation = f"{number(float(f'{step / limit:.2g}'))} times" if step > 1.5 * limit else "not below"
@@ -79,7 +80,8 @@ def _settling(plan: Plan) -> Settings:
 def _search(plan: Plan) -> str | None:
     """The line search that could take the place of the step."""
     method = plan.method
-    return None if method.is_noisy or method.schedule.name != "constant" else method.traits.search
+    search = None if method.is_noisy or method.schedule != CONSTANT else method.traits.search
+    return search.name if search else None
 
 
 def shorter_step(case: Case, on_all_seeds: bool = False) -> str:
@@ -121,7 +123,7 @@ def for_conditioning(plan: Plan, theta: Floats) -> Iterator[Remedy]:
     )
     if scaled := _condition_if_standardized(plan, theta):
         yield f"{crawl} Standardizing brings it down to {number(scaled, 3)}:", _STANDARDIZED
-    if _search(plan) and not plan.method.traits.always_searches and plan.method.step != "barzilai_borwein":
+    if _search(plan) and not plan.method.traits.finds_its_steps and plan.method.step != "barzilai_borwein":
         yield f"{crawl} A step that follows the curvature copes with that:", {"step_size": "barzilai_borwein"}
 
 
@@ -165,7 +167,7 @@ def _is_hovering(case: Case) -> bool:
     """Whether the last half of the run went up and down, under a constant step."""
     watched, method = case.finished.watched, case.plan.method
     late = watched.loss[watched.iteration >= watched.iteration[-1] // 2]
-    is_constant = method.schedule.name == "constant" and not isinstance(method.step, str)
+    is_constant = method.schedule == CONSTANT and not isinstance(method.step, str)
     return bool(is_constant and len(late) >= 4 and np.abs(np.diff(late)).sum() >= 3 * abs(late[0] - late[-1]))
 
 
@@ -185,10 +187,8 @@ def other_methods(plan: Plan) -> Iterator[Remedy]:
         return
     if not (plan.objective.is_smooth or callable(plan.config.function)) and isinstance(plan.method.step, str):
         yield "Shrinking steps get past the kink:", {"optimizer": "adam", "step_size": "auto"}
-    if plan.is_analysed:
-        settings = {"optimizer": "newton"} | _automatic(plan)
-        settings |= {"batch_size": "full"} if plan.config.batch_size not in (None, "full") else {}
-        yield "Newton's method gets further:", settings | ({"gradient_noise": 0} if plan.method.noise else {})
+    if not plan.config.is_automatic:
+        yield "The default method gets further:", {"optimizer": "auto"}
 
 
 def ways_on(plan: Plan) -> Iterator[Settings]:
@@ -202,13 +202,20 @@ def ways_on(plan: Plan) -> Iterator[Settings]:
     yield from ({"stop": None} | caps | settings for _, settings in other_methods(plan))
 
 
+def other_starts(plan: Plan) -> Iterator[Remedy]:
+    if plan.objective.kind == "model" and not plan.objective.is_convex and plan.config.start != "search":
+        yield "Let gdrun find a start:", {"start": "search"}
+
+
 def ways_off(case: Case, idle: Sequence[int]) -> Iterator[Remedy]:
     """From a saddle, a summit or a plateau. Starts are tried in the order of their loss."""
     plan, watched = case.plan, case.finished.watched
     if not idle and isinstance(plan.config.step_size, float) and not plan.budget.stop.given:
         noise = max(0.01 * (watched.gradient_norm[0] or 1.0), 10 * plan.method.noise)
         yield "Noise shakes it off:", {"gradient_noise": float(f"{noise:.1g}")}
-    idle = idle or range(plan.objective.size if plan.training else 0)
+    if plan.objective.kind == "model":
+        yield from other_starts(plan)
+        return
     end, is_idle = watched.theta[-1], np.isin(range(plan.objective.size), idle)
     # Unequal nudges, since equal ones would keep a symmetry that led here.
     nudge = 0.1 * np.maximum(np.abs(end), 1.0) * np.linspace(1.0, 0.5, len(end))
@@ -224,8 +231,6 @@ def ways_off(case: Case, idle: Sequence[int]) -> Iterator[Remedy]:
         {tuple(float(f"{x:.3g}") for x in point) for point in [end + nudge, end - nudge, *shrunk]}
     )
     losses = [plan.objective.well_scaled.loss_at(np.array(point)) for point in points]
-    methods = [settings for _, settings in other_methods(plan) if plan.training]
     for at in np.argsort(losses)[:3]:
         named = dict(zip(plan.objective.names, points[at], strict=True))
-        start = {"start": named if len(named) <= 8 or plan.training else "random"}
-        yield from (("Start elsewhere:", start | settings) for settings in [*methods, {}])
+        yield "Start elsewhere:", {"start": named if len(named) <= 8 else "random"}

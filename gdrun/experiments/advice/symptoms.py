@@ -3,11 +3,13 @@
 import numpy as np
 
 from gdrun import spelling
-from gdrun.experiments.advice import remedies
+from gdrun.experiments.advice import fit_quality, remedies
 from gdrun.experiments.advice.trials import Case, typed
 from gdrun.experiments.summarizing import stop_rule_in_words
 from gdrun.problems.endpoint import FAR
 from gdrun.problems.model import ModelObjective
+from gdrun.problems.objectives import DataObjective
+from gdrun.results.expectations import has_failed
 from gdrun.wording import number
 
 
@@ -33,8 +35,8 @@ def divergence(case: Case) -> str:
     kept_improving = len(loss) > 2 and loss[-1] == loss.min() < loss[0] and norm[-1] >= norm[0]
     is_downhill = kept_improving or isinstance(plan.method.step, str)
     if plan.objective.kind == "function" and is_downhill and not plan.optimum:
-        return f"The function went {_course(case)} without levelling off. {_unbounded(case)}"
-    what, name = f"the loss went {_course(case)}", plan.config.solver.name
+        return f"The function never levels off. {_unbounded(case)}"
+    what, name = f"the loss went {_course(case)}", plan.method.optimizer.name
     if loss[-1] <= loss[0]:
         what = "the numbers overflowed" + ("" if plan.config.is_linear else " or left the formula's domain")
     remedy = remedies.shorter_step(case)
@@ -74,7 +76,7 @@ def wrong_kind_of_point(case: Case) -> str | None:
         symptom = f"The run ended on {kind} not a {wanted}: the gradient vanishes at {where}."
     is_floor = end.kind == "flat" and plan.training and not idle
     fallback = (
-        "Nearby starts do no better, and the data leaves some parameter open."
+        "No other start does better: the data leaves some parameter open, or sends it off to infinity."
         if is_floor
         else "Try another start."
     )
@@ -89,6 +91,19 @@ def _barely_felt(case: Case) -> tuple[int, ...]:
     effects = objective.sensitivities(theta)[0] * np.abs(theta)
     is_slight = effects < 1e-4 * objective.residual(float(case.finished.watched.loss[-1]))
     return tuple(np.flatnonzero(is_slight & (theta != 0)).tolist())
+
+
+def poor_fit(case: Case) -> str | None:
+    """For a minimum that is no better than a constant, or that a search for a start may better."""
+    objective, theta = case.plan.objective, case.finished.watched.theta[-1]
+    if not isinstance(objective, DataObjective) or case.finished.end.kind != "minimum":
+        return None
+    is_useless = fit_quality.explained(objective, case.finished.summary) <= 0.01
+    is_doubtful = is_useless or (not objective.is_convex and fit_quality.leaves_a_pattern(objective, theta))
+    remedy = case.remedy(remedies.other_starts(case.plan)) if is_doubtful else ""
+    if is_useless:
+        return f"The fit is no better than a constant. {remedy or 'Check the model and the target.'}"
+    return f"This is only a local minimum: a better fit exists. {remedy}" if remedy else None
 
 
 def local_minimum(case: Case) -> str | None:
@@ -121,6 +136,8 @@ def shortfall(case: Case, is_in_reach: bool) -> str | None:
         symptom += f", and {distance}" if distance else ""
     elif distance:
         symptom = f"At the cap, {distance}"
+    elif has_failed(run):
+        symptom = "At the cap, the point is still creeping along a valley"
     else:
         return None
     return f"{symptom}. {remedies.for_a_shortfall(case)}"
@@ -149,7 +166,12 @@ def _stall(case: Case) -> str:
         remedy = case.remedy([*remedies.for_a_spent_schedule(case), *onward])
         return f"{state}: the loss changed too slowly for stop.loss_change, but has not settled. {remedy}"
     found = [*remedies.for_conditioning(plan, case.finished.watched.theta[-1]), *remedies.other_methods(plan)]
-    found += remedies.ways_off(case, ()) if plan.objective.kind == "model" else []
+    found += remedies.other_starts(plan)
     is_steep = norm[-1] > 1e6 * norm[0] and not plan.training
     steep = "A slope grows so steep at a pole, or at the edge of the domain." if is_steep else ""
+    sizes = np.abs(list(case.finished.summary["parameters"].values()))
+    if plan.training and sizes[j := (sizes / (np.abs(plan.start) + 1)).argmax()] > 1e6 * (
+        abs(plan.start[j]) + 1
+    ):
+        steep = f"{plan.objective.names[j]} has run off to {number(sizes[j], 3)}: try a simpler model."
     return f"{state}, and no step along it helps. {case.remedy(found) or steep}"

@@ -53,6 +53,7 @@ def _by_hand(summary: RunSummary | CheckSummary) -> list[tuple[str, str]]:
     if (
         isinstance(method["step_size"], str)
         or "step_size" not in method["automatic"]
+        or "optimizer" in method["automatic"]
         or not method["standardize"]
     ):
         return []
@@ -82,11 +83,13 @@ def _analysis(summary: RunSummary | CheckSummary) -> list[tuple[str, str]]:
     analysis = summary["analysis"]
     parts = [{True: "convex", False: "not convex", None: ""}[analysis["convex"]]]
     limit = "full-batch step limit" if summary["method"]["sampling"] else "step limit"
-    parts += [
-        f"{label} {number(value, 5)}"
-        for label, value in (("condition", analysis["condition"]), (limit, analysis["step_limit"]))
-        if value
-    ]
+    numbers = {"condition": analysis["condition"], limit: analysis["step_limit"]}
+    if "optimizer" in summary["method"]["automatic"]:
+        numbers |= {
+            limit: None,
+            "plain descent's step limit": None if "status" in summary else numbers[limit],
+        }
+    parts += [f"{label} {number(value, 5)}" for label, value in numbers.items() if value]
     if endpoint := analysis["endpoint"]:
         parts.append(
             {"not_stationary": "the end is not stationary", "flat": "the end is flat"}.get(

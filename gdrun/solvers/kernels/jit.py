@@ -1,5 +1,6 @@
 """Compiles a plain function, with every plain function that it reaches, and caches the result on disk."""
 
+import math
 import pickle
 import threading
 from collections.abc import Callable
@@ -13,6 +14,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
+from gdrun.formula.operations import ERF
 from gdrun.functions import fingerprint, reach
 
 # These modules' sums may be reordered, and so vectorized. All other code, such as formulas and rules, is
@@ -106,6 +108,9 @@ def _register(callee: FunctionType) -> None:
         "forceinline": True,
     }
     overload(callee, jit_options=options, strict=False)(lambda *args, **kwargs: twin())
+
+
+overload(ERF, strict=False)(lambda a: lambda a: math.erf(a))
 
 
 # numba's own versions of these two allocate an array, even for single numbers.

@@ -1,0 +1,139 @@
+"""Finds a formula model's start: many draws on the data's scales, of which the best are descended."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from gdrun.arrays import Floats
+from gdrun.data.rows import Rows
+from gdrun.errors import InputError
+from gdrun.problems.model import Model, ModelObjective
+from gdrun.solvers.reference import descent
+from gdrun.solvers.sampling import Stream, generator
+
+_DRAWS, _MOST_ROWS = 1500, 1000
+# For each parameter that is not linear, up to four: how many of the best go on, and for how many iterations.
+_ROUNDS = ((15, 12), (4, 50), (1, 500))
+# Of a model with several parts, such as peaks, the best may have only some right. So parts are drawn again.
+_REDRAWS = 2
+STEPS = (1 + _REDRAWS) * len(_ROUNDS)
+
+
+def find_start(objective: ModelObjective, seed: int, may_go_on: Callable[[], bool]) -> Floats:
+    x, y = objective.rows.spread(_MOST_ROWS)
+    objective, chance = replace(objective, rows=Rows(x.astype(np.float64), y)), generator(seed, Stream.START)
+    draws = _draws(objective.rows.x, y, objective.size, chance)
+    linear = _linear_parameters(objective, draws)
+    best = _raced(objective, draws, linear, may_go_on)
+    if not len(best):
+        raise InputError("start: no start was found at which the model is finite on all rows. Give one.")
+    for _ in range(_REDRAWS * (objective.size - len(linear) > 3)):
+        draws = _draws(objective.rows.x, y, objective.size, chance)
+        draws = np.where(chance.random(draws.shape) < 0.4, draws, best)
+        best = _best(objective, np.vstack([best, _raced(objective, draws, linear, may_go_on)]), 1)
+    return _rounded(objective, _plainest(objective, best[0]))
+
+
+def _raced(
+    objective: ModelObjective, draws: Floats, linear: list[int], may_go_on: Callable[[], bool]
+) -> Floats:
+    """The winner as one row, or none if no draw is finite."""
+    starts = np.vstack([_solved(objective, part, linear) for part in _parts(objective, draws)])
+    for count, iterations in _ROUNDS:
+        starts = _best(objective, starts, count * min(objective.size - len(linear), 4) or 1)
+        for start in starts if may_go_on() else ():
+            start[:] = _descended(objective, start.copy(), iterations)
+    return _best(objective, starts, 1)
+
+
+def _plainest(objective: ModelObjective, theta: Floats) -> Floats:
+    """A width that enters squared is given as positive."""
+    loss = objective.loss_at(theta)
+    for j in np.flatnonzero(theta < 0):
+        flipped = np.where(np.arange(len(theta)) == j, -theta, theta)
+        theta = flipped if objective.loss_at(flipped) == loss else theta
+    return theta
+
+
+def _rounded(objective: ModelObjective, theta: Floats) -> Floats:
+    """To as few digits as still lead straight back, so that a person can read it, and see a descent."""
+    least = objective.loss_at(theta)
+    constant = objective.loss(
+        0.0 if objective.loss.definition.classifies else objective.rows.y.mean(), objective.rows.y
+    )[0]
+    for digits in range(2, 8):
+        start = np.array([float(f"{value:.{digits}g}") for value in theta])
+        is_near = objective.loss_at(start) <= least + 0.05 * np.mean(constant)
+        end = objective.loss_at(_descended(objective, start, 15)) if is_near else np.inf
+        if end <= least * (1 + 1e-9) + objective.rounding(theta, least):
+            return start
+    return theta
+
+
+def _draws(x: Floats, y: Floats, size: int, chance: np.random.Generator) -> Floats:
+    """A parameter may be a place or a width along a column, a rate along one, a level of y, or plain."""
+    shape = (_DRAWS, size)
+    column = chance.integers(x.shape[1], size=shape)
+    place, span = x[chance.integers(len(x), size=shape), column], np.ptp(x, axis=0)[column]
+    length = np.where(chance.random(shape) < 0.5, np.abs(place), span)
+    factor = 10 ** chance.uniform(-1.5, 1.5, shape) * np.where(chance.random(shape) < 0.75, 1, -1)
+    level, plain = y[chance.integers(len(y), size=shape)], factor / np.sqrt(np.abs(factor))
+    kinds = [
+        place,
+        length * factor,
+        span * np.abs(factor) / 30,
+        factor / length,
+        factor / length**2,
+        level * plain,
+        plain,
+    ]
+    shares = [0.2, 0.12, 0.13, 0.2, 0.05, 0.08, 0.22]
+    return np.nan_to_num(np.choose(chance.choice(len(kinds), shape, p=shares), kinds), posinf=1.0, neginf=1.0)
+
+
+def _linear_parameters(objective: ModelObjective, draws: Floats) -> list[int]:
+    """Those in which the model is linear together, so that least squares finds them."""
+    x, linear = objective.rows.x[:20], list[int]()
+    hessians = [objective.formula.hessian(draw, x.T, np.linspace(1, 2, len(x))) for draw in draws[:40]]
+    is_coupled = (np.nan_to_num(hessians) != 0).any(axis=0)
+    for j in range(0 if objective.loss.definition.classifies else objective.size):
+        linear += [j] * (not is_coupled[j, [*linear, j]].any())
+    return linear
+
+
+def _parts(objective: ModelObjective, points: Floats) -> list[Floats]:
+    """Of a size that fits the processor's cache, with a number for each row."""
+    return np.array_split(points, 1 + len(points) * len(objective.rows) // 2**15)
+
+
+def _solved(objective: ModelObjective, draws: Floats, linear: list[int]) -> Floats:
+    if not linear:
+        return draws
+    draws[:, linear], x = 0.0, objective.rows.x
+    derivatives = np.empty((objective.size, len(draws), len(x)))
+    scores = objective.formula.value_and_gradient(draws.T[..., None], x.T, derivatives)
+    columns = np.nan_to_num(derivatives[linear].swapaxes(0, 1), posinf=0.0, neginf=0.0)
+    sizes = np.abs(columns).max(axis=2, keepdims=True) + 1e-300
+    columns /= sizes
+    gram = columns @ columns.mT + 1e-13 * len(x) * np.eye(len(linear))
+    draws[:, linear] = (np.linalg.solve(gram, columns @ (objective.rows.y - scores)[..., None]) / sizes)[
+        ..., 0
+    ]
+    return draws
+
+
+def _best(objective: ModelObjective, points: Floats, count: int) -> Floats:
+    """No two of one loss: many draws fall on the same plateau, and a wave has aliases. The smallest stays."""
+    points = points[np.argsort(np.log(np.abs(points) + 1e-300).sum(axis=1))]
+    model, rows = Model.of(objective), objective.rows
+    losses = [objective.loss(model.scores(part, rows.x), rows.y)[0] for part in _parts(objective, points)]
+    means = np.concatenate([each.mean(axis=1) for each in losses]) + points**2 @ objective.penalty / 2
+    rounded, firsts = np.unique([float(f"{loss:.5e}") for loss in means], return_index=True)
+    return np.asarray(points[firsts[np.isfinite(rounded)][:count]])
+
+
+def _descended(objective: ModelObjective, theta: Floats, iterations: int) -> Floats:
+    for point in descent(objective, theta, iterations):
+        theta = point.theta
+    return theta
