@@ -29,6 +29,11 @@ PICTURES = {
     "logistic.png": (gdrun.run, "logistic", "data.png"),
     "curve.png": (gdrun.run, "curve", "fit.png"),
     "scaling.png": (gdrun.compare, "scaling", "parameters.png"),
+    "curvature.png": (gdrun.compare, "curvature", "path.png"),
+    "conjugate.png": (gdrun.compare, "conjugate", "path.png"),
+    "spectrum.png": (gdrun.run, "spectrum", "fit.png"),
+    "beale.png": (gdrun.compare, "beale", "path.png"),
+    "himmelblau.png": (gdrun.compare, "himmelblau", "path.png"),
 }
 
 
