@@ -1,5 +1,6 @@
 """Names for the array types used throughout."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,3 +15,9 @@ Flags = NDArray[np.bool_]
 Matrix = NDArray[Any]
 # What elementwise code sees: a vector under NumPy, one number in a compiled loop.
 Values = Any
+
+
+def norm(vector: Floats) -> float:
+    """Also where the squares overflow or vanish."""
+    square = float(vector @ vector)
+    return math.sqrt(square) if 1e-290 < square < 1e290 else math.hypot(*vector.tolist())

@@ -1,11 +1,10 @@
 """What a solver sees of an objective: its values and derivatives, each counted as work."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gdrun.arrays import Floats, Integers
+from gdrun.arrays import Floats, Integers, norm
 from gdrun.problems.curvature import Curvature
 from gdrun.problems.endpoint import ON_A_SLOPE, Endpoint, Optimum, has_lower_neighbour, locate
 from gdrun.problems.objectives import DataObjective, Objective
@@ -98,4 +97,4 @@ class Point:
 
     @property
     def gradient_norm(self) -> float:
-        return math.hypot(*self.gradient.tolist())
+        return norm(self.gradient)

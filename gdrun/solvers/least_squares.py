@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gdrun.arrays import Floats
+from gdrun.arrays import Floats, norm
 from gdrun.problems.objectives import Objective
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers.line_searches import wolfe
@@ -63,7 +63,7 @@ class _TrustRegion:
         while 0 < self._radius < math.inf:
             damped = singular**2 + _damping(self._radius, singular, residual)
             move = -singular * residual / damped
-            promised, length = -(singular * move) @ (residual + singular * move / 2), np.linalg.norm(move)
+            promised, length = -(singular * move) @ (residual + singular * move / 2), norm(move)
             trial = point.problem.at(point.theta + move @ self._axes)
             # A gain that the loss is too coarse to show is taken on trust, as long as the promises shrink.
             is_unseen = not promised > rounding
@@ -72,7 +72,7 @@ class _TrustRegion:
             if not is_unseen and self._gain(trial) < 0.75 * promised:
                 # In a bent valley, a second step with the same Jacobian leads back to the floor (Fan, 2012).
                 surprise = (self._axes @ trial.gradient) / singular - residual - singular * move
-                back = singular * surprise / (damped + _damping(float(length) / 10, singular, surprise))
+                back = singular * surprise / (damped + _damping(length / 10, singular, surprise))
                 trial = max(trial, point.problem.at(trial.theta - back @ self._axes), key=self._gain)
             gained = self._gain(trial)
             ratio = 1.0 if is_unseen and abs(gained) <= rounding else gained / promised

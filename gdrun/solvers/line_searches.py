@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdrun.arrays import Floats
+from gdrun.arrays import Floats, norm
 from gdrun.options import Count, Definition, NonNegative, Share, Spec
 from gdrun.problems.problem import Point
 from gdrun.solvers.schedules import factors
@@ -116,8 +116,8 @@ class LineSearch(Search):
         if found is None:
             return None
         self._idle = 0 if abs(found.point.loss - point.loss) > _ROUNDING * abs(point.loss) else self._idle + 1
-        if (norm := found.point.gradient_norm) < 0.99 * self._least_norm:
-            self._idle, self._least_norm = 0, norm
+        if (slope := found.point.gradient_norm) < 0.99 * self._least_norm:
+            self._idle, self._least_norm = 0, slope
         self.step, self._guess = found.step, min(self._next_guess(line, found), _LONGEST)
         self._steps += 1
         return found.point
@@ -125,7 +125,7 @@ class LineSearch(Search):
 
 def _first_guess(line: _Line) -> float:
     """1, unless that would vanish in rounding beside the parameters, or leap over the nearest valley."""
-    size, length = (math.hypot(*vector.tolist()) for vector in (line.origin.theta, line.direction))
+    size, length = norm(line.origin.theta), norm(line.direction)
     most = 1e300 if line.origin.problem.objective.kind == "linear" else max(size, 1.0) / 2 / length
     return min(max(1.0, 1e-8 * size / length), most, 1e300)
 
