@@ -160,7 +160,7 @@ def _line_search(config: Config) -> Iterator[Fault]:
     if found := [what for what, present in obstacles.items() if present]:
         yield Fault(
             ("step_size",),
-            f"a line search does not go with {' or '.join(found)}. Use a number, or auto.",
+            f"a line search does not go with {' or '.join(found)}. Use a number, or -s step_size=auto.",
         )
 
 

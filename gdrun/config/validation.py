@@ -30,6 +30,7 @@ _LATE_FAULT = re.compile(
 )
 # What other tools call a key.
 _OTHER_NAMES = {
+    "schedule": ("warmup", "scheduler"),
     "step_size": ("lr", "learning_rate", "alpha", "eta", "eta0", "step", "rate"),
     "standardize": ("normalize", "normalise", "scale", "scaling"),
     "max_iterations": ("iterations", "iters", "max_iter", "n_iter", "num_iters", "steps"),

@@ -100,17 +100,19 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
     original = objective = cache.objective(config, training)
     _check_names(config, original, training)
     batches = _batches(config, training)
-    optimizer = choose_optimizer(original, config.is_standardized) if config.is_automatic else config.solver
-    traits = optimizer.definition.traits
-    if refusal := traits.refusal and traits.refusal(original):
-        raise InputError(f"optimizer: {optimizer.name} {refusal}")
-    cap, search = _cap(config, traits, batches), _search(config, traits, batches)
-    budget = _budget(config, original, batches, cap)
     start = (
         cache.found_start(original, config.seed)
         if config.start == "search"
         else _start(config, original.names)
     )
+    optimizer = (
+        choose_optimizer(original, start, config.is_standardized) if config.is_automatic else config.solver
+    )
+    traits = optimizer.definition.traits
+    if refusal := traits.refusal and traits.refusal(original):
+        raise InputError(f"optimizer: {optimizer.name} {refusal}")
+    cap, search = _cap(config, traits, batches), _search(config, traits, batches)
+    budget = _budget(config, original, batches, cap)
     # The engine must not hang on what is recorded, since the engines round differently.
     checks, height = 0 if batches.full else budget.watched.count(cap), batches.samples
     if isinstance(original, LinearObjective):

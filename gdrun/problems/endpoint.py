@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gdrun.arrays import Floats
+from gdrun.arrays import Floats, norm
 from gdrun.problems.curvature import Curvature
 from gdrun.problems.kinks import is_kinked_minimum
 from gdrun.problems.linear import LinearObjective
-from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.problems.objectives import MOST_PARAMETERS, DataObjective, Objective
 
 EndpointKind = Literal["not_stationary", "minimum", "maximum", "saddle", "flat"]
 
@@ -67,7 +67,10 @@ def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum 
             sizes = np.where(np.abs(theta) > 1e-9 * np.abs(start), np.abs(theta), np.abs(start))
             if is_kinked_minimum(home, theta, np.where(sizes > 1e-12, sizes, 1.0), STATIONARY):
                 found = Endpoint("minimum", nearest=theta)
-        return ON_A_SLOPE if found.is_stationary and objective.disagreement(theta) else found
+        # Newton's steps are also short at a pole, or at the edge of the domain.
+        slopes = [norm(home.loss_and_gradient(each)[1]) for each in (start, theta) if found.kind == "maximum"]
+        is_sheer = slopes and slopes[1] > 1e3 * slopes[0] > 0
+        return ON_A_SLOPE if is_sheer or (found.is_stationary and objective.disagreement(theta)) else found
     known = _measured(home, theta, home.scaler.from_original(optimum.parameters), start)[0]
     if optimum.unique or known.is_stationary:
         return known
@@ -76,12 +79,15 @@ def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum 
     return Endpoint("minimum") if is_lowest else _by_newton(home, theta, start)
 
 
-def has_lower_neighbour(objective: Objective, theta: Floats, start: Floats) -> bool:
-    """All that is tested without a Hessian: a little further the same way, and a few moves at random."""
+def may_be_minimum(objective: Objective, theta: Floats, start: Floats) -> bool:
+    """All that is tested without a Hessian: a little further the same way, and along a function's axes."""
     sizes, loss = np.maximum(np.abs(theta), np.abs(start)), objective.loss_at(theta)
-    moves = np.random.default_rng(0).standard_normal((2, len(theta))) * np.where(sizes > 0, sizes, 1.0)
-    moves = STATIONARY * np.vstack([theta - start, moves])
-    return bool((_changes(objective, theta, moves, loss, objective.rounding(theta, loss)) < 0).any())
+    moves = np.random.default_rng(0).standard_normal((2, len(theta)))
+    if objective.kind == "function" and len(theta) <= MOST_PARAMETERS:
+        moves = np.vstack([moves, np.eye(len(theta))])
+    moves = STATIONARY * np.vstack([theta - start, moves * np.where(sizes > 0, sizes, 1.0)])
+    changes = _changes(objective, theta, moves, loss, objective.rounding(theta, loss))
+    return bool((changes >= 0).all() and (changes.any() or objective.is_convex))
 
 
 def _by_newton(objective: Objective, theta: Floats, start: Floats) -> Endpoint:
@@ -105,8 +111,11 @@ def _by_newton(objective: Objective, theta: Floats, start: Floats) -> Endpoint:
         if way > 10 * FAR:
             return ON_A_SLOPE
         # On a tail such as that of exp(−x²) each step is short too, but the slope never turns.
-        has_turned = gradient @ move >= 0 and gain <= objective.rounding(nearest, loss)
-        if last <= max(1e-9, 1e-4 * way if steps > 20 else 1e-6 * way) or has_turned:
+        is_spent = gain <= objective.rounding(nearest, loss)
+        has_turned = gradient @ move >= 0 and is_spent
+        # Beside a start that is far out any step is short, but it may still take most of the loss.
+        is_short = last <= 1e-9 and (is_spent or gain <= 0.1 * abs(loss))
+        if last <= (1e-4 if steps > 20 else 1e-6) * way or is_short or has_turned:
             found, scales = _measured(objective, theta, nearest, start)
             found = found._replace(is_degenerate=steps > 8, nearest=nearest)
             if found.distance > FAR:
@@ -212,7 +221,7 @@ def _classified(
         return found._replace(kind="saddle" if 1 in signs else "maximum")
     # A fit's level valley may lead to a better one further on, unless nothing is left to gain.
     is_sure = objective.kind == "function" or loss <= rounding or (len(point) == 1 and changes.all())
-    is_zero = objective.is_nonnegative and loss <= rounding and signs
+    is_zero = objective.is_nonnegative and loss <= rounding and (signs or (changes > 0).all(axis=1).any())
     is_redundant = len(flat) <= objective.redundancy and not len(level)
     if not len(flat) or is_zero or is_redundant or (is_sure and (changes >= 0).all() and not len(level)):
         return found._replace(is_isolated=True if not len(flat) else None)

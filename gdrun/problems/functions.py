@@ -28,6 +28,18 @@ class FormulaObjective(Objective):
     def hessian(self, theta: Floats) -> Floats:
         return self.sign * self.formula.hessian(theta)
 
+    def has_pole_between(self, here: Floats, there: Floats) -> bool:
+        """Where a denominator changes sign, the values must also blow up, as those of sin(x)/x do not."""
+        region = self.formula.region
+        if (home := region(here)) == region(there):
+            return False
+        sizes = []
+        for halvings in range(1, 61):
+            middle = (here + there) / 2
+            here, there = (middle, there) if region(middle) == home else (here, middle)
+            sizes += [abs(self.formula.value(here))] * (halvings % 20 == 0)
+        return not max(sizes[1:]) <= 100 * sizes[0] or not np.isfinite(sizes[0])
+
     def rounding(self, theta: Floats, loss: float) -> float:
         magnitude = float(self.formula.magnitude(theta))
         return 4 * EPSILON * (magnitude if np.isfinite(magnitude) else abs(loss))

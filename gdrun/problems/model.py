@@ -6,9 +6,12 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from gdrun.arrays import EPSILON, Floats, Matrix
+from gdrun.data.rows import Rows
 from gdrun.errors import InputError
 from gdrun.formula import Formula, Program
 from gdrun.problems.curvature import Curvature
+from gdrun.problems.design import Design
+from gdrun.problems.linear import LinearObjective
 from gdrun.problems.losses import probability
 from gdrun.problems.objectives import DataObjective
 
@@ -92,17 +95,23 @@ class ModelObjective(DataObjective):
         """From the Jacobian's rank at ordinary points, on the data's rows and on ordinary ones."""
         chance, rank = np.random.default_rng(0), 0
         for spread in (0.5, 1.0, 2.0, 4.0):
-            for x in (self._sample, chance.uniform(0.1, 3, (len(self._sample), self.rows.width))):
+            for x in (self._sample, chance.uniform(0.1, 3, (64 + 4 * self.size, self.rows.width))):
                 derivatives = self.scores(np.exp(spread * chance.uniform(-1, 1, self.size)), x)[1]
                 if np.isfinite(np.linalg.norm(derivatives)):
                     rank = max(rank, int((_decomposed(derivatives)[1] > 1e-13).sum()))
         return self.size - rank if rank and not self.penalty.any() else 0
 
     def is_separated_by(self, theta: Floats) -> bool:
-        """Whether every row is on its own side beyond doubt."""
+        """As for the linear model that agrees with this one around `theta`."""
         if not self.loss.definition.classifies or self.penalty.any():
             return False
-        return self.loss_at(theta) * len(self.rows) < 1e-9
+        x, y = self.rows.take(slice(None))
+        scores, derivatives = self.scores(theta, x)
+        if not (np.isfinite(derivatives).all() and np.abs(scores).max() > 20):
+            return False
+        derivatives = derivatives / (np.abs(derivatives).max(axis=0) + 1e-300)
+        linear = LinearObjective.of(self.names, Design(Rows(derivatives, y), False), self.loss, 0.0)
+        return linear.is_separated_by(np.linalg.lstsq(derivatives, scores)[0])
 
     def sensitivities(self, theta: Floats) -> tuple[Floats, Floats]:
         def sums(x: Matrix, y: Floats) -> Floats:

@@ -64,9 +64,9 @@ class Objective(ABC):
         most = self.extreme_curvatures(theta)[1] if self.has_cheap_hessian else 0.0
         return most if most > 0 else 0.0
 
-    def region(self, theta: Floats) -> list[float]:
-        """Differs between two points that a pole of a function parts. A loss only rises at its poles."""
-        return self.formula.region(theta) if self.formula and self.kind == "function" else []
+    def has_pole_between(self, here: Floats, there: Floats) -> bool:
+        """Of a typed function. A loss only rises at its poles, so a search avoids them unasked."""
+        return False
 
     def is_separated_by(self, theta: Floats) -> bool:
         return False

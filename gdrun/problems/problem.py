@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gdrun.arrays import Floats, Integers, norm
 from gdrun.problems.curvature import Curvature
-from gdrun.problems.endpoint import ON_A_SLOPE, Endpoint, Optimum, has_lower_neighbour, locate
+from gdrun.problems.endpoint import ON_A_SLOPE, Endpoint, Optimum, locate, may_be_minimum
 from gdrun.problems.objectives import DataObjective, Objective
 
 Evaluate = Callable[[Floats], tuple[float, Floats]]
@@ -72,7 +72,7 @@ class Problem:
         objective, start = self.objective, self.start.theta
         if objective.has_cheap_hessian:
             return locate(objective, theta, start, self.optimum)
-        return ON_A_SLOPE if has_lower_neighbour(objective, theta, start) else Endpoint(None)
+        return Endpoint(None) if may_be_minimum(objective, theta, start) else ON_A_SLOPE
 
 
 @dataclass(eq=False, slots=True)

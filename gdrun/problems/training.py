@@ -26,6 +26,10 @@ class Training:
 
     @classmethod
     def of(cls, dataset: Dataset, validation: float | None, seed: int) -> "Training":
+        if not dataset.features:
+            raise InputError(
+                "model: it names no column of the data. Write the columns' names as in the file."
+            )
         everything = Rows(dataset.x, dataset.y)
         survey = _survey(dataset, everything)
         rows, held = split(everything, validation, seed) if validation else (everything, None)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gdrun.arrays import Floats
 from gdrun.options import Spec
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import Objective
@@ -13,14 +14,18 @@ _EASY_CONDITION = 1000
 _MANY = 300
 
 
-def choose_optimizer(objective: Objective, standardize: bool) -> Spec[Optimizer]:
+def choose_optimizer(objective: Objective, start: Floats, standardize: bool) -> Spec[Optimizer]:
     if isinstance(objective, LinearObjective):
         return _for_a_linear_model(objective, standardize)
     if not objective.has_cheap_hessian:
         return _named("bfgs" if objective.size <= _MANY else "lbfgs")
     if objective.is_least_squares:
         return _named("lm")
-    return _named("bfgs" if objective.has_kinks else "lbfgs" if _is_easy(objective) else "newton")
+    # All that shows of a Python function's kinks is that it is straight between them.
+    has_kinks = objective.has_kinks if objective.formula else not objective.hessian(start).any()
+    return _named(
+        "bfgs" if has_kinks and objective.kind == "function" else "lbfgs" if _is_easy(objective) else "newton"
+    )
 
 
 def _for_a_linear_model(objective: LinearObjective, standardize: bool) -> Spec[Optimizer]:

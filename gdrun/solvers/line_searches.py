@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdrun.arrays import Floats, norm
+from gdrun.errors import InputError
 from gdrun.options import Count, Definition, NonNegative, Share, Spec
 from gdrun.problems.problem import Point
 from gdrun.solvers.schedules import factors
@@ -49,12 +50,11 @@ class _Trial(NamedTuple):
 class _Line:
     def __init__(self, origin: Point, direction: Floats) -> None:
         self.origin, self.direction, self.slope = origin, direction, float(origin.gradient @ direction)
-        self._region = origin.problem.objective.region(origin.theta)
 
     def at(self, step: float) -> _Trial:
         origin = self.origin
         point = origin.problem.at(origin.theta + step * self.direction)
-        if origin.problem.objective.region(point.theta) != self._region:
+        if origin.problem.objective.has_pole_between(origin.theta, point.theta):
             return _Trial(step, point, math.inf, math.inf)
         change, slope = point.loss - origin.loss, float(point.gradient @ self.direction)
         if point.loss == -math.inf:
@@ -173,6 +173,8 @@ def backtracking(*, initial: NonNegative = 0.0, shrink: Share = 0.5, c1: Share =
 
 def wolfe(*, c1: Share = 1e-4, c2: Share = 0.9) -> Search:
     """Goes where the loss has fallen enough and the slope is at most c2 of what it was (strong Wolfe)."""
+    if c1 >= c2:
+        raise InputError(f"step_size: wolfe needs c1 below c2, not {c1:g} and {c2:g}. Lower c1.")
     return _Bracketing(c1, c2, 1e-3)
 
 
@@ -183,7 +185,7 @@ def exact() -> Search:
 
 def barzilai_borwein(*, memory: Count = 10) -> Search:
     """The step sᵀs / sᵀy from the last move. The loss may rise, but not above recent ones (Raydan, 1997)."""
-    return _BarzilaiBorwein(int(memory))
+    return _BarzilaiBorwein(int(min(memory, 1e9)))
 
 
 SEARCHES = {each.__name__: Definition(each) for each in (backtracking, wolfe, exact, barzilai_borwein)}

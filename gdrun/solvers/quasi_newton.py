@@ -39,7 +39,8 @@ def lbfgs(
     problem: Problem, theta: Floats, search: Search, *, memory: Count = 10, hessian_every: Whole = 0
 ) -> Iterator[Point]:
     """BFGS from the last few moves alone, with no matrix (Nocedal and Wright, algorithm 7.5)."""
-    point, pairs, root = problem.at(theta), deque[tuple[Floats, Floats]](maxlen=int(memory)), None
+    point, root = problem.at(theta), None
+    pairs = deque[tuple[Floats, Floats]](maxlen=int(min(memory, 1e9)))
     for k in count(1):
         if hessian_every and k % hessian_every == 0:
             root = problem.curvature(point.theta).inverse_root

@@ -22,6 +22,11 @@ STEPS = (1 + _REDRAWS) * len(_ROUNDS)
 
 def find_start(objective: ModelObjective, seed: int, may_go_on: Callable[[], bool]) -> Floats:
     x, y = objective.rows.spread(_MOST_ROWS)
+    if len(y) < len(objective.rows):
+        # The edge of a model's domain is set by the extreme rows.
+        whole = objective.rows.take(slice(None))[0]
+        ends = objective.rows.take(np.append(whole.argmin(axis=0), whole.argmax(axis=0)))
+        x, y = np.vstack([x, ends[0]]), np.append(y, ends[1])
     objective, chance = replace(objective, rows=Rows(x.astype(np.float64), y)), generator(seed, Stream.START)
     draws = _draws(objective.rows.x, y, objective.size, chance)
     linear = _linear_parameters(objective, draws)

@@ -54,6 +54,9 @@ def test_the_functions_of_more_garbow_and_hillstrom(name):
         ("(x - 3)^4 + (y - 1)^2", [0, 0], [3, 1]),
         ("(a - 1 + 10(b - 1))^2 + 5(c - d)^2 + (b - 2c + 1)^4 + 10(a - d)^4", [4, 0, 1, 2], [1] * 4),
         ("x^2 + (y^2 - 1)^2", [1, 0], [0, 1]),
+        ("(x - 1)^4", 1e9, [1]),
+        ("(x - 2)^2 + exp(-1/x^2)/1e9", -1, [2]),
+        (lambda p: (np.abs(p - 1).sum(), np.sign(p - 1)), list(np.linspace(2, 5, 10)), [1] * 10),
         ("4(1/r^12 - 1/r^6)", 3, [2 ** (1 / 6)]),
         ("abs(x - 1) + 2abs(y + 2)", [5, 5], [1, 2]),
         ("8abs(y - x^2) + (1 - x)^2", [-1.2, 1], [1, 1]),
@@ -78,6 +81,11 @@ def test_a_function_ends_at_its_minimum(function, start, end):
             for text in ["x + y", "x^3", "exp(x)", "exp(-x^2)", "1/x", "log(x)", "sqrt(x)", "tan(x)"]
         ),
         ("x^2 - y^2", [1, 0]),
+        (
+            lambda p: ((p[0] ** 2 - 1) ** 2 + p[1:] @ p[1:], np.r_[4 * p[0] ** 3 - 4 * p[0], 2 * p[1:]]),
+            [0] + [1] * 60,
+        ),
+        (lambda p: (-(e := np.exp(-(p - 5) @ (p - 5))), 2 * e * (p - 5)), [0] * 60),
         ("x^3 - 3x*y^2", [0, 0]),
         ("abs(x - y) - (x + y)^2", [1, -1]),
         (lambda p: (np.exp(p).sum(), np.exp(p)), [0] * 60),
@@ -199,3 +207,52 @@ def test_a_search_finds_two_peaks_under_any_loss_with_positive_widths():
 def test_a_search_that_cannot_be_made_is_refused(model):
     with pytest.raises(gdrun.InputError, match="start"):
         fit(model, "search", X)
+
+
+@pytest.mark.parametrize("function", ["(x*y)^2", "x^2*y^2"])
+def test_the_crossing_of_two_valleys_is_a_minimum(function):
+    summary = gdrun.run({"function": function, "start": [1, 2]}).summary
+    assert (summary["status"], summary["loss"]) == ("converged", approx(0, abs=1e-20))
+
+
+def test_a_removable_singularity_is_no_wall_and_an_edge_is_no_summit():
+    summary = gdrun.run({"function": "(x - 1)^2 + sin(x)/x", "start": -2}).summary
+    assert summary["loss"] == approx(minimize_scalar(lambda x: (x - 1) ** 2 + np.sinc(x / np.pi)).fun)
+    assert "edge of the domain" in gdrun.run({"function": "asin(x)", "start": 0}).summary["advice"][0]
+
+
+@pytest.mark.parametrize(("model", "start"), [("a*x + b", {"a": 0, "b": 0}), ("k*(x - c)", {"k": 1, "c": 2})])
+def test_a_formula_on_classes_that_are_separable_in_part(model, start):
+    summary = fit(model, start, [0, 0, 0, 1, 1, 1], [1, 2, 3, 3, 4, 5], loss="logistic")
+    assert not has_failed(summary) and "separated" in summary["advice"][0]
+
+
+def test_a_robust_dose_response_is_the_same_in_any_units():
+    x, y = (
+        np.array([0.1, 1, 3, 10, 30, 100, 300, 1e3, 1e4]),
+        [130, 220, 660, 1950, 4600, 7280, 8500, 8840, 9010],
+    )
+    runs = [
+        fit(
+            "b + (t - b)/(1 + (c/x)^h)",
+            {"b": 100, "t": 9e3, "c": 30 * unit, "h": 1.2},
+            y,
+            x * unit,
+            loss={"name": "huber", "delta": 40},
+        )
+        for unit in (1, 1e-9)
+    ]
+    assert [run["status"] for run in runs] == ["converged"] * 2
+    assert runs[1]["loss"] == approx(runs[0]["loss"])
+
+
+def test_a_search_on_many_rows_keeps_them_all_inside_the_domain():
+    x = np.linspace(1, 10, 5000)
+    x[1233] = 0.8
+    assert fit("a*log(x - c)", "search", 2 * np.log(np.maximum(x - 0.9, 0.01)), x)["status"] == "converged"
+
+
+def test_a_search_on_a_file_whose_columns_the_model_does_not_name(folder):
+    (folder / "t.csv").write_text("time,y\n0,8\n1,4\n2,2\n3,1\n")
+    with pytest.raises(gdrun.InputError, match="names no column"):
+        gdrun.run("t.csv", model="a*exp(-k*t)", start="search")

@@ -27,6 +27,8 @@ def separable(plan: Plan, is_seen: bool = False) -> str | None:
 
 
 def redundant(plan: Plan) -> str | None:
+    if plan.training and plan.objective.kind == "model" and len(plan.training.rows) < plan.objective.size:
+        return "The model has more parameters than there are rows, so many fits are equally good. Add rows."
     if not (count := plan.objective.redundancy):
         return None
     return (

@@ -26,7 +26,7 @@ def for_a_shortfall(case: Case) -> str:
     is_stuck = rose or norms[-1] >= 0.9 * norms[len(norms) // 2] or _is_hovering(case)
     if above and is_stuck and (remedy := shorter_step(case)):
         return f"{above}{rose}. {remedy}"
-    found = chain(_for_weight_decay(plan), for_a_spent_schedule(case), _for_the_step(case))
+    found = chain(_for_an_option(case), for_a_spent_schedule(case), _for_the_step(case))
     found = chain(other_starts(plan), found) if plan.config.is_automatic else found
     words, settings = _longer(case)
     if 10 * plan.method.cap <= case.most_iterations(plan):
@@ -127,7 +127,14 @@ def for_conditioning(plan: Plan, theta: Floats) -> Iterator[Remedy]:
         yield f"{crawl} A step that follows the curvature copes with that:", {"step_size": "barzilai_borwein"}
 
 
-def _for_weight_decay(plan: Plan) -> Iterator[Remedy]:
+def _for_an_option(case: Case) -> Iterator[Remedy]:
+    plan, floor = case.plan, case.plan.method.optimizer.options.get("floor")
+    if floor is not None and case.floor is not None:
+        best = float(f"{plan.objective.sign * case.floor:.10g}")
+        yield (
+            f"The floor is {number(floor)}, but the best loss is {number(best)}. Try",
+            {"optimizer.floor": best},
+        )
     if decay := plan.method.optimizer.options.get("weight_decay"):
         words = f"The weight decay of {number(decay)} pulls the parameters away from the optimum. Try"
         yield words, {"optimizer.weight_decay": 0}
@@ -189,6 +196,9 @@ def other_methods(plan: Plan) -> Iterator[Remedy]:
         yield "Shrinking steps get past the kink:", {"optimizer": "adam", "step_size": "auto"}
     if not plan.config.is_automatic:
         yield "The default method gets further:", {"optimizer": "auto"}
+    elif plan.objective.has_cheap_hessian:
+        others = (name for name in ("newton", "bfgs") if name != plan.method.optimizer.name)
+        yield from (("Another method gets further:", {"optimizer": name}) for name in others)
 
 
 def ways_on(plan: Plan) -> Iterator[Settings]:
