@@ -28,7 +28,7 @@ def new(file: File, source: From = None) -> None:
       gdrun new houses.yaml --from houses.csv
     """
     from gdrun.config.template import starting_text
-    from gdrun.data.options import DATA_SUFFIXES
+    from gdrun.data.formats import DATA_SUFFIXES
     from gdrun.report.terminal.screen import Screen
 
     if file.name and not file.suffix:

@@ -142,6 +142,15 @@ class TableData(AnyData):
     missing: Annotated[tuple[str | float, ...], list_of(NUMBER | TEXT)] = key(
         (), "Further marks for a missing cell, such as -200."
     )
+    labels: Annotated[tuple[str, ...], NAMES] = key(
+        (), "Columns that are labels as typed, NA and numbers too."
+    )
+    dates: Annotated[str | None, values.keyword("dmy", "mdy")] = key(
+        None, "Whether the day or the month comes first, where no date shows it."
+    )
+    fill: Annotated[str | None, values.keyword("median")] = key(
+        None, "Fill missing numbers from the training rows, and make a missing label one of its own."
+    )
 
 
 class FrameData(TableData):
@@ -154,11 +163,15 @@ class FrameData(TableData):
 class FileData(TableData):
     """a data file"""
 
-    file: Annotated[str, TEXT] = required("Text, .xlsx, .parquet or .npy; relative to the config.")
+    file: Annotated[str, TEXT] = required("A table in any of the usual formats; relative to the config.")
     separator: Annotated[str | None, TEXT] = key(None, "What stands between cells.")
     decimal: Annotated[str | None, values.keyword(".", ",")] = key(None, "The decimal mark.")
     skip_rows: Annotated[int | None, count(0)] = key(None, "Lines to pass over at the top.")
     header: Annotated[bool | None, FLAG] = key(None, "Whether the first row names the columns.")
+    names: Annotated[tuple[str, ...] | None, NAMES] = key(
+        None, "A name for each column, in place of a header."
+    )
+    max_rows: Annotated[int | None, count(1)] = key(None, "Read only so many rows of data.")
     encoding: Annotated[
         str | None, ValueType("an encoding, such as utf-8 or gbk", {"type": "string"}, _read_encoding)
     ] = key(None, "How the text is encoded.")

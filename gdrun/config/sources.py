@@ -10,7 +10,7 @@ from gdrun import spelling
 from gdrun.config import yaml_text
 from gdrun.config.layers import Draft, Layer
 from gdrun.data.decoding import detect_encoding
-from gdrun.data.options import DATA_SUFFIXES
+from gdrun.data.formats import is_data_file
 from gdrun.errors import InputError
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
@@ -46,7 +46,7 @@ def read(source: Source) -> Draft:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A config is a path, a name or a dict, not {type(source).__name__}.")
     path, label = find(os.fspath(source))
-    if path.suffix.lower() in DATA_SUFFIXES:
+    if is_data_file(path):
         layer = Layer.of({"data": {"file": str(path)}})
     else:
         document = yaml_text.load(text_of(path), label)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from gdrun.config import sources, yaml_text
-from gdrun.data.options import DATA_SUFFIXES
+from gdrun.data.formats import is_data_file
 
 _GENERATED = """\
 data:
@@ -39,7 +39,7 @@ def starting_text(source: str | None, folder: Path) -> str:
     if source is None:
         return heading + _GENERATED + _METHOD
     path = sources.find(source)[0]
-    if path.suffix.lower() in DATA_SUFFIXES:
+    if is_data_file(path):
         return heading + _FILE.format(file=yaml_text.dump_value(_relative(folder, path))) + _METHOD
     settings = sources.read(path).settings
     data = settings.get("data")

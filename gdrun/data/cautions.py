@@ -2,48 +2,110 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 
 from gdrun.arrays import Flags, Floats
 from gdrun.data.fields import Field
+from gdrun.data.numbers import parse_numbers
 from gdrun.data.options import Choice, setting
-from gdrun.data.selection import Selection, looks_like_id
+from gdrun.data.selection import (
+    CODES,
+    CONSTANT,
+    DATES,
+    FREE_TEXT,
+    MANY_LABELS,
+    MOSTLY_EMPTY,
+    Selection,
+    adding,
+    looks_like_id,
+)
 from gdrun.spelling import listing
 
 _DROPPED_SHARE = 0.1
+# A longer list of columns is no option that anyone would paste.
+_MOST_NAMES = 15
 
 
-def cautions(
-    selection: Selection, choice: Choice, y: Floats, rows: Flags, gaps: Mapping[Field, int]
-) -> Iterator[str]:
-    """`rows` are those kept, and `gaps` counts the missing cells of each column used."""
-    target = selection.target
+def cautions(selection: Selection, choice: Choice, y: Floats) -> Iterator[str]:
+    target, rows = selection.target, selection.rows
     numeric = [field for field in (*selection.features, target) if field.content == "numbers"]
     if selection.is_target_guessed:
         yield (
             f"No target was given, so the last usable column, {target.name}, is the target. "
             "Pick another with -s data.target=NAME."
         )
-    if not choice.two_classes and target.extent == (0, 1) and np.all((y == 0) | (y == 1)):
+    if not choice.classes and target in numeric and target.extent == (0, 1) and np.all((y == 0) | (y == 1)):
         yield f"The target {target.name} holds only 0 and 1. To classify, add -s loss=logistic."
-    if len(rows) - len(y) > _DROPPED_SHARE * len(rows) and any(gaps.values()):
-        worst = max(gaps, key=gaps.__getitem__)
-        fix = "fill them in" if worst is target else f"add {excluding(worst, choice)}"
-        yield (
-            f"{len(rows) - len(y):,} of {len(rows):,} rows were dropped for missing cells, "
-            f"{gaps[worst]:,} of them in {worst.name}. To keep those, {fix}."
-        )
+    if len(rows) - len(y) > _DROPPED_SHARE * len(rows):
+        yield from _dropped_rows(selection, choice)
     yield from _undeclared_marks(numeric, rows)
     yield from _lone_points(numeric)
-    for field in selection.features if choice.features is None else ():
-        if field.content == "numbers" and looks_like_id(field) and _is_serial(field.numbers()[rows]):
-            yield f"The feature {field.name} looks like an id. Leave it out with {excluding(field, choice)}."
+    yield from _numbers_as_labels(selection.features, choice)
+    if choice.features is None:
+        yield from _left_out(selection, choice)
+        for field in selection.features:
+            if field in numeric and looks_like_id(field) and _is_serial(field.numbers()[rows]):
+                fix = adding("exclude", choice.exclude, field)
+                yield f"The feature {field.name} looks like an id. Leave it out with {fix}."
 
 
-def excluding(field: Field, choice: Choice) -> str:
-    return setting("exclude", [*choice.exclude, field.name])
+def _dropped_rows(selection: Selection, choice: Choice) -> Iterator[str]:
+    features, rows = () if choice.fill else selection.features, selection.rows
+    gaps = {field: np.count_nonzero(field.gaps()) for field in (selection.target, *features)}
+    worst, fix = max(gaps, key=gaps.__getitem__), "fill them in"
+    if worst is not selection.target:
+        fix = f"add {setting('fill', 'median')}"
+        fix += f", or {adding('exclude', choice.exclude, worst)}" * (len(features) > 1)
+    if gaps[worst]:
+        yield (
+            f"{np.count_nonzero(~rows):,} of {len(rows):,} rows were dropped for missing cells, "
+            f"{gaps[worst]:,} of them in {worst.name}. To keep those, {fix}."
+        )
+
+
+def _left_out(selection: Selection, choice: Choice) -> Iterator[str]:
+    """Names, counters and true constants cannot bear on a fit. Any other column may."""
+    ignored = selection.ignored
+
+    def told(fields: Sequence[Field]) -> str:
+        return f"Left out: {listing([f'{field.name} ({ignored[field]})' for field in fields], 8)}."
+
+    if labels := [field for field, why in ignored.items() if why == MANY_LABELS]:
+        yield f"{told(labels)} To make a feature of each value, add {adding('labels', choice.labels, *labels)}."
+    if sparse := [field for field, why in ignored.items() if why in (MOSTLY_EMPTY, DATES)]:
+        used = [field.name for field in selection.features]
+        options = adding("features", used, *sparse) + f" {setting('fill', 'median')}" * any(
+            ignored[field] == MOSTLY_EMPTY for field in sparse
+        )
+        fix = (
+            f"add {options}"
+            if len(used) + len(sparse) <= _MOST_NAMES
+            else "list all features in data.features"
+        )
+        yield f"{told(sparse)} To use such columns, {fix}."
+    if marked := [field for field, why in ignored.items() if why == CONSTANT and field.gaps().any()]:
+        yield f"{told(marked)} Some cells there are empty: if that means no, or 0, write it in."
+    if figures := [
+        field for field, why in ignored.items() if why == CODES or (why == FREE_TEXT and _has_figures(field))
+    ]:
+        yield f"{told(figures)} If they are amounts, write each as a number, in one unit."
+
+
+def _has_figures(field: Field) -> bool:
+    return bool(2 * field.sample.str.contains(r"^\W{0,3}\d").sum() >= len(field.sample))
+
+
+def _numbers_as_labels(fields: Sequence[Field], choice: Choice) -> Iterator[str]:
+    for field in fields:
+        may_be_numbers = field.content == "text" and field.cells.dtype == pl.String and not field.is_declared
+        if may_be_numbers and parse_numbers(field.sample.unique(), None).values.count() > 1:
+            yield (
+                f"{field.name} holds both numbers and words, and was read as labels. If that is right, say so "
+                f"with {adding('labels', choice.labels, field)}; if the words stand for no value, list them in data.missing."
+            )
 
 
 def _is_serial(values: Floats) -> bool:
@@ -72,7 +134,7 @@ def _stands_apart(extreme: float, values: Floats) -> bool:
     if not (1 if is_nines else 2) <= np.count_nonzero(is_extreme) <= len(values) - 3:
         return False
     rest = values[~is_extreme]
-    low, high = float(rest.min()), float(rest.max())
+    low, high = float(np.fmin.reduce(rest)), float(np.fmax.reduce(rest))
     gap = max(low - extreme, extreme - high)
     # A large negative among values that are never negative stands out at a smaller distance.
     return high > low and gap > (high - low) * (0.1 if extreme <= -9 and low >= 0 else 1.5)
@@ -80,9 +142,9 @@ def _stands_apart(extreme: float, values: Floats) -> bool:
 
 def _lone_points(fields: Sequence[Field]) -> Iterator[str]:
     """Among decimal commas or before a €, 1.250 was read as a fraction but may be a thousand and more."""
-    has_commas = any(field.parsed.decimal == "," for field in fields)
+    has_commas = any(field.written.decimal == "," for field in fields)
     for field in fields:
-        if field.parsed.decimal == "." and (has_commas or field.parsed.unit in ("€", "EUR")):
+        if field.written.decimal == "." and (has_commas or field.written.unit in ("€", "EUR")):
             thousandths = field.numbers() * 1000
             # Cents are no sign of thousands, and neither is a fourth decimal.
             has_three = np.any(np.round(thousandths) % (1000 if has_commas else 10) > 0)

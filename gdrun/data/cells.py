@@ -9,7 +9,7 @@ import unicodedata
 from gdrun.spelling import fold
 
 MISSING_MARKS = frozenset(
-    {"", "na", "nan", "-nan", "n/a", "<na>", "null", "?"}
+    {"", "na", "nan", "-nan", "n/a", "<na>", "null", "?", ".."}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!", "#error!"}
     | {"#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#¡valor!", "#¡div/0!", "#н/д", "#дел/0!"}
 )
@@ -26,21 +26,25 @@ DIGITS = {
     ",": _digits(",", r"[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+"),
 }
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿₫]|USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|Rs\.?|kr\.?)"
-_UNIT_AFTER = r"(?:[^\W\d_]|[%‰°$€£¥₹₽₩₺₪฿₫])(?:[^\W\d_]|[/°·.%$]){0,11}[23]?"
+# One byte is too little to tell an encoding by, so a £ or ° may have been decoded as any of these.
+STRAY_SIGN = "[\x80-\x9f¡-°²-\u1fff\u2500-\u303f\ue000-\ufffd]"
+_UNIT_SIGN = rf"[^\W\d_]|[%‰$€₹₽₩₺₪₫]|{STRAY_SIGN}"
+_UNIT_AFTER = rf"(?:{_UNIT_SIGN})(?:{_UNIT_SIGN}|[/.]){{0,11}}[23]?"
 # A number with all that may stand around it: "-$1,200.50", "(3.5)", "12 kg", "7-".
 DRESSED_NUMBER = (
-    rf"^(?P<before>[-+(]? ?(?P<currency>{CURRENCY})? ?[-+(]?)"
+    rf"^(?P<before>[-+(]? ?(?P<currency>{CURRENCY}|{STRAY_SIGN}{{1,2}})? ?[-+(]?)"
     rf"(?P<digits>{DIGITS['.']}|{DIGITS[',']})"
     rf"(?P<after>[-)]? ?(?P<unit>{_UNIT_AFTER})?\)?)$"
 )
 
-_MONTH = (
+MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
 DATE = (
     r"(?i)^(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T,].*)?|\d{1,2}:\d\d.*|(?:19|20)\d\d[-/](?:\d\d|q[1-4])"
-    rf"|\d{{4}}[年년] ?\d.*|\d{{1,2}}[-. ]+{_MONTH}(?:[-., ]+\d.*)?|{_MONTH}[-. ]+\d.*)$"
+    r"|\d\d?/(?:19|20)\d\d"
+    rf"|\d{{4}}[年년] ?\d.*|\d{{1,2}}[-. ]+{MONTH}(?:[-., ]+\d.*)?|{MONTH}[-. ]+\d.*)$"
 )
 
 _UNIT = (
@@ -53,11 +57,16 @@ _UNIT = (
 )
 _IS_UNIT = re.compile(rf"[(\[].*[)\]]|{_UNIT}\^?-?[123]?(?:[/·* ]{_UNIT}\^?-?[123]?)*")
 _IS_NUMBER = re.compile(DRESSED_NUMBER)
+_IS_DATE = re.compile(DATE)
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\ufeff]")
 
 
 def is_number(cell: str) -> bool:
     return _IS_NUMBER.match(cell if cell.isascii() else _plain(cell)) is not None
+
+
+def is_date(cell: str) -> bool:
+    return _IS_DATE.match(cell) is not None
 
 
 def is_missing(cell: str) -> bool:

@@ -8,6 +8,8 @@ from typing import Any
 from gdrun.arrays import Floats, Matrix
 
 Label = str | float
+# What `data.fill` makes of a missing label.
+MISSING_LABEL = "(missing)"
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Column:
 
     name: str
     labels: tuple[str, ...] = ()
+    # What stands in for a missing cell: a number, or `MISSING_LABEL`.
+    fill: Label | None = None
 
     @property
     def features(self) -> list[str]:
@@ -44,6 +48,15 @@ class Reading:
     # Column name -> why it was left out.
     ignored: dict[str, str] = field(default_factory=dict)
 
+    def __add__(self, later: "Reading") -> "Reading":
+        return Reading(
+            (*self.notes, *later.notes),
+            (*self.warnings, *later.warnings),
+            self.settled | later.settled,
+            self.dropped_rows + later.dropped_rows,
+            self.ignored | later.ignored,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -53,8 +66,8 @@ class Dataset:
     y: Floats
     columns: tuple[Column, ...]
     target: str = "y"
-    # The values that 0 and 1 stand for in `y`, when the target is a class.
-    classes: tuple[Label, Label] | None = None
+    # The values that 0, 1, … stand for in `y`, when the target is a class.
+    classes: tuple[Label, ...] | None = None
     reading: Reading = field(default_factory=Reading)
 
     @cached_property

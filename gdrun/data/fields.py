@@ -1,7 +1,7 @@
-"""A column of a table, understood as numbers, labels or dates, with its missing cells found."""
+"""What a column is: numbers, labels or dates, and which of its cells are missing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Literal
@@ -10,32 +10,45 @@ import numpy as np
 import polars as pl
 
 from gdrun.arrays import Flags, Floats
-from gdrun.data.cells import DATE, MISSING_MARKS, is_number, label_key, tidy
+from gdrun.data.cells import DATE, MISSING_MARKS, is_unit, label_key, tidy
+from gdrun.data.dataset import MISSING_LABEL
+from gdrun.data.dates import Dates, parse_dates, typed_dates
 from gdrun.data.numbers import Numbers, parse_numbers
-from gdrun.data.options import setting
+from gdrun.data.options import Choice, Layout, setting
 from gdrun.data.table import Table, in_slices
+from gdrun.data.typed import MIXED, as_written
 from gdrun.errors import InputError
-from gdrun.spelling import fold
+from gdrun.spelling import fold, match, suggest
 
 Content = Literal["numbers", "text", "dates", "empty", "nested"]
-_SAMPLE = 1000
-_MICROSECONDS_A_DAY = 86_400e6
+MOST_LABELS = 20
+_SAMPLE, _MOST_MARKS_OFFERED = 1000, 10
+_TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
+# Such as 3+, 5more and 10-14.
+_OPEN_COUNT = r"^\d+(?:\+|-\d|\p{L})"
+# Letters and digits, but not an amount in words: about 3, 12kg, 1200 metres.
+_CODE, _AMOUNT = (
+    r"\p{L}.*\d|\d.*\p{L}",
+    r"^(?:\p{L}*\p{Ll}\.? [\d.,]+|\d{1,3}(?:[.,]\d+)? ?\p{L}+|\d+ ?\p{Ll}+)$",
+)
 
 
 class Field:
     """Works lazily, so that a column which is left out costs little and raises nothing."""
 
-    def __init__(
-        self, table: Table, position: int, name: str, missing: Sequence[str | float], decimal: str | None
-    ) -> None:
+    def __init__(self, table: Table, position: int, name: str, layout: Layout, choice: Choice) -> None:
         self.table, self.position, self.name = table, position, name
+        self._layout, self.missing = layout, choice.missing
+        self.is_unnamed = table.header is not None and not tidy(table.header[position])
+        # Whether `data.labels` names it.
+        self.is_declared = False
         # polars reads some column names as patterns.
         self.cells = table.columns[position].alias("cells")
-        if self.cells.dtype == pl.Duration:
-            self.cells = self.cells.dt.total_microseconds() / 1e6
-        self.missing = missing
-        self._decimal = decimal
-        self.is_unnamed = table.header is not None and not tidy(table.header[position])
+        self._stored = None
+        if self.cells.dtype == MIXED:
+            self.cells, self._stored = as_written(self.cells), self.cells.struct.field("number")
+        elif isinstance(self.cells.dtype, pl.Duration):
+            self.cells = self.cells.cast(pl.Int64) / _TICKS_A_SECOND[self.cells.dtype.time_unit]
 
     @cached_property
     def text(self) -> pl.Series:
@@ -43,12 +56,12 @@ class Field:
         return in_slices(self._trimmed, self.cells)
 
     def _trimmed(self, cells: pl.Series) -> pl.Series:
-        written = cells.cast(pl.String, strict=False)
+        written = as_written(cells)
         text = written.str.strip_chars()
         if text.str.len_bytes().sum() == written.str.len_bytes().sum():
             text = written  # so that no copy is held
         own_marks = {fold(str(mark)).removesuffix(".0") for mark in self.missing}
-        marks = MISSING_MARKS | own_marks
+        marks = own_marks | ({""} if self.is_declared else MISSING_MARKS)
         # A user's mark may be written with its accents apart.
         longest = max([*map(len, MISSING_MARKS), *(4 * len(mark) for mark in own_marks)])
         short = text.filter(text.str.len_chars() <= longest).unique()
@@ -59,84 +72,80 @@ class Field:
         return text.set(text.is_in(found.implode()), None) if len(found) else text
 
     @cached_property
+    def sample(self) -> pl.Series:
+        return self.text.drop_nulls().gather_every(1 + self.text.count() // _SAMPLE)
+
+    @cached_property
     def content(self) -> Content:
         dtype = self.cells.dtype
         if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
             return "nested"
-        if dtype.is_numeric():
+        if dtype.is_numeric() and not self.is_declared:
             return "empty" if math.isnan(self.extent[0]) else "numbers"
-        filled = self.text.count()
-        if filled == 0:
+        if dtype.is_temporal() and not self.is_declared:
+            return "dates" if self.cells.count() else "empty"
+        if self.sample.is_empty():
             return "empty"
-        sample = self.text.drop_nulls().gather_every(1 + filled // _SAMPLE)
-        if dtype.is_temporal() or 2 * sample.str.contains(DATE).sum() > len(sample):
-            return "dates"
-        # The sample spares a column of plain words the search for numbers.
-        if dtype != pl.String or 4 * parse_numbers(sample, self._decimal).values.count() < len(sample):
+        if self.is_declared or dtype != pl.String:
             return "text"
-        return "numbers" if 2 * self._written_numbers.values.count() >= filled else "text"
+        if 2 * self.sample.str.contains(DATE).sum() > len(self.sample):
+            return "dates"
+        return "numbers" if self._is_mostly_numbers and not (self._are_labels or self.are_codes) else "text"
 
     @cached_property
-    def parsed(self) -> Numbers:
+    def _is_mostly_numbers(self) -> bool:
+        # The sample spares a column of plain words the search for numbers.
+        if 4 * parse_numbers(self.sample, self._layout.decimal).values.count() < len(self.sample):
+            return False
+        return 2 * self.written.values.count() >= self.text.count()
+
+    @property
+    def _are_labels(self) -> bool:
+        """Few values that repeat, such as 1Bed and Studio, or 2 and 3+. A lone word is a slip instead."""
+        words, unit = self.words, self.written.unit
+        if words.is_empty() or self.text.n_unique() > MOST_LABELS or not repeats(self.text):
+            return False
+        if unit:
+            return unit.isascii() and unit.isalpha() and not is_unit(unit)
+        return bool(words.str.contains(_OPEN_COUNT).all() and words.is_duplicated().any())
+
+    @cached_property
+    def are_codes(self) -> bool:
+        """Whether several codes, such as A/5 21171, stand among whole numbers."""
+        if self.cells.dtype != pl.String or not self._is_mostly_numbers or self.written.unit:
+            return False
+        words = self.words.unique()
+        codes = (words.str.contains(_CODE) & ~words.str.contains(_AMOUNT)).sum()
+        return bool(2 * codes > max(len(words), 2) and (self.written.values % 1 == 0).all())
+
+    @cached_property
+    def written(self) -> Numbers:
+        """The cells as numbers, and how those are written."""
         if self.cells.dtype.is_numeric():
             return Numbers(self.cells, "," if self.position in self.table.comma_columns else ".")
-        return Numbers(self._days()) if self.content == "dates" else self._written_numbers
+        return parse_numbers(self.text, self._layout.decimal, self._stored)
 
     @cached_property
-    def _written_numbers(self) -> Numbers:
-        return parse_numbers(self.text, self._decimal)
+    def dates(self) -> Dates:
+        is_typed = self.cells.dtype.is_temporal()
+        return typed_dates(self.cells) if is_typed else parse_dates(self.text, self._layout.dates)
+
+    @property
+    def _values(self) -> pl.Series:
+        is_dated = not self.cells.dtype.is_numeric() and self.content == "dates"
+        return self.dates.values if is_dated else self.written.values
+
+    @cached_property
+    def words(self) -> pl.Series:
+        """The cells that are neither missing nor numbers."""
+        if self.cells.dtype.is_numeric() or self.written.values.count() == self.text.count():
+            return pl.Series(dtype=pl.String)
+        return self.text.filter(self.written.values.is_null()).drop_nulls()
 
     def numbers(self, rows: slice = slice(None)) -> Floats:
         """The values, NaN where there is none. It may be the caller's own memory: never write to it."""
-        values: Floats = self.parsed.values[rows].cast(pl.Float64).to_numpy()
+        values: Floats = self._values[rows].cast(pl.Float64).to_numpy()
         return np.where(np.isin(values, self._marks), np.nan, values) if self._marks else values
-
-    @cached_property
-    def extent(self) -> tuple[float, float]:
-        values = self.numbers()
-        return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-
-    @property
-    def has_words(self) -> bool:
-        return not self.cells.dtype.is_numeric() and self.parsed.values.count() < self.text.count()
-
-    def gaps(self) -> Flags:
-        return self.text.is_null().to_numpy() if self.content == "text" else np.isnan(self.numbers())
-
-    def labels(self, rows: Flags) -> tuple[str, ...]:
-        """The labels on those rows, in sort order, each in its commonest spelling."""
-        counts = self.text.filter(rows).drop_nulls().alias("label").value_counts()
-        spellings: dict[str, str] = {}
-        for label, _ in counts.sort("count", "label", descending=[True, False]).iter_rows():
-            spellings.setdefault(label_key(label), tidy(label))
-        return tuple(spellings[key] for key in sorted(spellings))
-
-    def codes(self, labels: Sequence[str]) -> pl.Series:
-        """Each cell's position in `labels`: null if it is missing, and -1 if it is another label."""
-        positions = {label_key(label): at for at, label in enumerate(labels)}
-        spellings = self.text.drop_nulls().unique()
-        codes = pl.Series([positions.get(label_key(label), -1) for label in spellings], dtype=pl.Int32)
-        return self.text.replace_strict(spellings, codes, default=None, return_dtype=pl.Int32)
-
-    def require_numbers(self, escape: str) -> None:
-        """Refuse the first cell that is neither missing nor a finite number. `escape` is one more fix."""
-        if self.content == "nested":
-            raise InputError(f"{self.table.source}: {self.name} holds {self.cells.dtype}, not numbers.")
-        if self.has_words:
-            raise self._stray((self.parsed.values.is_null() & self.text.is_not_null()).arg_true()[0], escape)
-        if (row := self.parsed.ambiguous_row) is not None:
-            raise InputError(
-                f"{self.place(row)}: the comma in {self.text[row]!r} could be a decimal mark or a thousands "
-                f"separator. Add {setting('decimal', ',')} for the first, or {setting('decimal', '.')}."
-            )
-        if any(map(math.isinf, self.extent)):
-            raise self._stray(int(np.argmax(np.isinf(self.numbers()))), escape)
-
-    def place(self, row: int) -> str:
-        return f"{self.table.place(row, self.position)}, column {self.name}"
-
-    def mark_as_missing(self, mark: str | float) -> str:
-        return setting("missing", [*self.missing, mark])
 
     @cached_property
     def _marks(self) -> list[float]:
@@ -146,40 +155,115 @@ class Field:
                 marks.append(float(mark))
         return marks
 
-    def _days(self) -> pl.Series:
-        """Days since 1970. Only dates with the year first are read, as the others are ambiguous."""
-        day, time = self.text.str.slice(0, 10).str.replace_all("[/.]", "-"), self.text.str.slice(11, 8)
-        stamp = day + " " + time + pl.select(pl.lit("00:00:00").str.slice(time.str.len_chars())).to_series()
-        moments = stamp.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False)
-        days = moments.dt.epoch("us") / _MICROSECONDS_A_DAY
-        return days.set(~day.str.contains(r"^\d{4}-").fill_null(False), None)
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        values = self.numbers()
+        return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
 
-    def _stray(self, row: int, escape: str) -> InputError:
-        cell, table = self.text[row], self.table
-        others = [str(cells[row]) for cells in table.columns[:50] if cells[row] is not None]
-        if table.lines is not None and row > 0 and len(others) > 1 and not any(map(is_number, others)):
-            return InputError(
-                f"{table.place(row)} has {cell[:60]!r} and no numbers, like a second header. Remove it, or "
-                f"read only the table that starts there with {setting('skip_rows', table.line(row) - 1)}, "
-                f"or drop such rows with {self.mark_as_missing(cell)}."
+    def gaps(self) -> Flags:
+        """Which cells are missing."""
+        return np.zeros(len(self.cells), bool) if self._gaps is None else self._gaps
+
+    @cached_property
+    def _gaps(self) -> Flags | None:
+        """None for a full column, which then costs no memory."""
+        gaps = self._find_gaps()
+        return gaps if gaps.any() else None
+
+    def _find_gaps(self) -> Flags:
+        if self.cells.dtype.is_temporal():
+            return self.cells.is_null().to_numpy()
+        if self.content in ("text", "dates"):
+            return self.text.is_null().to_numpy()
+        gaps = np.isnan(self.numbers())
+        return (
+            gaps & (self.text.is_null() | self._values.is_not_null()).to_numpy() if len(self.words) else gaps
+        )
+
+    def labels(self, rows: Flags) -> tuple[str, ...]:
+        """The labels on those rows, in sort order, each in its commonest spelling. A missing one is last."""
+        counts = self.text.filter(rows).alias("label").value_counts()
+        spellings: dict[str, str] = {}
+        for label, _ in counts.sort("count", "label", descending=[True, False]).iter_rows():
+            key = label_key(label or MISSING_LABEL)
+            # Each source has its own way to spell truth values.
+            spellings.setdefault(key, key if key in ("true", "false", MISSING_LABEL) else tidy(label))
+        return tuple(spellings[key] for key in sorted(spellings, key=lambda key: (key == MISSING_LABEL, key)))
+
+    def codes(self, labels: Sequence[str]) -> pl.Series:
+        """Each cell's position in `labels`: -1 if it is another label, and null if it is missing from both."""
+        positions = {label_key(label): at for at, label in enumerate(labels)}
+        spellings = self.text.drop_nulls().unique()
+        codes = pl.Series([positions.get(label_key(label), -1) for label in spellings], dtype=pl.Int32)
+        default = positions.get(MISSING_LABEL)
+        return self.text.replace_strict(spellings, codes, default=default, return_dtype=pl.Int32)
+
+    def require_numbers(self, *escapes: str) -> None:
+        """Refuse the first cell that is neither missing nor a finite number. `escapes` are further fixes."""
+        if self.content == "nested":
+            raise InputError(f"{self.table.source}: {self.name} holds lists or objects, not numbers.")
+        is_dated = self.content == "dates"
+        if self.cells.dtype.is_temporal():
+            return
+        if not self.cells.dtype.is_numeric() and self._values.count() < self.text.count():
+            raise self._stray((self._values.is_null() & self.text.is_not_null()).arg_true(), escapes)
+        if is_dated and (row := self.dates.ambiguous_row) is not None:
+            raise InputError(
+                f"{self.place(row)}: {self.text[row]!r} could have the day or the month first. "
+                f"Add {setting('dates', 'dmy')} for the day, or {setting('dates', 'mdy')}."
             )
-        if table.lines is not None and row == 0 and table.header is None:
-            escape += f". If this row is the header, add {setting('header', True)}"
-        expected = "a date written as 2024-01-31" if self.content == "dates" else "a finite number"
-        if self.parsed.unit:
-            expected += f" in {self.parsed.unit}"
+        if not is_dated and (row := self.written.ambiguous_row) is not None:
+            raise InputError(
+                f"{self.place(row)}: the comma in {self.text[row]!r} could be a decimal mark or a thousands "
+                f"separator. Add {setting('decimal', ',')} for the first, or {setting('decimal', '.')}."
+            )
+        if any(map(math.isinf, self.extent)):
+            raise self._stray(pl.Series(np.flatnonzero(np.isinf(self.numbers()))), escapes)
+
+    def _stray(self, rows: pl.Series, escapes: Sequence[str]) -> InputError:
+        row, cells = rows[0], self.text.gather(rows).unique(maintain_order=True)
+        unit = "" if self.content == "dates" else self.written.unit
+        expected = "a date such as 2024-01-31" if self.content == "dates" else "a finite number"
+        fixes = ["Correct it" if len(rows) == 1 else f"Correct it and the {len(rows) - 1:,} like it"]
+        if len(cells) <= _MOST_MARKS_OFFERED and self._values.count():
+            fixes.append(f"take such cells as missing with {self.mark_as_missing(*cells)}")
+        if row == 0 and self.table.header is None and self.table.lines is not None:
+            fixes.append(f"make this row the header with {setting('header', True)}")
         return InputError(
-            f"{self.place(row)}: {cell[:60]!r} is not {expected}. Correct it, or drop such rows with "
-            f"{self.mark_as_missing(cell)}{escape}."
+            f"{self.place(row)}: {cells[0][:60]!r} is not {expected}{f' in {unit}' if unit else ''}. "
+            f"{', or '.join([*fixes, *escapes])}."
         )
 
+    def place(self, row: int) -> str:
+        return f"{self.table.place(row, self.position)}, column {self.name}"
 
-def fields_of(table: Table, missing: Sequence[str | float], decimal: str | None) -> dict[str, Field]:
-    if decimal not in (None, ".", ","):
-        raise InputError(
-            f"data.decimal is a point or a comma, not {decimal!r}. Try {setting('decimal', ',')}."
-        )
+    def mark_as_missing(self, *marks: str | float) -> str:
+        return setting("missing", [*self.missing, *marks])
+
+
+def repeats(cells: pl.Series) -> bool:
+    """Whether at least half of the filled cells are like another."""
+    return bool(2 * cells.drop_nulls().is_duplicated().sum() >= cells.count())
+
+
+def fields_of(table: Table, layout: Layout, choice: Choice) -> dict[str, Field]:
+    if layout.decimal not in (None, ".", ","):
+        raise InputError(f"data.decimal is a point or a comma, not {layout.decimal!r}.")
     names = table.names() if table.height else {}
     if not names:
         raise InputError(f"{table.source} has no rows of data. Add some.")
-    return {name: Field(table, at, name, missing, decimal) for at, name in names.items()}
+    fields = {name: Field(table, at, name, layout, choice) for at, name in names.items()}
+    for name in choice.labels:
+        find_field(fields, name, "data.labels").is_declared = True
+    return fields
+
+
+def find_field(fields: Mapping[str, Field], name: str, key: str) -> Field:
+    if found := match(tidy(name), fields):
+        return fields[found]
+    table = next(iter(fields.values())).table
+    message = f"{key}: {table.source} has no column {name!r}. {suggest(name, fields)}"
+    is_bare = table.header is None and table.lines is not None
+    if is_bare and match(name, [as_written(cells.head(1))[0] or "" for cells in table.columns]):
+        message += f" Its first row has that name: make it the header with {setting('header', True)}."
+    raise InputError(message)

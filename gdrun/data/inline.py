@@ -1,5 +1,6 @@
 """Data that is given as it is: lists in a config, or arrays from Python."""
 
+import datetime
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,42 +12,42 @@ from gdrun.data.dataset import Column, Dataset, Label, feature_names, numbered_c
 from gdrun.errors import InputError
 
 
-def from_arrays(x: Matrix, y: Matrix, classes: bool) -> Dataset:
-    """`x` holds numbers, in one or two dimensions; `y` holds numbers or text, in one."""
+def from_arrays(x: Matrix, y: Matrix, classes: bool | None) -> Dataset:
+    """`x` holds numbers, in one or two dimensions; `y` holds numbers or text, in one.
+
+    `classes` says whether `y` holds classes; None, that it does if it is text.
+    """
     if len(x) != len(y):
         raise InputError(
             f"data.x has {len(x):,} rows and data.y has {len(y):,}. Give one y for each row of x."
         )
     columns = (Column("x"),) if x.ndim == 1 else numbered_columns(x.shape[1])
     x = x.reshape(len(x), -1)
-    if classes:
-        is_second, labels = _two_classes(y)
-        return Dataset(x, is_second, columns, classes=labels)
-    if y.dtype.kind == "U" and (words := [cell for cell in y.tolist() if not _is_number(cell)]):
+    words = [cell for cell in np.unique(y).tolist() if not _is_number(cell)] if y.dtype.kind == "U" else []
+    # A word among numbers is a slip, not a class.
+    if classes or (classes is None and words and len(words) == len(np.unique(y))):
+        codes, labels = _classes(y)
+        return Dataset(x, codes, columns, classes=labels)
+    if words:
         raise InputError(
             f"data.y holds the text {words[0]!r}. Give numbers, or for two classes -s loss=logistic."
         )
     return Dataset(x, np.ascontiguousarray(y, dtype=np.float64), columns)
 
 
-def _two_classes(y: Matrix) -> tuple[Floats, tuple[Label, Label]]:
+def _classes(y: Matrix) -> tuple[Floats, tuple[Label, ...]]:
+    """Each row's place among the classes, and those."""
     if y.dtype.kind == "U":
         spellings, which = np.unique(y, return_inverse=True)
         folded = np.array([spelling.fold(each) for each in spellings])
-        keys, first = np.unique(folded, return_index=True)
-        values, is_second = spellings[first].tolist(), (folded == keys[-1])[which]
-    else:
-        values, is_second = np.unique(y).tolist(), y == y.max()
-    if len(values) != 2 or any(value != value for value in values):
-        found = spelling.listing(list(map(str, values)), 6)
-        raise InputError(
-            f"loss: logistic needs two values in data.y, which holds {found}. "
-            "Give two classes, or choose another loss."
-        )
+        _, first, codes = np.unique(folded, return_index=True, return_inverse=True)
+        return codes[which].astype(np.float64), tuple(spellings[first].tolist())
+    values = np.unique(y)
+    if np.isnan(values[-1]):
+        raise InputError(f"data.y is nan in row {np.isnan(y).argmax() + 1:,}. Remove that row or fill it in.")
     # Labels that are 0 and 1 already need no copy, but −0 would change the digest.
-    is_coded = values == [0, 1] and not np.signbit(y).any()
-    coded = np.ascontiguousarray(y if is_coded else is_second, dtype=np.float64)
-    return coded, (values[0], values[1])
+    is_coded = values.tolist() == [0, 1] and not np.signbit(y).any()
+    return np.ascontiguousarray(y if is_coded else values.searchsorted(y), np.float64), tuple(values.tolist())
 
 
 def encode_rows(rows: Sequence[Any], columns: Sequence[Column]) -> Floats:
@@ -78,16 +79,31 @@ def cells_of(row: Any, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _encode(cell: Any, column: Column) -> list[float]:
+    cell = column.fill if cell is None and column.fill is not None else cell
     if not column.labels:
+        cell = _as_days(cell)
         if not _is_number(cell):
             raise InputError(f"predict: {column.name} is {cell!r:.100}. Give a number.")
         return [float(cell)]
-    label = spelling.match(str(cell), column.labels)
+    label = spelling.match(str(cell), column.labels) or spelling.match(
+        str(cell).removesuffix(".0"), column.labels
+    )
     if label is None:
         raise InputError(
             f"predict: {column.name} was never {cell}. {spelling.suggest(str(cell), column.labels)}"
         )
     return [float(label == other) for other in column.labels[1:]]
+
+
+def _as_days(cell: Any) -> Any:
+    """A date that is written as 2024-01-31 becomes days since 1970, as in a file."""
+    if _is_number(cell) or not isinstance(cell, str | datetime.date):
+        return cell
+    try:
+        moment = datetime.datetime.fromisoformat(str(cell))
+    except ValueError:
+        return cell
+    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp() / 86_400
 
 
 def _is_number(cell: Any) -> bool:

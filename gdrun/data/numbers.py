@@ -1,10 +1,11 @@
 """A column of text to numbers: decimal marks, thousands, signs and a shared unit."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from gdrun.data.cells import DIGITS, DRESSED_NUMBER, MINUS_SIGNS
+from gdrun.data.cells import DIGITS, DRESSED_NUMBER, MINUS_SIGNS, STRAY_SIGN
 from gdrun.data.table import in_slices
 
 _BARE = f"^[-+]?(?:{DIGITS['.']}|{DIGITS[',']})$"
@@ -23,8 +24,15 @@ class Numbers:
     ambiguous_row: int | None = None
 
 
-def parse_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
-    """Read trimmed text as numbers. `decimal` decides where both marks would do."""
+def parse_numbers(cells: pl.Series, decimal: str | None, stored: pl.Series | None = None) -> Numbers:
+    """Read trimmed text as numbers. `decimal` decides where both marks would do.
+
+    `stored` has the cells that were numbers at the source. They have no unit, and no say in the decimal mark.
+    """
+    if stored is not None:
+        is_stored = stored.is_not_null() & cells.is_not_null()
+        typed = parse_numbers(cells.set(is_stored, "1"), decimal)
+        return replace(typed, values=stored.zip_with(is_stored & typed.values.is_not_null(), typed.values))
     plain = cells.cast(pl.Float64, strict=False)
     if plain.null_count() == cells.null_count() and decimal != ",":
         return Numbers(plain)
@@ -37,7 +45,7 @@ def parse_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
     lead = int(fits[","].sum()) - int(fits["."].sum())
     mark = (decimal or ".") if lead == 0 else ("," if lead > 0 else ".")
     ambiguous = None
-    if lead == 0 and decimal is None and unit not in _POINT_CURRENCIES:
+    if lead == 0 and decimal is None and not _has_point_currency(cells, unit):
         rows = (fits["."] & fits[","] & digits.str.contains(",", literal=True)).arg_true()
         ambiguous = rows[0] if len(rows) else None
     grouping = [" ", "'", "’", "," if mark == "." else "."]
@@ -45,6 +53,12 @@ def parse_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
     number = pl.when(fits[mark]).then(values.cast(pl.Float64, strict=False))
     # Infinity is kept, to be refused by its name.
     return Numbers(pl.select(number.when(plain.is_infinite()).then(plain)).to_series(), mark, unit, ambiguous)
+
+
+def _has_point_currency(cells: pl.Series, unit: str) -> bool:
+    """A leading sign that was decoded wrongly is one of them too: all Windows code pages keep the €."""
+    is_stray = re.fullmatch(f"{STRAY_SIGN}+", unit) is not None and cells.str.starts_with(unit).any()
+    return unit in _POINT_CURRENCIES or is_stray
 
 
 def _undressed(cells: pl.Series) -> tuple[pl.Series, str]:

@@ -5,18 +5,10 @@ import re
 import shlex
 from dataclasses import dataclass
 
-TEXT_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".data", ".prn"})
-WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"})
-UNREAD_SUFFIXES = frozenset(
-    {".gz", ".bz2", ".xz", ".zst", ".zip", ".npz", ".pkl", ".feather", ".arrow", ".h5", ".hdf5", ".mat"}
-    | {".sav", ".dta", ".rds", ".rdata", ".sqlite", ".numbers", ".jsonl", ".ndjson", ".arff", ".pdf"}
-)
-DATA_SUFFIXES = TEXT_SUFFIXES | WORKBOOK_SUFFIXES | UNREAD_SUFFIXES | {".parquet", ".pq", ".npy"}
-
 
 @dataclass(frozen=True)
 class Layout:
-    """Where the cells of a file are. What is `None` is worked out from the file."""
+    """Where the cells of a file are, and how they are written. What is `None` is worked out from the file."""
 
     separator: str | None = None
     decimal: str | None = None
@@ -25,21 +17,34 @@ class Layout:
     encoding: str | None = None
     # A name, or a position counted from 1.
     sheet: str | int | None = None
+    names: tuple[str, ...] | None = None
+    max_rows: int | None = None
+    # "dmy" or "mdy".
+    dates: str | None = None
 
 
 @dataclass(frozen=True)
 class Choice:
-    """Which columns to fit."""
+    """Which columns to fit, and what their cells mean."""
 
     target: str | None = None
     features: tuple[str, ...] | None = None
     exclude: tuple[str, ...] = ()
     missing: tuple[str | float, ...] = ()
+    labels: tuple[str, ...] = ()
+    fill: str | None = None
+    # The share of the rows that is held out and the seed that draws them, since they must not shape a fill.
+    held_out: tuple[float, int] = (0.0, 0)
     # Also features, if such columns exist: the `e` or `pi` of a model's formula.
     optional_features: tuple[str, ...] = ()
     # The target, if none is given and such a column exists: the `y` of a model's `y = ...`.
     likely_target: str | None = None
-    two_classes: bool = False
+    # Whether the target holds classes. None: if it is text.
+    classes: bool | None = False
+    # Without an intercept, a constant column takes its place.
+    keeps_constants: bool = False
+    # The columns of a stored fit, which show where the header of its new rows is.
+    expected: tuple[str, ...] = ()
 
 
 def setting(key: str, value: object) -> str:

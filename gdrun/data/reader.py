@@ -1,6 +1,7 @@
-"""Reads people's own tables: files and data frames, for a fit or for predictions."""
+"""Reads people's own data: files and data frames, for a fit or for predictions."""
 
-from collections.abc import Collection, Sequence
+import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,27 +9,28 @@ import numpy as np
 import polars as pl
 
 from gdrun.arrays import Floats
+from gdrun.data import files
 from gdrun.data.cells import tidy
 from gdrun.data.dataset import Column, Dataset
 from gdrun.data.features import to_dataset, to_new_rows
-from gdrun.data.options import UNREAD_SUFFIXES, Choice, Layout
-from gdrun.data.table import Table
-from gdrun.data.text import read_text
-from gdrun.data.typed import as_series, frame_table, read_npy, read_parquet
+from gdrun.data.options import Choice, Layout
+from gdrun.data.sparse import SparseTable
+from gdrun.data.typed import as_series, frame_table
 from gdrun.errors import InputError
-
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_file(path: Path, layout: Layout, choice: Choice) -> Dataset:
-    return to_dataset(_file_table(path, layout, ()), choice, layout.decimal)
+    table, choice = files.read(path, layout, choice)
+    if isinstance(table, SparseTable):
+        return table.to_dataset(layout, choice)
+    return to_dataset(table.named(layout.names), layout, choice)
 
 
-def read_frame(frame: object, y: object | None, choice: Choice) -> Dataset:
+def read_frame(frame: object, y: object | None, choice: Choice, dates: str | None = None) -> Dataset:
     """A pandas or polars frame. The target is `y`, or without it one of the frame's columns."""
-    table = frame_table(frame)
+    table, layout = frame_table(frame), Layout(dates=dates)
     if y is None:
-        return to_dataset(table, choice, None)
+        return to_dataset(table, layout, choice)
     name = choice.target
     if hasattr(y, "columns") and len(single := frame_table(y).columns) == 1:
         name, y = name or str(y.columns[0]), single[0]
@@ -48,16 +50,30 @@ def read_frame(frame: object, y: object | None, choice: Choice) -> Dataset:
             name += "_"
         header = table.header or [names.get(at, "") for at in range(len(table.columns))]
         table = replace(table, header=[*header, name], columns=[*table.columns, values])
-    return to_dataset(table, replace(choice, target=name), None)
+    return to_dataset(table, layout, replace(choice, target=name))
 
 
 def read_new_rows(
-    source: Path | object, columns: Sequence[Column], layout: Layout, missing: tuple[str | float, ...]
+    source: Path | object,
+    columns: Sequence[Column],
+    layout: Layout,
+    choice: Choice,
+    names: Sequence[str] = (),
 ) -> Floats:
-    """The features of each row of a file or frame, for a fit on `columns`; NaN in incomplete rows."""
-    names = [column.name for column in columns]
-    table = _file_table(source, layout, names) if isinstance(source, Path) else frame_table(source)
-    return to_new_rows(table, columns, missing, layout.decimal)
+    """The features of each row of a file or frame, for a fit on `columns`; NaN in incomplete rows.
+
+    `names` are those that the fit gave to its own file's columns. They serve for rows without a header.
+    """
+    choice = replace(choice, expected=tuple(column.name for column in columns))
+    table = files.read(source, layout, choice)[0] if isinstance(source, Path) else frame_table(source)
+    if isinstance(table, SparseTable):
+        return table.to_new_rows(choice.expected)
+    # The target, at the end, may be left off.
+    given = layout.names or (names[: len(table.used())] if names and table.header is None else None)
+    table = table.named(given)
+    for warning in table.reading.warnings:
+        warnings.warn(warning, stacklevel=5)
+    return to_new_rows(table, columns, layout, choice)
 
 
 def write_table(dataset: Dataset, path: Path) -> None:
@@ -78,35 +94,3 @@ def write_table(dataset: Dataset, path: Path) -> None:
         pl.DataFrame([*series, y.alias(dataset.target)]).write_parquet(path)
     except pl.exceptions.ComputeError as error:  # what polars makes of a full disk
         raise OSError(f"Cannot write {path.name}: {error}") from error
-
-
-def _file_table(path: Path, layout: Layout, names: Collection[str]) -> Table:
-    """The content says what a file is, since endings are often wrong."""
-    try:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file. Check the path of the data.")
-        if path.suffix.lower() in UNREAD_SUFFIXES:
-            raise InputError(
-                f"{path}: gdrun does not read {path.suffix} files. "
-                "Unpack it, or save it as CSV, .xlsx, .parquet or .npy."
-            )
-        with path.open("rb") as stream:
-            signature = stream.read(8)
-        if signature.startswith(_WORKBOOK_SIGNATURES):
-            from gdrun.data.workbook import read_workbook
-
-            _require_only(layout, path, "sheet", "skip_rows", "header")
-            return read_workbook(path, layout, names)
-        if signature.startswith((b"PAR1\x15", b"\x93NUMPY")) or path.suffix.lower() == ".parquet":
-            _require_only(layout, path)
-            return read_npy(path) if signature.startswith(b"\x93") else read_parquet(path)
-        _require_only(layout, path, "separator", "encoding", "skip_rows", "header")
-        return read_text(path, layout, names)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
-
-
-def _require_only(layout: Layout, path: Path, *keys: str) -> None:
-    for key, value in vars(layout).items():
-        if value is not None and key not in (*keys, "decimal"):
-            raise InputError(f"data.{key} does not apply to {path}. Remove it, or add -s data.{key}=null.")

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from gdrun.arrays import Floats, Integers, Matrix, Values
+from gdrun.arrays import Flags, Floats, Integers, Matrix, Values
 from gdrun.errors import InputError
 from gdrun.limits import require_memory
 from gdrun.threads import map_in_order
@@ -120,17 +120,22 @@ def index_type(count: int) -> type[np.int32] | type[np.int64]:
     return np.int32 if count < 2**31 else np.int64
 
 
-def split(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
-    """Training rows, and a random `share` held out."""
-    held = round(share * len(rows))
-    if not 0 < held < len(rows):
+def held_out(count: int, share: float, seed: int) -> Flags:
+    """Which of `count` rows are held out: a random `share`."""
+    held = round(share * count)
+    if not 0 < held < count:
         raise InputError(
-            f"data.validation: {share:g} of {len(rows):,} rows leaves no row to "
+            f"data.validation: {share:g} of {count:,} rows leaves no row to "
             f"{'validate' if held == 0 else 'train'} on. Choose another share, or remove the key."
         )
     # A stream apart from the one that generates data from the same seed.
-    order: Integers = np.arange(len(rows), dtype=index_type(len(rows)))
+    order: Integers = np.arange(count, dtype=index_type(count))
     np.random.default_rng([seed, 1]).shuffle(order)
-    is_held = order < held
-    order.sort()
+    return order < held
+
+
+def split(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
+    """The training rows, and those held out."""
+    is_held = held_out(len(rows), share, seed)
+    order: Integers = np.arange(len(rows), dtype=index_type(len(rows)))
     return replace(rows, chosen=order[~is_held]), replace(rows, chosen=order[is_held])

@@ -1,20 +1,23 @@
-"""Decides which column is the target, which are features, and why the others are left out."""
+"""Decides which column is the target, which are features, and which rows then remain."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gdrun.arrays import Flags
-from gdrun.data.cells import tidy
-from gdrun.data.fields import Field
+from gdrun.data.fields import MOST_LABELS, Field, find_field, repeats
 from gdrun.data.options import Choice, setting
+from gdrun.data.table import ROW_NAMES
+from gdrun.data.totals import rows_without_totals
 from gdrun.errors import InputError
-from gdrun.spelling import listing, match, suggest
+from gdrun.spelling import listing, match
 
-MOST_LABELS = 20
-CONSTANT = "constant"
+# Why a column is left out.
+CONSTANT, DATES, MOSTLY_EMPTY, CODES = "constant", "dates", "mostly empty", "codes among numbers"
+MANY_LABELS, FREE_TEXT = f"text with over {MOST_LABELS} values", "text that does not repeat"
+
 _ID_NAME = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|no|nr|num|index|idx)|row(?:[\W_]?(?:id|num|number|names?))?|number|obs|serial"
     r"|s[/.]?no?|unnamed: ?\d+|[#№]|n[°º]|номер|번호|.*(?:编号|序号|編號|序號|番号))\.?|.*[a-z]I[dD]"
@@ -28,82 +31,96 @@ _DATE_NAME = re.compile(r"(?i)(?:.*[\W_])?(?:date|datum|fecha|日期)")
 class Selection:
     target: Field
     features: list[Field]
-    # Column name -> why it was left out.
-    ignored: dict[str, str]
+    # The other columns, and why each was left out.
+    ignored: dict[Field, str]
+    rows: Flags
     is_target_guessed: bool
 
 
-def select_columns(fields: Mapping[str, Field], choice: Choice, rows: Flags) -> Selection:
+def select(fields: Mapping[str, Field], choice: Choice) -> Selection:
     excluded = {find_field(fields, name, "data.exclude") for name in choice.exclude}
     named = [find_field(fields, name, "data.features") for name in choice.features or ()]
-    reasons = {
-        field: "excluded" if field in excluded else _why_unusable(field, rows) for field in fields.values()
-    }
-    asked = choice.target
-    if asked is None and choice.likely_target:
-        asked = match(choice.likely_target, fields)
-    if asked is not None:
-        target = find_field(fields, asked, "data.target")
-    else:
-        target = _guess_target([field for field in reasons if field not in named], reasons, choice, rows)
-    if target in named:
+    asked = choice.target or (choice.likely_target and match(choice.likely_target, fields))
+    target = find_field(fields, asked, "data.target") if asked else None
+    if target and target in named:
         raise InputError(f"{target.name} is both the target and a feature. Take it out of data.features.")
+    is_open = choice.features is None or target is None
+    wanted = [field for field in fields.values() if field not in excluded] if is_open else named
+    for field in filter(None, (*wanted, target)):
+        if fault := field.table.faults.get(field.position):
+            raise InputError(fault)
+
+    samples = rows_without_totals(fields.values())
+    reasons = {field: _why_unusable(field, samples, choice) for field in wanted}
+    target = target or _guess_target(
+        [field for field in wanted if field not in named], reasons, fields, samples, choice
+    )
     if choice.features is None:
-        named = [field for field, reason in reasons.items() if reason is None]
+        named = _usable(
+            {field: why for field, why in reasons.items() if field is not target}, samples, choice
+        )
     named += [fields[name] for name in choice.optional_features if name in fields]
-    features = dict.fromkeys(field for field in named if field is not target and field not in excluded)
+    features = [field for field in dict.fromkeys(named) if field is not target and field not in excluded]
+    _require_numbers(target, features, choice)
+
+    rows = _complete_rows(target, features, samples, choice)
+    while choice.features is None and not rows.all() and (flat := _flat(features, rows, choice)):
+        reasons |= dict.fromkeys(flat, CONSTANT)
+        features = [field for field in features if field not in flat]
+        rows = _complete_rows(target, features, samples, choice)
     ignored = {
-        field.name: reason or "not among the features"
-        for field, reason in reasons.items()
-        if field is not target and field not in features
+        field: "excluded" if field in excluded else reasons.get(field) or "not among the features"
+        for field in dict.fromkeys(fields.values()).keys() - {target, *features}
     }
-    return Selection(target, list(features), ignored, asked is None)
-
-
-def find_field(fields: Mapping[str, Field], name: str, key: str) -> Field:
-    if found := match(tidy(name), fields):
-        return fields[found]
-    table = next(iter(fields.values())).table
-    message = f"{key}: {table.source} has no column {name!r}. {suggest(name, fields)}"
-    if table.header is None and table.lines is not None:
-        message += f" If its first row holds names, add {setting('header', True)}."
-    raise InputError(message)
+    ignored = dict(sorted(ignored.items(), key=lambda entry: entry[0].position))
+    if choice.features is None and not features:
+        raise _nothing_usable(f"to predict {target.name} from", ignored, fields, "features")
+    return Selection(target, features, ignored, rows, not asked)
 
 
 def looks_like_id(field: Field) -> bool:
     return field.is_unnamed or _ID_NAME.fullmatch(field.name) is not None
 
 
-def explained(ignored: Mapping[str, str]) -> str:
-    """A sentence on the columns left out, for the message that too few remain."""
-    return f" Left out: {listing([f'{name} ({why})' for name, why in ignored.items()])}." if ignored else ""
+def adding(key: str, given: Sequence[str], *fields: Field) -> str:
+    """The option that adds columns to a list of them."""
+    return setting(key, [*given, *(field.name for field in fields)])
 
 
-def _why_unusable(field: Field, rows: Flags) -> str | None:
-    if field.content not in ("numbers", "text"):
+def _why_unusable(field: Field, rows: Flags, choice: Choice) -> str | None:
+    if field.content in ("empty", "nested"):
         return field.content
-    if field.is_unnamed and field.gaps().mean() > 0.5:
-        return "no name, and mostly empty"
-    if field.content == "text":
-        return _why_no_labels(field, rows)
+    if field.name == ROW_NAMES and not field.is_declared:
+        return "not a feature"
+    if 2 * np.count_nonzero(field.gaps() & rows) > np.count_nonzero(rows):
+        return MOSTLY_EMPTY
+    if field.content != "numbers":
+        return DATES if field.content == "dates" else _why_no_labels(field, rows, choice)
     low, high = field.extent
-    if low == high and len(rows) > 1 and not field.has_words:
+    if low == high and len(rows) > 1 and field.words.is_empty():
         return CONSTANT
     if _DATE_NAME.fullmatch(field.name) and _SERIAL_DAYS[0] < low <= high < _SERIAL_DAYS[1]:
-        return "dates"
+        return DATES
     return "a row counter" if looks_like_id(field) and _counts_rows(field, rows) else None
 
 
-def _why_no_labels(field: Field, rows: Flags) -> str | None:
-    filled = field.text.filter(rows).drop_nulls()
-    # Spellings are merged in Python, which free text is not worth.
-    labels = field.labels(rows) if filled.n_unique() <= 50 * MOST_LABELS else None
-    if labels is None or len(labels) > MOST_LABELS:
-        return f"text with over {MOST_LABELS} values"
-    if len(labels) < 2:
+def _why_no_labels(field: Field, rows: Flags, choice: Choice) -> str | None:
+    if not field.is_declared:
+        if field.are_codes:
+            return CODES
+        distinct = field.text.n_unique()
+        # Spellings are merged in Python, which free text is not worth.
+        if distinct > 50 * MOST_LABELS:
+            return MANY_LABELS if 2 * distinct <= len(rows) else FREE_TEXT
+    filled = rows & ~field.gaps()
+    labels = field.labels(filled)
+    if len(labels) + bool(choice.fill and (filled != rows).any()) < 2:
         return CONSTANT
-    repeated = field.codes(labels).filter(rows).drop_nulls().is_duplicated().sum()
-    return None if 2 * repeated >= len(filled) else "text that does not repeat"
+    if field.is_declared:
+        return None
+    if not repeats(field.codes(labels).filter(filled)):
+        return FREE_TEXT
+    return MANY_LABELS if len(labels) > MOST_LABELS else None
 
 
 def _counts_rows(field: Field, rows: Flags) -> bool:
@@ -115,25 +132,108 @@ def _counts_rows(field: Field, rows: Flags) -> bool:
 
 
 def _guess_target(
-    candidates: list[Field], reasons: Mapping[Field, str | None], choice: Choice, rows: Flags
+    candidates: list[Field],
+    reasons: Mapping[Field, str | None],
+    fields: Mapping[str, Field],
+    rows: Flags,
+    choice: Choice,
 ) -> Field:
-    present = [field for field in candidates if reasons[field] not in ("excluded", "empty")]
+    present = [field for field in candidates if reasons[field] not in ("empty", MOSTLY_EMPTY)]
     numeric = [field for field in present if reasons[field] is None and field.content == "numbers"]
-    last = present[-1] if present else None
-    if last and last.content == "text" and reasons[last] is None and len(labels := last.labels(rows)) == 2:
-        if choice.two_classes:
+    if present and (last := present[-1]).content == "text" and reasons[last] is None:
+        labels = last.labels(rows & ~last.gaps())
+        if choice.classes and len(labels) == 2:
             return last
+        loss = "-s loss=logistic " * (len(labels) == 2)
         other = f", or name another target, as in {setting('target', numeric[-1].name)}" if numeric else ""
         raise InputError(
-            f"{last.table.source}: no target is given, and the last column, {last.name}, holds two "
-            f"labels ({listing(labels)}). To classify them add -s loss=logistic "
-            f"{setting('target', last.name)}{other}."
+            f"{last.table.source}: no target is given, and the last column, {last.name}, holds {len(labels)} "
+            f"labels ({listing(labels, 5)}). To classify them add {loss}{setting('target', last.name)}{other}."
         )
-    if numeric:
-        return numeric[-1]
-    source = next(iter(reasons)).table.source
-    ignored = {field.name: reason or "not free numbers" for field, reason in reasons.items()}
-    raise InputError(
-        f"{source} has no column of numbers to take as the target.{explained(ignored)} Name one with "
-        f"-s data.target=NAME; if the cells are split wrongly, add, say, {setting('separator', ';')}."
+    if not numeric:
+        ignored = {field: reason or "not free numbers" for field, reason in reasons.items()}
+        raise _nothing_usable("of numbers to take as the target", ignored, fields, "target")
+    return numeric[-1]
+
+
+def _usable(reasons: Mapping[Field, str | None], rows: Flags, choice: Choice) -> list[Field]:
+    """The features when none are named. Dates serve only where nothing else varies."""
+    spare = None if None in reasons.values() else DATES
+    return [
+        field
+        for field, reason in reasons.items()
+        if reason in (None, spare) or (reason == CONSTANT and _is_intercept(field, rows, choice))
+    ]
+
+
+def _is_intercept(field: Field, rows: Flags, choice: Choice) -> bool:
+    return (
+        choice.keeps_constants
+        and field.content == "numbers"
+        and bool(np.any(np.abs(field.numbers()[rows]) > 0))
+    )
+
+
+def _require_numbers(target: Field, features: Sequence[Field], choice: Choice) -> None:
+    for field in features:
+        if field.content != "text":
+            escapes = []
+            if field.content == "numbers" and len(field.words) and field.text.n_unique() <= MOST_LABELS:
+                escapes.append(f"read the column as labels with {adding('labels', choice.labels, field)}")
+            if choice.features is None and len(features) > 1:
+                escapes.append(f"leave the column out with {adding('exclude', choice.exclude, field)}")
+            field.require_numbers(*escapes)
+    if target.content != "text":
+        target.require_numbers()
+
+
+def _complete_rows(target: Field, features: Sequence[Field], samples: Flags, choice: Choice) -> Flags:
+    """The rows that miss no cell, or none that cannot be filled."""
+    rows = samples & ~target.gaps()
+    if not rows.any():
+        raise InputError(
+            f"{target.table.source}: the target {target.name} is empty. Fill it in, or pick another."
+        )
+    for field in () if choice.fill else features:
+        rows &= ~field.gaps()
+        if not rows.any():
+            fix = "take it out of data.features" if field.gaps().all() else f"add {setting('fill', 'median')}"
+            raise InputError(
+                f"{field.table.source}: every row misses a cell, in {field.name} or before it. Fill them in, or {fix}."
+            )
+    return rows
+
+
+def _flat(features: Sequence[Field], rows: Flags, choice: Choice) -> list[Field]:
+    """Features that do not vary on the rows kept. One with gaps goes alone, as its rows may come back."""
+
+    def is_flat(field: Field) -> bool:
+        if field.content == "text":
+            return len(field.labels(rows)) < 2
+        values = field.numbers()[rows]
+        varies = np.fmin.reduce(values) < np.fmax.reduce(values)
+        return not (len(values) == 1 or varies or _is_intercept(field, rows, choice))
+
+    flat = {field: np.count_nonzero(field.gaps()) for field in features if is_flat(field)}
+    return [max(flat, key=flat.__getitem__)] if any(flat.values()) else list(flat)
+
+
+def _nothing_usable(
+    role: str, ignored: Mapping[Field, str], fields: Mapping[str, Field], key: str
+) -> InputError:
+    first, *others = fields.values()
+    fix = f"Add one, or name one in data.{key}."
+    if not others and first.content in ("text", "dates"):
+        # A sign that each cell has equally often is likely a separator that gdrun does not try.
+        cells = first.sample.to_list()
+        signs = (sign for sign in cells[0] if not sign.isalnum() and sign not in '.-+ "')
+        if sign := next((it for it in signs if len({cell.count(it) for cell in cells}) == 1), None):
+            fix = f"If {sign} separates its cells, add {setting('separator', sign)}."
+    elif key == "features" and (
+        sparse := [field for field in ignored if ignored[field] in (MOSTLY_EMPTY, MANY_LABELS)]
+    ):
+        fix = f"To use {sparse[0].name} anyway, add {adding('features', (), sparse[0])}."
+    reasons = listing([f"{field.name} ({why})" for field, why in ignored.items()])
+    return InputError(
+        f"{first.table.source} has no column {role}.{f' Left out: {reasons}.' * bool(ignored)} {fix}"
     )

@@ -1,18 +1,22 @@
 """Named columns of cells, from any source, and where each cell came from."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import polars as pl
 
-from gdrun.arrays import Integers
+from gdrun.arrays import Flags, Integers
 from gdrun.data.cells import tidy
 from gdrun.data.dataset import Reading
 from gdrun.data.options import setting
 from gdrun.errors import InputError
+from gdrun.spelling import listing
 from gdrun.threads import map_in_order
 
+# The name of the first column where the header has no cell for it.
+ROW_NAMES = "row names"
 _SLICE = 2**16
 
 
@@ -26,10 +30,12 @@ class Table:
     # The line of the file, or the row of the sheet, that each row came from. Typed sources have none.
     lines: Integers | None = None
     reading: Reading = field(default_factory=Reading)
-    # Workbooks only: the sheet's column, counted from 0, that each column came from.
-    sheet_columns: Sequence[int] | None = None
+    # Whether a cell's place is told as in a spreadsheet.
+    is_sheet: bool = False
     # The positions of the columns that were made numeric by reading decimal commas.
     comma_columns: frozenset[int] = frozenset()
+    # Position -> why that column's cells cannot be known. That matters only if the column is wanted.
+    faults: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def height(self) -> int:
@@ -38,33 +44,68 @@ class Table:
     def line(self, row: int) -> int:
         return row + 1 if self.lines is None else int(self.lines[row])
 
+    @property
+    def line_word(self) -> str:
+        return "row" if self.lines is None or self.is_sheet else "line"
+
     def place(self, row: int, column: int | None = None) -> str:
         """Where a row or a cell is, in the words of its source."""
-        if self.sheet_columns is not None and column is not None:
-            return f"{self.source}, cell {_letters(self.sheet_columns[column])}{self.line(row)}"
-        is_text = self.lines is not None and self.sheet_columns is None
-        return f"{self.source}, {'line' if is_text else 'row'} {self.line(row)}"
+        if self.is_sheet and column is not None:
+            return f"{self.source}, cell {column_letters(column)}{self.line(row)}"
+        return f"{self.source}, {self.line_word} {self.line(row)}"
+
+    def keep(self, rows: Flags) -> "Table":
+        if rows.all():
+            return self
+        lines = None if self.lines is None else self.lines[rows]
+        return replace(self, columns=[cells.filter(rows) for cells in self.columns], lines=lines)
+
+    def head(self, count: int | None) -> "Table":
+        return self if count is None else self.keep(np.arange(self.height) < count)
+
+    def used(self) -> list[int]:
+        """The position of each column but the empty margins."""
+        header = self.header or [""] * len(self.columns)
+        used = [at for at, cells in enumerate(self.columns) if tidy(header[at]) or cells.count()]
+        return list(range(used[0], used[-1] + 1)) if used and self.header is None else used
+
+    def named(self, names: Sequence[str] | None) -> "Table":
+        """With `names` in place of any header. Row names need none."""
+        if names is None:
+            return self
+        used, header = self.used(), [*(self.header or [""] * len(self.columns))]
+        used = used[1:] if header[:1] == [ROW_NAMES] and len(names) < len(used) else used
+        if len(names) != len(used) or len(set(names)) < len(names):
+            raise InputError(
+                f"data.names: {self.source} has {len(used):,} columns, and the names are "
+                f"{listing(names) or 'none'}. Give each column one name of its own."
+            )
+        for at, name in zip(used, names, strict=True):
+            header[at] = name
+        return replace(self, header=header)
 
     def names(self) -> dict[int, str]:
-        """Position -> name, for each column but the empty margins."""
-        header = [tidy(cell) for cell in self.header or [""] * len(self.columns)]
-        used = [at for at, cells in enumerate(self.columns) if header[at] or cells.null_count() < len(cells)]
+        """Position -> name."""
+        used = self.used()
         if self.header is None:
-            return {at: f"x{at - used[0] + 1}" for at in range(used[0], used[-1] + 1)} if used else {}
-        names = {at: header[at] or f"column {at + 1}" for at in used}
-        for name, count in Counter(names.values()).items():
-            if count > 1:
-                raise self._duplicate(name, [at for at in used if names[at] == name])
+            return {at: f"x{at - used[0] + 1}" for at in used}
+        names = {at: tidy(self.header[at]) or f"column {at + 1}" for at in used}
+        if len(set(names.values())) < len(names):
+            raise self._duplicate(names)
         return names
 
-    def _duplicate(self, name: str, positions: list[int]) -> InputError:
-        place, fix = self.source, "Rename one"
-        if self.lines is not None:
-            above = self.line(0) - 1
-            place += f", in the header above line {above + 1}"
-            fix += f", or number the columns with {setting('skip_rows', above)} {setting('header', False)}"
-        first, second = (at + 1 for at in positions[:2])
-        return InputError(f"{place}: columns {first} and {second} have the duplicate name {name!r}. {fix}.")
+    def _duplicate(self, names: Mapping[int, str]) -> InputError:
+        seen: Counter[str] = Counter()
+        distinct = []
+        for name in names.values():
+            seen[name] += 1
+            distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        twice = next(name for name in seen if seen[name] > 1)
+        first, second = [at + 1 for at in names if names[at] == twice][:2]
+        fix = "" if self.lines is None else f", or add {setting('names', distinct)}"
+        return InputError(
+            f"{self.source}: columns {first} and {second} have the duplicate name {twice!r}. Rename one{fix}."
+        )
 
 
 def in_slices(convert: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl.Series:
@@ -73,5 +114,5 @@ def in_slices(convert: Callable[[pl.Series], pl.Series], cells: pl.Series) -> pl
     return pl.concat(map_in_order(lambda first: convert(cells.slice(first, _SLICE)), firsts), rechunk=False)
 
 
-def _letters(column: int) -> str:
-    return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
+def column_letters(column: int) -> str:
+    return (column_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)

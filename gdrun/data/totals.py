@@ -53,7 +53,8 @@ def rows_without_totals(fields: Collection[Field]) -> Flags:
     if table.lines is not None and keep[-1] and _ends_in_sums(fields):
         raise InputError(
             f"{table.place(table.height - 1)} holds the sums of the rows above, so it looks like a "
-            "total row. Remove it, or move it up if it is a sample."
+            f"total row. Leave it out with {setting('max_rows', table.height - 1)}, "
+            "or move it up if it is a sample."
         )
     return keep
 

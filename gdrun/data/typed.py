@@ -1,7 +1,7 @@
-"""Sources whose columns have types already, to a `Table`: Parquet, NumPy files and data frames."""
+"""Values that have types already, to columns: from Python, NumPy, pandas, JSON or a workbook."""
 
 import datetime
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,37 +9,9 @@ import polars as pl
 
 from gdrun.data.table import Table
 from gdrun.errors import InputError
-from gdrun.limits import require_memory
 
-_SMALLER = "Fit a sample of its rows."
-# pandas stores an index that is not a plain range under this name.
-_PANDAS_INDEX = "__index_level_"
-
-
-def read_parquet(path: Path) -> Table:
-    try:
-        scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-        scan = scan.drop(pl.selectors.starts_with(_PANDAS_INDEX))
-        cells = len(scan.collect_schema()) * scan.select(pl.len()).collect().item()
-        require_memory(16 * cells, f"Reading {path}", _SMALLER)
-        frame = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(f"{path} cannot be read as Parquet: {error}. Write it again.") from None
-    return Table(str(path), frame.columns, frame.get_columns())
-
-
-def read_npy(path: Path) -> Table:
-    require_memory(2 * path.stat().st_size, f"Reading {path}", _SMALLER)
-    try:
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
-    except Exception as error:  # A damaged header fails in Python's parser, in many ways.
-        raise InputError(f"{path} cannot be read as an array: {error}. Save one of numbers.") from None
-    if array.dtype.names and array.ndim == 1:
-        return Table(str(path), array.dtype.names, [as_series(array[name]) for name in array.dtype.names])
-    if array.ndim not in (1, 2):
-        raise InputError(f"{path} holds an array of shape {array.shape}. Save a table of rows and columns.")
-    columns = np.array(array.T, order="C", ndmin=2)
-    return Table(str(path), None, [as_series(column) for column in columns])
+# A column of numbers and text. A stored 1.125 is that number, whatever decimal mark the text beside it has.
+MIXED = pl.Struct({"text": pl.String, "number": pl.Float64})
 
 
 def frame_table(frame: Any) -> Table:
@@ -61,24 +33,48 @@ def as_series(values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     dtype = getattr(values, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind in "iufb":
-        array = np.asarray(values)
-        is_usual = dtype.isnative and dtype.char not in "eg"
+    if getattr(dtype, "kind", None) == "M":
+        # pandas turns moments that have a zone to UTC here.
+        return pl.Series(np.asarray(values, dtype="datetime64[us]"))
+    if isinstance(dtype, np.dtype) and dtype.kind in "iufbm":
+        array = np.asarray(values) / np.timedelta64(1, "s") if dtype.kind == "m" else np.asarray(values)
+        is_usual = array.dtype.isnative and dtype.char not in "eg"
         return pl.Series(array if is_usual else array.astype(np.float64))
-    cells = list(values.to_numpy(dtype=object, na_value=None) if hasattr(values, "isna") else values)
-    if all(cell is None or type(cell) is float for cell in cells):
-        series = pl.Series(cells, dtype=pl.Float64)
-    else:
-        series = pl.Series([None if cell is None else _as_text(cell) for cell in cells], dtype=pl.String)
-    return series.cast(pl.String).cast(pl.Categorical) if str(dtype) == "category" else series
+    cells = values.to_numpy(dtype=object, na_value=None) if hasattr(values, "isna") else values
+    series = _from_objects(list(cells))
+    return as_written(series).cast(pl.Categorical) if str(dtype) == "category" else series
 
 
-def _as_text(cell: object) -> str | None:
+def _from_objects(cells: Sequence[Any]) -> pl.Series:
+    types = set(map(type, cells)) - {type(None)}
+    if types & {list, dict}:
+        return pl.Series([None if cell is None else [] for cell in cells], dtype=pl.List(pl.Null))
+    if types <= {float}:
+        return pl.Series(cells, dtype=pl.Float64)
+    if types <= {int, float}:
+        whole = pl.Series(cells, dtype=pl.Int64 if types == {int} else pl.Float64, strict=False)
+        if whole.null_count() == cells.count(None):
+            return whole
+    texts = pl.Series([None if cell is None else as_text(cell) for cell in cells], dtype=pl.String)
+    if float not in types:
+        return texts
+    numbers = pl.Series([cell if type(cell) is float else None for cell in cells], dtype=pl.Float64)
+    return pl.DataFrame({"text": texts, "number": numbers}).to_struct()
+
+
+def as_text(cell: object) -> str | None:
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
-    if isinstance(cell, datetime.timedelta):
-        return str(cell.total_seconds())
+    if isinstance(cell, float | datetime.timedelta):
+        return str(cell if isinstance(cell, float) else cell.total_seconds()).removesuffix(".0")
     text = str(cell).encode(errors="replace").decode()
-    if isinstance(cell, bool | np.bool_):
-        return text.lower()
     return None if text == "NaT" else text
+
+
+def as_written(cells: pl.Series) -> pl.Series:
+    """A column as text, with whole numbers as people type them."""
+    if cells.dtype == MIXED:
+        return cells.struct.field("text")
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String, strict=False)

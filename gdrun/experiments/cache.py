@@ -103,8 +103,9 @@ def data_key(config: Config) -> Hashable:
     return given, _choice(config, config.data) if isinstance(config.data, TableData) else _classifies(config)
 
 
-def _classifies(config: Config) -> bool:
-    return bool(config.loss.definition.classifies)
+def _classifies(config: Config) -> bool | None:
+    """None where no loss is given, so that the target decides."""
+    return bool(config.loss.definition.classifies) if "loss" in config.model_fields_set else None
 
 
 def _choice(config: Config, data: TableData) -> Choice:
@@ -115,28 +116,40 @@ def _choice(config: Config, data: TableData) -> Choice:
         features = features or tuple(name for name in config.model.variables if name not in config.start)
         optional = tuple(name for name in config.model.constants if name not in config.start)
         target = config.model.defines
-    return Choice(data.target, features, data.exclude, data.missing, optional, target, _classifies(config))
+    return Choice(
+        data.target,
+        features,
+        data.exclude,
+        data.missing,
+        data.labels,
+        data.fill,
+        held_out=(data.validation, data.seed),
+        optional_features=optional,
+        likely_target=target,
+        classes=_classifies(config),
+        keeps_constants=not config.intercept,
+    )
 
 
 def _dataset(config: Config) -> Dataset:
     data: AnyData | None = config.data
-    classes = _classifies(config)
+    classes = bool(_classifies(config))
+    if isinstance(data, InlineData):
+        return inline.from_arrays(data.x, data.y, _classifies(config))
     if isinstance(data, FormulaData):
         return generate.from_formula(data.samples, data.features, data.target, data.noise, data.seed, classes)
     if isinstance(data, RandomData):
         return generate.at_random(data.samples, data.features, data.condition, data.noise, data.seed, classes)
-    if isinstance(data, InlineData):
-        return inline.from_arrays(data.x, data.y, classes)
     from gdrun.data import reader
 
     if isinstance(data, FrameData):
-        return reader.read_frame(data.x, data.y, _choice(config, data))
+        return reader.read_frame(data.x, data.y, _choice(config, data), data.dates)
     assert isinstance(data, FileData)
     return reader.read_file(Path(data.file), layout_of(data), _choice(config, data))
 
 
 def layout_of(data: FileData) -> Layout:
-    return Layout(data.separator, data.decimal, data.skip_rows, data.header, data.encoding, data.sheet)
+    return Layout(**{key: getattr(data, key) for key in vars(Layout())})
 
 
 def _objective(config: Config, training: Training | None) -> Objective:

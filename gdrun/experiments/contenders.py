@@ -140,7 +140,7 @@ def _same_data(first: Config, other: Config, cache: Cache) -> bool:
     # A logistic loss turns the same target into classes.
     other = (
         other.model_copy(update={"loss": first.loss})
-        if export_value(first.data) == export_value(other.data)
+        if first.loss != other.loss and export_value(first.data) == export_value(other.data)
         else other
     )
     return data_key(first) == data_key(other) or content(first) == content(other)

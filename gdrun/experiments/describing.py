@@ -1,6 +1,7 @@
 """The parts of a summary that follow from a plan, without a descent."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from gdrun.problems.endpoint import Optimum
 from gdrun.problems.objectives import MOST_PARAMETERS
 from gdrun.results.store import names
 from gdrun.results.summary import AnalysisSummary, DataSummary, MethodSummary, OptimumSummary, ProblemSummary
+from gdrun.spelling import match
 from gdrun.version import __version__
 
 VERSIONS = {"gdrun": __version__, "numpy": np.__version__}
@@ -96,6 +98,7 @@ def data_summary(plan: Plan) -> DataSummary | None:
         "target": dataset.target,
         "features": list(dataset.features),
         "columns": {column.name: list(column.labels) for column in dataset.columns},
+        "fills": {column.name: column.fill for column in dataset.columns if column.fill is not None},
         "classes": list(dataset.classes) if dataset.classes else None,
         "ignored_columns": list(reading.ignored),
         "notes": [*reading.notes, *(f"left out {name}: {why}" for name, why in reading.ignored.items())],
@@ -109,8 +112,8 @@ def warnings_of(plan: Plan, end: Floats, least: float) -> list[str]:
     warnings = list(training.dataset.reading.warnings) if training else []
     if training and isinstance(config.data, FileData) and config.data.digest not in (None, training.digest):
         warnings.append(
-            f"The data in {config.data.file} has changed since this config was stored, so the numbers may "
-            "differ. Remove data.digest from the config to accept the new data."
+            f"The data in {Path(config.data.file).name} has changed since this config was stored, so the numbers "
+            "may differ. Remove data.digest from the config to accept the new data."
         )
     if not config.diagnostics:
         return warnings
@@ -170,5 +173,8 @@ def settings_in_force(plan: Plan) -> dict[str, Any]:
         elif is_too_large_to_write(data):
             columns = {"target": dataset.target, "features": [column.name for column in dataset.columns]}
             split = {"validation": data.validation, "seed": data.seed}
-            settings["data"] = {"file": names.DATA, **columns, **split, "digest": digest}
+            meaning = {key: export_value(getattr(data, key, None)) for key in ("labels", "fill")}
+            meaning["labels"] = [name for name in meaning["labels"] or () if match(name, columns["features"])]
+            given = {key: value for key, value in meaning.items() if value}
+            settings["data"] = {"file": names.DATA, **columns, **given, **split, "digest": digest}
     return settings

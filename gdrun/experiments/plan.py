@@ -13,6 +13,7 @@ from gdrun.config.values import LARGEST_COUNT
 from gdrun.data.inline import encode_rows
 from gdrun.errors import InputError
 from gdrun.experiments.cache import Cache
+from gdrun.experiments.classes import with_loss_for
 from gdrun.experiments.costs import Costs
 from gdrun.limits import require_memory
 from gdrun.problems.endpoint import Optimum
@@ -93,6 +94,7 @@ class Plan:
 def make_plan(config: Config, cache: Cache, training: Training | None = None) -> Plan:
     """`training` stands in for the config's own data, where that cannot be reached."""
     training = training or (cache.training(config) if config.data else None)
+    config = with_loss_for(training.dataset, config) if training else config
     original = objective = cache.objective(config, training)
     _check_names(config, original, training)
     batches = _batches(config, training)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gdrun.errors import InputError
 from gdrun.report import figures
+from gdrun.report.privacy import shareable
 from gdrun.results.records import Record, SweepRecord
 from gdrun.results.store.folder import add_files
 
@@ -17,6 +18,7 @@ class Written(NamedTuple):
 
 
 def write(record: Record, folder: Path, format: figures.Format, animate: bool) -> Written:
+    record = shareable(record)
     racers = record.best if isinstance(record, SweepRecord) else record
     if animate and racers is None:
         raise InputError("This sweep has no best run, so there is no path to animate.")
@@ -37,4 +39,5 @@ def write(record: Record, folder: Path, format: figures.Format, animate: bool) -
 def inline(record: Record) -> str:
     from gdrun.report.page import render_inline
 
+    record = shareable(record)
     return render_inline(record, figures.draw(record).files)

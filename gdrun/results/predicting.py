@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from gdrun.config.data import parse_once
 from gdrun.config.values import ordinary
 from gdrun.data.dataset import Column, feature_names
 from gdrun.data.inline import cells_of, encode_rows
-from gdrun.data.options import Layout
+from gdrun.data.options import Choice, Layout
 from gdrun.errors import InputError
 from gdrun.problems.model import Model, bind_model
 from gdrun.results.records import RunRecord
@@ -27,12 +28,18 @@ def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -
     summary, data = record.summary, record.summary["data"]
     if data is None:
         raise InputError(f"{summary['name']} descended a function, so it has no fit to predict with.")
-    columns = [Column(name, tuple(labels)) for name, labels in data["columns"].items()]
-    marks = (*record.config["data"].get("missing", ()), *missing)
+    stored, fills = record.config["data"], data.get("fills", {})
+    columns = [Column(name, tuple(labels), fills.get(name)) for name, labels in data["columns"].items()]
+    marks = (*stored.get("missing", ()), *missing)
     if isinstance(rows, str | os.PathLike) or hasattr(rows, "columns"):
         from gdrun.data.reader import read_new_rows
 
-        x = read_new_rows(rows if hasattr(rows, "columns") else Path(rows), columns, layout, marks)
+        labels = tuple(name for name in stored.get("labels", ()) if match(name, data["columns"]))
+        layout = replace(layout, dates=layout.dates or stored.get("dates"))
+        source = rows if hasattr(rows, "columns") else Path(rows)
+        x = read_new_rows(
+            source, columns, layout, Choice(missing=marks, labels=labels), stored.get("names", ())
+        )
     elif _is_array_of_numbers(rows) and not any(column.labels for column in columns):
         x = _from_array(rows, columns, marks)
     else:
@@ -57,7 +64,9 @@ def _from_array(rows: Any, columns: list[Column], marks: Marks) -> Matrix:
             f"{listing([column.name for column in columns], 8)}. This array has the shape {x.shape}."
         )
     numbers = [mark for mark in marks if not isinstance(mark, str)]
-    return np.where(np.isin(x, numbers), np.nan, x) if numbers else x
+    x = np.where(np.isin(x, numbers), np.nan, x) if numbers else x
+    fills = np.array([column.fill for column in columns], np.float64)
+    return x if np.isnan(fills).all() else np.where(np.isnan(x), fills, x)
 
 
 def _as_rows(given: Any) -> list[Any]:
@@ -79,7 +88,11 @@ def _is_series(value: Any) -> bool:
 def _from_rows(rows: list[Any], columns: list[Column], marks: Marks) -> Floats:
     names = [column.name for column in columns]
     cells = [cells_of(_without_others(row, names), names) for row in rows]
-    complete = [at for at, row in enumerate(cells) if not _has_gap(row.values(), marks)]
+    cells = [
+        {it.name: it.fill if _is_gap(row[it.name], marks) else row[it.name] for it in columns}
+        for row in cells
+    ]
+    complete = [at for at, row in enumerate(cells) if all(cell is not None for cell in row.values())]
     x = np.full((len(rows), len(feature_names(columns))), np.nan)
     x[complete] = encode_rows([cells[at] for at in complete], columns)
     return x
@@ -93,6 +106,5 @@ def _without_others(row: Any, names: list[str]) -> Any:
     return used if len(used) == len(names) else row
 
 
-def _has_gap(cells: Iterable[Any], marks: Marks) -> bool:
-    plain = (cell for cell in cells if isinstance(cell, str | Real | None))
-    return any(cell != cell or cell in (None, "", *marks) for cell in plain)
+def _is_gap(cell: Any, marks: Marks) -> bool:
+    return isinstance(cell, str | Real | None) and (cell != cell or cell in (None, "", *marks))

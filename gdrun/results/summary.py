@@ -72,6 +72,8 @@ class DataSummary(TypedDict):
     features: list[str]
     # Each input column, and its labels if it is text.
     columns: dict[str, list[str]]
+    # Under `data.fill`, what stands in for a missing cell of each column.
+    fills: NotRequired[dict[str, str | float]]
     # The values of class 0 and class 1.
     classes: list[str | float] | None
     ignored_columns: list[str]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from gdrun.data.dataset import Column
-from gdrun.data.options import Layout
+from gdrun.data.options import Choice, Layout
 from gdrun.data.reader import read_new_rows
 from gdrun.errors import InputError
 
@@ -59,7 +59,7 @@ KEYS = {
     "target": ["x", "y", "x1"],
     "features": [["x"], ["x1"], ["a", "x"], []],
     "missing": [[-200], ["a", "1"]],
-    "two_classes": [True],
+    "classes": [True],
 }
 
 
@@ -89,7 +89,7 @@ def test_any_content_gives_finite_rows_or_an_input_error(read, save, seed):
         except InputError:
             pass
         try:
-            assert read_new_rows(save(content), columns, Layout(), ()).ndim == 2
+            assert read_new_rows(save(content), columns, Layout(), Choice()).ndim == 2
         except InputError:
             continue
     assert accepted > 0

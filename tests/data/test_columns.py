@@ -152,7 +152,7 @@ def test_a_model_suggests_the_target_and_further_features(read):
 
 @pytest.mark.parametrize(("low", "high", "classes"), [("No", "yes", ("No", "yes")), (2, 10, (2, 10))])
 def test_the_later_class_is_one(read, low, high, classes):
-    dataset = read(f"x,c\n1,{high}\n2,{low}\n4,{high}\n", two_classes=True)
+    dataset = read(f"x,c\n1,{high}\n2,{low}\n4,{high}\n", classes=True)
     assert (dataset.y.tolist(), dataset.classes) == ([1, 0, 1], classes)
 
 
@@ -161,7 +161,7 @@ def test_the_later_class_is_one(read, low, high, classes):
     [
         ("x,z,c\n1,2,a\n2,1,b\n4,4,a\n", {}, "-s loss=logistic -s data.target=c"),
         ("x,c\n1,a\n2,b\n4,a\n", {"target": "c"}, "-s loss=logistic"),
-        ("x,c\n1,1\n2,2\n4,3\n", {"two_classes": True}, "3 values"),
+        ("x,c\n1,1\n2,2\n4,3\n", {"classes": True}, "3 values"),
         ("area,price\n1,2\n2,4\n", {"target": "prize"}, "Did you mean price?"),
         ("x,y\n1,2\n2,4\n", {"exclude": ["z"]}, "data.exclude"),
         ("x,y\n1,2\n2,4\n", {"target": "y", "features": ["y"]}, "both"),

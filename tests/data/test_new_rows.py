@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gdrun.data.dataset import Column
-from gdrun.data.options import Layout
+from gdrun.data.options import Choice, Layout
 from gdrun.data.reader import read_new_rows
 from gdrun.errors import InputError
 
@@ -35,12 +35,12 @@ GAP = [np.nan] * 3
     ],
 )
 def test_one_row_comes_out_for_each_that_goes_in(save, columns, content, rows):
-    np.testing.assert_array_equal(read_new_rows(save(content), columns, Layout(), (-200,)), rows)
+    np.testing.assert_array_equal(read_new_rows(save(content), columns, Layout(), Choice(missing=(-200,))), rows)
 
 
 def test_a_frame_is_matched_by_name():
     frame = pd.DataFrame({"town": ["Oslo", None], "other": [[], []], "area": [1, 2]})
-    np.testing.assert_array_equal(read_new_rows(frame, [AREA, TOWN], Layout(), ()), [[1, 1, 0], GAP])
+    np.testing.assert_array_equal(read_new_rows(frame, [AREA, TOWN], Layout(), Choice()), [[1, 1, 0], GAP])
 
 
 @pytest.mark.parametrize(
@@ -55,4 +55,4 @@ def test_a_frame_is_matched_by_name():
 )
 def test_rows_that_do_not_suit_the_fit(save, content, told):
     with pytest.raises(InputError, match=told):
-        read_new_rows(save(content), [AREA, TOWN], Layout(), ())
+        read_new_rows(save(content), [AREA, TOWN], Layout(), Choice())

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gdrun.config.sources import text_of
-from gdrun.data import text
+from gdrun.data.files import text
 from gdrun.errors import InputError
 
 BODY = "1.5,3\n2,5.25\n4,-9\n"

@@ -96,7 +96,7 @@ def test_bad_frames(frame, y, told):
 def test_a_written_table_reads_back_bit_for_bit(tmp_path, read_path, y):
     x = np.random.default_rng(0).normal(size=6)
     frame = pd.DataFrame({"x": x, "grade": pd.Categorical([10, 2, 3, 10, 2, 3]), "id": range(6), "*": x * x})
-    keys = {"features": ("grade", "x", "id", "*"), "two_classes": True}
+    keys = {"features": ("grade", "x", "id", "*"), "classes": True}
     dataset = read_frame(frame, y, Choice(**keys))
     write_table(dataset, tmp_path / "d[1].parquet")
     again = read_path(tmp_path / "d[1].parquet", target=dataset.target, **keys)

@@ -6,13 +6,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from gdrun.config import yaml_text
+from gdrun.config.rewriting import Key, is_path, rewritten
 from gdrun.data.dataset import Column, feature_names
 from gdrun.errors import InputError
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
@@ -115,15 +116,27 @@ def _run(folder: Path, summary: RunSummary) -> RunRecord:
             band = Band(**_columns(folder / names.BAND))
     with reading(folder / names.CONFIG):
         file = config["data"].get("file") if summary["data"] else None
-    if file in (names.DATA, f"../{names.DATA}") and (folder / file).is_file():
+    if file and _is_own_data(folder, file) and (folder / file).is_file():
         write_data = partial(shutil.copyfile, (folder / file).resolve())
     scene = cache(partial(_scene, folder.resolve()))
     return RunRecord(summary, config, _trace(folder, summary), band, scene, write_data)
 
 
 def _config(folder: Path) -> dict[str, Any]:
+    """As it was before it was stored: the user's own data files have their whole paths."""
+
+    def absolute(key: Key, value: Any) -> Any:
+        is_relative = is_path(key, value) and not (PureWindowsPath(value).root or _is_own_data(folder, value))
+        return str((folder / value).resolve()) if is_relative else value
+
     with reading(folder / names.CONFIG):
-        return dict(yaml_text.load((folder / names.CONFIG).read_text(encoding="utf-8"), names.CONFIG).value)
+        text = (folder / names.CONFIG).read_text(encoding="utf-8")
+        return rewritten(yaml_text.load(text, names.CONFIG).value, absolute)
+
+
+def _is_own_data(folder: Path, file: str | None) -> bool:
+    """A user's file may have the same name, but has no result beside it."""
+    return file in (names.DATA, f"../{names.DATA}") and (folder / file).with_name(names.SUMMARY).is_file()
 
 
 def _columns(path: Path) -> dict[str, Any]:

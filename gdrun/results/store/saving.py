@@ -2,12 +2,14 @@
 
 import csv
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gdrun.config.rewriting import Key, is_path, rewritten
 from gdrun.config.yaml_text import dump, dump_value
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
 from gdrun.results.store import names
@@ -55,6 +57,17 @@ def _write_text(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
+def _dumped(config: Mapping[str, Any], folder: Path) -> str:
+    """Within the working folder a data file gets a relative path, so that the project can be moved."""
+    project, home = Path.cwd().resolve(), folder.resolve()
+
+    def portable(key: Key, value: Any) -> Any:
+        is_inside = is_path(key, value) and Path(value).is_relative_to(project) and home.is_relative_to(project)
+        return Path(os.path.relpath(value, home)).as_posix() if is_inside else value
+
+    return dump(rewritten(config, portable))
+
+
 def _write_summary(record: Record, staging: Path, folder: Path) -> None:
     record.summary["output"] = folder.as_posix()
     _write_text(staging / names.SUMMARY, as_json(record.summary))
@@ -70,7 +83,7 @@ def _write_run(record: RunRecord, staging: Path, folder: Path, data_home: Path) 
         config = config | {"data": config["data"] | {"file": "../" * (data_home != staging) + names.DATA}}
     _write_text(
         staging / names.CONFIG,
-        "# Every setting in force. `gdrun run` on this file repeats the run.\n" + dump(config),
+        "# Every setting in force. `gdrun run` on this file repeats the run.\n" + _dumped(config, folder),
     )
     is_wide = len(trace.names) > names.MOST_PARAMETERS_IN_CSV
     _write_columns(staging / names.TRACE, trace.measures() if is_wide else trace.columns())
@@ -111,7 +124,7 @@ def _write_sweep(record: SweepRecord, staging: Path, folder: Path) -> None:
         if record.best.write_data:
             config = config | {"data": record.best.config["data"] | {"file": names.DATA}}
     heading = "# The settings and the grid of this sweep. `gdrun sweep` on this file repeats it.\n"
-    _write_text(staging / names.CONFIG, heading + dump(config))
+    _write_text(staging / names.CONFIG, heading + _dumped(config, folder))
     _write_rows(staging / names.RUNS, list(map(_sweep_row, record.summary["runs"])))
     _write_summary(record, staging, folder)
 

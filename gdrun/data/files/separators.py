@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
-from gdrun.data.cells import is_number
-from gdrun.data.header import Row, count_names
-from gdrun.data.options import setting
+from gdrun.data.cells import is_missing, is_number
+from gdrun.data.files.header import count_names, first_table
+from gdrun.data.files.shape import Row
 from gdrun.errors import InputError
 
 # The line on which a row starts, and its cells.
@@ -51,8 +51,7 @@ def records(text: str, delimiter: str, first_line: int, source: str) -> Iterator
             done = reader.line_num
     except csv.Error:
         raise InputError(
-            f"{source}, line {first_line + done}: a cell has no end. Close or remove its opening quote, "
-            f"or name the separator, as in {setting('separator', ';')}."
+            f"{source}, line {first_line + done}: a cell has no end. Close or remove its opening quote."
         ) from None
 
 
@@ -62,9 +61,7 @@ def find_separator(text: str, typed: str | None, names: Collection[str]) -> str:
         separator = _SPELLED.get(typed.lower(), typed)
         if separator in SEPARATORS or (len(separator) == 1 and separator not in '"\r\n\0'):
             return separator
-        raise InputError(
-            f"data.separator is one character, tab or space, not {typed!r}. Try {setting('separator', ';')}."
-        )
+        raise InputError(f"data.separator is one character, tab or space, not {typed!r}.")
     if declared := re.match(r'"?sep=([^"\0\n])', text):
         return declared[1]
 
@@ -72,7 +69,7 @@ def find_separator(text: str, typed: str | None, names: Collection[str]) -> str:
         parsed: list[Record] = []
         with suppress(InputError):
             parsed.extend(records(*delimited(text, separator), 1, ""))
-        rows = [row.cells for row in filled_rows(parsed, separator) if row.fits]
+        rows = [row.cells for row in table_rows(parsed, separator) if row.fits]
         split = [cells for cells in rows if sum(map(bool, cells)) > 1]
         found = max((count_names(cells, names) for cells in rows), default=0)
         return found, sum(_is_cleanly_split(cells, separator) for cells in split), len(split)
@@ -80,24 +77,46 @@ def find_separator(text: str, typed: str | None, names: Collection[str]) -> str:
     return max((mark for mark in SEPARATORS if mark in text or mark in (";", SPACES)), key=merit)
 
 
-def filled_rows(parsed: Iterable[Record], separator: str) -> list[Row]:
-    """The rows that are not empty, each marked by whether it is as wide as the table."""
-    rows = {line: [cell.strip() for cell in cells] for line, cells in parsed if "".join(cells).strip()}
-    for cells in rows.values():
+def table_rows(parsed: Iterable[Record], separator: str) -> list[Row]:
+    """The filled rows down to the end of the first table, each marked by whether it is as wide as that."""
+    rows = [Row(line, [cell.strip() for cell in cells]) for line, cells in parsed if "".join(cells).strip()]
+    for row in rows:
         # NumPy and gnuplot write the header as a comment.
-        if separator in _ALIGNED_CELL and cells[0] == "#" and len(cells) > 1:
-            cells[:2] = [f"# {cells[1]}"]
-    width = _table_width(rows.values())
-    return [Row(line, cells, len(cells) >= width and not any(cells[width:])) for line, cells in rows.items()]
+        if separator in _ALIGNED_CELL and not row.cells[0].strip("#%") and len(row.cells) > 1:
+            row.cells[:2] = [" ".join(row.cells[:2])]
+    rows = list(first_table([row for row in rows if not re.match("sep=.?$", row.cells[0])]))
+    width = _table_width([row.cells for row in rows if not row.is_comment])
+    last = next((row.cells for row in reversed(rows) if len(row.cells) == width), [])
+    numeric = [at for at, cell in enumerate(last) if is_number(cell)]
+    trimmed = (row.cells[:width] if has_flag(row.cells, width, numeric) else row.cells for row in rows)
+    return [
+        Row(row.line, cells, len(cells) >= width and not any(cells[width:]))
+        for row, cells in zip(rows, trimmed, strict=True)
+    ]
 
 
-def _table_width(rows: Collection[Sequence[str]]) -> int:
+def has_flag(cells: Sequence[str], width: int, numeric: Sequence[int]) -> bool:
+    """Whether a row of numbers goes on in words. After a label, they might be the rest of that label."""
+    beyond = [cell.strip() for cell in cells[width:] if cell.strip()]
+    if not beyond or width - 1 not in numeric:
+        return False
+    is_whole = all(is_number(cells[at].strip()) or is_missing(cells[at]) for at in numeric if at < width)
+    return is_whole and (beyond[0].startswith("#") or not any(map(is_number, beyond)))
+
+
+def _table_width(rows: Sequence[Sequence[str]]) -> int:
     # Rows vote by their share of numbers, and more in runs, so that prose does not outvote a short table.
     votes: dict[int, float] = defaultdict(float)
     for above, cells in pairwise([[], *rows]):
         share = sum(map(is_number, cells[:20])) / len(cells[:20])
         votes[len(cells)] += (0.01 + share) * (2 if len(above) == len(cells) else 1)
-    return max(votes, key=votes.__getitem__, default=0)
+    width = max(votes, key=votes.__getitem__, default=0)
+    # Where most rows have a flag, the header and the other rows still show the width.
+    has_numbers = [any(map(is_number, cells[:20])) for cells in rows]
+    start = has_numbers.index(True) if any(has_numbers) else 0
+    named = len(rows[start - 1]) if start else width
+    is_flagged = 1 < named < width and not any(any(map(is_number, cells[named:])) for cells in rows[start:])
+    return named if is_flagged and any(len(cells) == named for cells in rows[start:]) else width
 
 
 def _is_cleanly_split(cells: Sequence[str], separator: str) -> bool:

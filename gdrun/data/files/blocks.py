@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -12,8 +12,8 @@ import polars as pl
 
 from gdrun.arrays import Integers
 from gdrun.data.cells import MISSING_MARKS
-from gdrun.data.options import setting
-from gdrun.data.separators import delimited, records
+from gdrun.data.files.separators import delimited, has_flag, records
+from gdrun.data.files.shape import Row
 from gdrun.errors import InputError
 
 Cells = Sequence[str]
@@ -24,24 +24,36 @@ class BlockParser:
     """Gives Float64 columns (null if empty, NaN if marked missing) until a column shows other text."""
 
     def __init__(
-        self, source: str, separator: str, decimal: str | None, header: Cells | None, sample: Sequence[Cells]
+        self,
+        source: str,
+        separator: str,
+        decimal: str | None,
+        header: Cells | None,
+        sample: Sequence[Cells],
+        numeric: Sequence[int],
+        as_text: Collection[int],
     ) -> None:
-        self._source, self._separator = source, separator
+        self._source, self._separator, self._numeric = source, separator, numeric
+        # The lines that were not as wide as the table, and those that went on after its last cell.
+        self.ragged: list[Row] = []
+        self.flagged: list[int] = []
         # A row needs the cells up to the last name; the empty ones after it are optional.
         self._needed = max(map(_filled_width, [header] if header else sample), default=1)
-        self._width = max(min(map(len, sample), default=0), self._needed)
-        self._allowed = len(header) if header else self._width
-        columns = ["\n".join(row[at] for row in sample if at < len(row)) for at in range(self._width)]
+        self.width = max(min(map(len, sample), default=0), self._needed)
+        self._allowed = len(header) if header else self.width
+        columns = ["\n".join(row[at] for row in sample if at < len(row)) for at in range(self.width)]
         # Where the top cells settle a decimal comma, polars can parse it at full speed.
         settled = (at for at, cells in enumerate(columns) if _CLEAR_DECIMAL_COMMA.search(cells))
         self.comma_columns = frozenset(() if separator == "," or decimal == "." else settled)
         self._schema: dict[str, type[pl.DataType]] = {}
         for at, cells in enumerate(columns):
             is_open = re.search("[.,]", cells) if self.comma_columns else decimal == ","
-            self._schema[str(at)] = pl.String if is_open and at not in self.comma_columns else pl.Float64
+            is_text = at in as_text or (is_open and at not in self.comma_columns)
+            self._schema[str(at)] = pl.String if is_text else pl.Float64
 
     def parse(self, blocks: Iterable[str], line: int) -> Iterator[tuple[pl.DataFrame, Integers]]:
         """The rows of each block, and the line on which each starts."""
+        self.ragged, self.flagged = [], []
         for block in blocks:
             text, delimiter = delimited(block, self._separator)
             raw = text.encode()
@@ -92,37 +104,33 @@ class BlockParser:
         if not frame.to_series(-1).has_nulls():
             return True
         unquoted = re.sub(rb'"[^"]*"', b"", raw) if has_quotes else raw
-        return _count(unquoted, delimiter) == frame.height * (self._width - 1)
+        return _count(unquoted, delimiter) == frame.height * (self.width - 1)
 
     def _tidied(self, text: str, delimiter: str, first_line: int) -> tuple[str, Integers]:
         """The records of `text` at equal width, without blank lines and comments."""
         tidied = io.StringIO()
         writer = csv.writer(tidied, delimiter=delimiter, lineterminator="\n")
         lines = []
-        last_line = first_line + text.rstrip().count("\n")
         for line, cells in records(text, delimiter, first_line, self._source):
-            if self._is_row(cells, line, has_rows_below=line < last_line):
-                writer.writerow((cells + [""] * self._width)[: self._width])
+            if self._is_row(cells, line):
+                writer.writerow((cells[: self._allowed] + [""] * self.width)[: self.width])
                 lines.append(line)
         return tidied.getvalue(), np.array(lines, np.int32)
 
-    def _is_row(self, cells: list[str], line: int, has_rows_below: bool) -> bool:
-        if len(cells) == self._width == self._allowed:
+    def _is_row(self, cells: list[str], line: int) -> bool:
+        if len(cells) == self.width == self._allowed:
             return True
         filled = _filled_width(cells)
-        room = min(self._allowed, self._width) if len(cells) <= self._width else self._needed
+        room = min(self._allowed, self.width) if len(cells) <= self.width else self._needed
         if len(cells) >= self._needed and filled <= room:
             return True
         if filled == 0 or re.match(r"#(\s|$)|```|\x1a", cells[0]):
-            return self._width == 1 and filled == 0
-        start, skip = ("below it", line) if len(cells) < self._needed else ("there", line - 1)
-        lower = f" If the table starts {start}, add {setting('skip_rows', skip)}." * has_rows_below
-        raise InputError(
-            f"{self._source}, line {line}: a ragged row, {self._separator.join(cells)[:60]!r}. The table is "
-            f"{self._needed} cells wide, and this line {len(cells)}. Mend or remove it, or put '# ' before a "
-            f"note.{lower} If the cells are split wrongly, name the separator, as in "
-            f"{setting('separator', ';' if self._separator != ';' else 'tab')}."
-        )
+            return self.width == 1 and filled == 0
+        if has_flag(cells, self._needed, self._numeric):
+            self.flagged.append(line)
+            return True
+        self.ragged.append(Row(line, [cell.strip() for cell in cells], fits=False))
+        return False
 
 
 def _points_in_text(frame: pl.DataFrame) -> int:
@@ -142,17 +150,6 @@ def _plain_numbers(cells: pl.Series) -> pl.Series | None:
         return None
     marked = pl.select(pl.when(rest != "").then(values.fill_null(np.nan))).to_series()
     return numbers.scatter(failed, marked)
-
-
-def without_empty_rows(frame: pl.DataFrame, lines: Integers) -> tuple[pl.DataFrame, Integers]:
-    """A single column keeps its inner gaps, since there an empty row is a missing cell."""
-    if frame.is_empty() or any(cells.dtype == pl.Float64 and not cells.has_nulls() for cells in frame):
-        return frame, lines
-    has_text = pl.col(pl.String).str.contains(r"\S").fill_null(False)
-    filled = frame.select(pl.any_horizontal(pl.col(pl.Float64).is_not_null(), has_text)).to_series()
-    if frame.width == 1:
-        filled = filled.cum_max(reverse=True)
-    return (frame, lines) if filled.all() else (frame.filter(filled), lines[filled.to_numpy()])
 
 
 def _filled_width(cells: Cells) -> int:

@@ -1,0 +1,93 @@
+"""Judges a row of a text file or a sheet by what it has in the columns that hold numbers."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+
+from gdrun.data.cells import is_date, is_missing, is_number
+
+_YEAR = re.compile(r"(?:1[7-9]|20)[0-9][0-9]|2100")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    # Trimmed; an empty cell is "".
+    cells: list[str]
+    # False for a line that was not split like the table's own: a title, a comment or a ragged row.
+    fits: bool = True
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def is_comment(self) -> bool:
+        """Not so a column that is named #, an error such as #N/A, or a label such as #ff0000."""
+        first = self.cells[0]
+        if not first.startswith(("#", "%")) or is_missing(first):
+            return False
+        if not first.strip("#%"):
+            return len(self.filled) == 1
+        return first.lstrip("#%")[0].isspace() or not any(map(is_number, self.cells))
+
+    @property
+    def is_distinct(self) -> bool:
+        return len(set(self.filled)) == len(self.filled)
+
+    def pick(self, columns: Sequence[int]) -> list[str]:
+        """Its filled cells in those columns."""
+        return [self.cells[at] for at in columns if at < len(self.cells) and self.cells[at]]
+
+
+class Shape:
+    """What the top rows of a table show of its columns."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        fitting = [row.cells for row in rows if row.fits and not row.is_comment]
+        self._lower = list(zip_longest(*fitting[len(fitting) // 2 :], fillvalue=""))
+        self.used = [at for at, cells in enumerate(self._lower) if any(cells)]
+        self.numeric = [at for at in self.used if _mostly(is_number, self._lower[at])]
+        self.textual = sorted(set(self.used) - set(self.numeric))
+        self.dated = [at for at in self.textual if _mostly(is_date, self._lower[at])]
+        self.first_data = next((at for at, row in enumerate(rows) if self.is_data(row)), None)
+        self._data = rows[self.first_data :] if self.first_data is not None else []
+
+    def count(self, row: Row) -> tuple[int, int]:
+        """The numbers and the words that the row has in numeric columns."""
+        cells = [cell for cell in row.pick(self.numeric) if not is_missing(cell)]
+        numbers = sum(map(is_number, cells))
+        return numbers, len(cells) - numbers
+
+    def is_data(self, row: Row) -> bool:
+        numbers, words = self.count(row)
+        is_full = 2 * len(row.pick(self.used)) > len(self.used)
+        return row.fits and numbers > words and is_full and not row.is_comment
+
+    def recurs(self, row: Row) -> bool:
+        """Whether a word of the row is also in the same column of the data, as a label would be."""
+        words = [(at, cell) for at, cell in enumerate(row.cells[:50]) if cell and not is_number(cell)]
+        others = (other for other in self._data if other.line != row.line and self.count(other)[0])
+        return any(other.cells[at : at + 1] == [word] for other in others for at, word in words)
+
+    def names_years(self, row: Row) -> bool:
+        """Whether its numbers are years in order, beside a name, and name their columns."""
+        years = {at: cell for at, cell in enumerate(row.cells) if is_number(cell)}
+        if not (row.fits and years and all(map(_YEAR.fullmatch, years.values()))):
+            return False
+        steps = {int(right) - int(left) for left, right in pairwise(years.values())}
+        is_ordered = all(step > 0 for step in steps) or all(step < 0 for step in steps)
+        has_name = len(years) < len(row.filled) or any(at not in years for at in self.textual)
+        # A row of data may hold years too, but then so do the rows below it.
+        below = [cell for at in years if at < len(self._lower) for cell in self._lower[at]]
+        stands_out = not _mostly(_YEAR.fullmatch, below) or (len(years) > 3 and steps == {1})
+        covers = 2 * len(row.pick(self.numeric)) > len(self.numeric)
+        return (
+            is_ordered and has_name and stands_out and covers and not any(map(is_date, row.pick(self.dated)))
+        )
+
+
+def _mostly(holds: Callable[[str], object], cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if not is_missing(cell)]
+    return bool(filled) and 2 * sum(bool(holds(cell)) for cell in filled) >= len(filled)

@@ -1,0 +1,145 @@
+"""MATLAB's .mat and NumPy's .npz, which hold variables by name, to a table."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from gdrun.data.dataset import Reading
+from gdrun.data.files.archives import require_room_for_members
+from gdrun.data.files.file import File
+from gdrun.data.options import Choice, setting
+from gdrun.data.sparse import SparseTable
+from gdrun.data.table import Table
+from gdrun.data.typed import as_series
+from gdrun.errors import InputError
+from gdrun.spelling import listing, match
+
+Shapes = Mapping[str, tuple[int, ...]]
+
+
+def read_variables(file: File, form: str, choice: Choice) -> tuple[Table | SparseTable, Choice]:
+    """`features` and `target` name variables. Features that do not are columns of X."""
+    shapes = _shapes(file, form)
+    named = [match(name, shapes) for name in choice.features or choice.expected]
+    are_variables = bool(named) and all(named)
+    features = list(dict.fromkeys(filter(None, named if are_variables else [match("X", shapes)])))
+    likely = choice.likely_target and match(choice.likely_target, shapes)
+    target = None if choice.expected else match(choice.target or likely or "y", shapes)
+    if not features or not (target or choice.expected):
+        raise _absent(file, shapes, (choice.target or "y") if features else listing(choice.features or ["X"]))
+    if target in features:
+        raise InputError(f"{target} is both the target and a feature. Take it out of data.features.")
+    arrays = _load(file, form, [*features, *filter(None, [target])])
+    settled = {
+        "target": target,
+        "features": features if are_variables or not choice.features else [*choice.features],
+    }
+    reading = Reading([f"the variables {listing(arrays)}"], settled=settled)
+    y = [_matrix(file, target, arrays.pop(target), None)] if target else []
+    if y and y[0].shape[1] != 1:
+        raise InputError(
+            f"{file}: the target {target} has {y[0].shape[1]} columns. Save one value for each row."
+        )
+    height = y[0].shape[0] if y else None
+    matrices = {name: _matrix(file, name, array, height) for name, array in arrays.items()}
+    targets = Table(file.name, [target] if target else [], [*_columns(y)], reading=reading)
+    choice = replace(choice, target=target, features=None if are_variables else choice.features)
+    if len(matrices) == 1 and hasattr(only := matrices[features[0]], "tocsr"):
+        return SparseTable(only.tocsr().astype(np.float64), targets), choice
+    names = [
+        column for name, matrix in matrices.items() for column in _names(name, matrix.shape[1], matrices)
+    ]
+    table = replace(targets, header=[*names, *(targets.header or ())], columns=[*_columns([*matrices.values(), *y])])
+    return table, replace(choice, features=choice.features or tuple(names))
+
+
+@contextmanager
+def _reporting_damage(file: File, form: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # A damaged file fails deep in either library, in many ways.
+        fix = (
+            "in MATLAB or Octave, with save -v7"
+            if form == "mat"
+            else "with arrays of numbers or text, not objects"
+        )
+        raise InputError(f"{file} cannot be read: {str(error).rstrip('.')}. Save it again {fix}.") from None
+
+
+def _shapes(file: File, form: str) -> Shapes:
+    """Of each variable, without loading any."""
+    with _reporting_damage(file, form):
+        if form == "npz":
+            require_room_for_members(file, 3)
+            with np.load(file.path, allow_pickle=False) as archive:
+                return dict.fromkeys(archive.files, ())
+        from scipy.io import whosmat
+
+        found = whosmat(str(file.path), appendmat=False)
+    file.require_memory(24 * max((prod(shape) for _, shape, kind in found if kind != "sparse"), default=0))
+    return {name: shape for name, shape, _ in found}
+
+
+def _load(file: File, form: str, names: Sequence[str]) -> dict[str, Any]:
+    with _reporting_damage(file, form):
+        if form == "npz":
+            with np.load(file.path, allow_pickle=False) as archive:
+                return {name: archive[name] for name in names}
+        from scipy.io import loadmat
+
+        loaded = loadmat(str(file.path), appendmat=False, variable_names=names)
+        for name in names:
+            if hasattr(loaded[name], "check_format"):
+                loaded[name].check_format()
+            elif loaded[name].dtype == object:  # a cell array, as labels are kept
+                loaded[name] = np.vectorize(lambda cell: cell.item() if cell.size else None, [object])(
+                    loaded[name]
+                )
+        return {name: loaded[name] for name in names}
+
+
+def _absent(file: File, shapes: Shapes, name: str) -> InputError:
+    fix = "Name those to fit in data.features and data.target."
+    if len(shapes) == 2:
+        # The wider is the features; where that does not tell, the first.
+        features, target = sorted(shapes, key=lambda each: -prod(shapes[each]))
+        fix = f"To predict {target} from {features}, add {setting('features', [features])} {setting('target', target)}."
+    return InputError(f"{file} has no variable {name}. It holds {listing(shapes) or 'none'}. {fix}")
+
+
+def _matrix(file: File, name: str, array: Any, height: int | None) -> Any:
+    """With a row for each sample. A vector may lie either way."""
+    if array.ndim not in (1, 2) or array.dtype.kind in "cV" or 0 in array.shape:
+        raise InputError(
+            f"{file}: {name} holds {array.dtype} in the shape {array.shape}. Save a table of rows and columns."
+        )
+    matrix = array[:, None] if array.ndim == 1 else array
+    matrix = matrix.T if matrix.shape[0] == 1 != height else matrix
+    if height not in (None, matrix.shape[0]):
+        fix = "Save it transposed" if matrix.shape[1] == height else "Give it a row for each"
+        raise InputError(
+            f"{file}: {name} has {matrix.shape[0]:,} rows, and the target {height:,} values. {fix}."
+        )
+    return matrix
+
+
+def _names(variable: str, width: int, variables: Mapping[str, Any]) -> list[str]:
+    """A vector keeps its name. The columns of X, or of a matrix that stands alone, are x1, x2, …"""
+    if width == 1 and variable != "X":
+        return [variable]
+    stem = "x" if len(variables) == 1 or variable == "X" else variable
+    return [f"{stem}{number + 1}" for number in range(width)]
+
+
+def _columns(matrices: Sequence[Any]) -> Iterator[Any]:
+    for matrix in matrices:
+        dense = matrix.toarray() if hasattr(matrix, "toarray") else matrix
+        yield from map(as_series, np.ascontiguousarray(dense.T))

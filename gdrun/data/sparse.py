@@ -1,0 +1,78 @@
+"""A sparse matrix and its targets, as LIBSVM and MATLAB files hold them. Each column is a feature."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gdrun.arrays import Floats, Integers
+from gdrun.data.dataset import Column, Dataset
+from gdrun.data.features import require_matrix, to_dataset
+from gdrun.data.options import Choice, Layout
+from gdrun.data.table import Table
+from gdrun.errors import InputError
+from gdrun.spelling import fold
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True)
+class SparseTable:
+    x: "csr_array"
+    # One column, which is read like any other target.
+    targets: Table
+    # The number in the name of the first feature: x1, or x0 where the file counts from 0.
+    first: int = 1
+
+    def head(self, count: int | None) -> "SparseTable":
+        return self if count is None else replace(self, x=self.x[:count], targets=self.targets.head(count))
+
+    def to_dataset(self, layout: Layout, choice: Choice) -> Dataset:
+        source, width = self.targets.source, self.x.shape[1]
+        for key, value in (("missing", choice.missing), ("labels", choice.labels), ("names", layout.names)):
+            if value:
+                raise InputError(f"data.{key} does not apply to the sparse matrix in {source}. Remove it.")
+        only_target = Choice(choice.target or self.targets.names()[0], features=(), classes=choice.classes)
+        targets = to_dataset(self.targets, layout, only_target)
+        x = self.x
+        if targets.reading.dropped_rows:
+            raise InputError(f"{source}: {targets.target} misses values. Remove those rows, or fill them in.")
+        require_matrix(len(targets.y), width if choice.features is None else len(choice.features))
+        used = (
+            np.arange(width) if choice.features is None else self._positions(choice.features, "data.features")
+        )
+        if choice.features is not None or choice.exclude:
+            used = used[~np.isin(used, self._positions(choice.exclude, "data.exclude"))]
+            x = x[:, used]
+        if not len(used):
+            raise InputError(f"{source} has no feature to predict {targets.target} from. Add some.")
+        columns = tuple(Column(f"x{at + self.first}") for at in used.tolist())
+        # All columns are kept, so a replay needs no list of them.
+        reading = replace(targets.reading, settled=self.targets.reading.settled)
+        return replace(targets, x=x.toarray(), columns=columns, reading=reading)
+
+    def to_new_rows(self, names: Sequence[str]) -> Floats:
+        """A feature that the file never mentions is 0 in all its rows."""
+        positions = self._positions(names)
+        require_matrix(self.x.shape[0], len(names))
+        is_present = (positions >= 0) & (positions < self.x.shape[1])
+        x = np.zeros((self.x.shape[0], len(names)))
+        cells = self.x[:, positions[is_present]].tocoo()
+        x[cells.row, np.flatnonzero(is_present)[cells.col]] = cells.data
+        return x
+
+    def _positions(self, names: Sequence[str], key: str | None = None) -> Integers:
+        """With the `key` that gave the names, each must be in the file."""
+        last, positions = self.first + self.x.shape[1] - 1, []
+        for name in dict.fromkeys(names):
+            number = re.fullmatch(r"x([0-9]{1,10})", fold(name))
+            if not number or (key and not self.first <= int(number[1]) <= last):
+                raise InputError(
+                    f"{key or 'A feature of the fit is absent'}: {self.targets.source} has no column "
+                    f"{name!r}. Its features are x{self.first} to x{last}."
+                )
+            positions.append(int(number[1]) - self.first)
+        return np.array(positions, np.int64)
