@@ -47,7 +47,7 @@ def cautions(selection: Selection, choice: Choice, y: Floats) -> Iterator[str]:
     if choice.features is None:
         yield from _left_out(selection, choice)
         for field in selection.features:
-            if field in numeric and looks_like_id(field) and _is_serial(field.numbers()[rows]):
+            if field.content == "numbers" and looks_like_id(field) and _is_serial(field.numbers()[rows]):
                 fix = adding("exclude", choice.exclude, field)
                 yield f"The feature {field.name} looks like an id. Leave it out with {fix}."
 
@@ -74,7 +74,8 @@ def _left_out(selection: Selection, choice: Choice) -> Iterator[str]:
         return f"Left out: {listing([f'{field.name} ({ignored[field]})' for field in fields], 8)}."
 
     if labels := [field for field, why in ignored.items() if why == MANY_LABELS]:
-        yield f"{told(labels)} To make a feature of each value, add {adding('labels', choice.labels, *labels)}."
+        fix = adding("labels", choice.labels, *labels)
+        yield f"{told(labels)} To make a feature of each value, add {fix}."
     if sparse := [field for field, why in ignored.items() if why in (MOSTLY_EMPTY, DATES)]:
         used = [field.name for field in selection.features]
         options = adding("features", used, *sparse) + f" {setting('fill', 'median')}" * any(
@@ -103,8 +104,9 @@ def _numbers_as_labels(fields: Sequence[Field], choice: Choice) -> Iterator[str]
         may_be_numbers = field.content == "text" and field.cells.dtype == pl.String and not field.is_declared
         if may_be_numbers and parse_numbers(field.sample.unique(), None).values.count() > 1:
             yield (
-                f"{field.name} holds both numbers and words, and was read as labels. If that is right, say so "
-                f"with {adding('labels', choice.labels, field)}; if the words stand for no value, list them in data.missing."
+                f"{field.name} holds both numbers and words, and was read as labels. If that is right, "
+                f"say so with {adding('labels', choice.labels, field)}; "
+                "if the words stand for no value, list them in data.missing."
             )
 
 

@@ -5,6 +5,7 @@ The patterns here run in both `re` and polars, so they keep to the syntax that t
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from gdrun.spelling import fold
 
@@ -27,12 +28,12 @@ DIGITS = {
 }
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₽₩₺₪฿₫]|USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|Rs\.?|kr\.?)"
 # One byte is too little to tell an encoding by, so a £ or ° may have been decoded as any of these.
-STRAY_SIGN = "[\x80-\x9f¡-°²-\u1fff\u2500-\u303f\ue000-\ufffd]"
+STRAY_SIGN = "[\x80-\x9f¡-¦¬-°²-º¿-\u1fff‚\u2500-\u303f\ue000-\ufffd]"
 _UNIT_SIGN = rf"[^\W\d_]|[%‰$€₹₽₩₺₪₫]|{STRAY_SIGN}"
-_UNIT_AFTER = rf"(?:{_UNIT_SIGN})(?:{_UNIT_SIGN}|[/.]){{0,11}}[23]?"
+_UNIT_AFTER = rf"(?:{_UNIT_SIGN})(?:{_UNIT_SIGN}|[/.~]| [\u0300-\u036f]){{0,11}}[23]?"
 # A number with all that may stand around it: "-$1,200.50", "(3.5)", "12 kg", "7-".
 DRESSED_NUMBER = (
-    rf"^(?P<before>[-+(]? ?(?P<currency>{CURRENCY}|{STRAY_SIGN}{{1,2}})? ?[-+(]?)"
+    rf"^(?P<before>[-+(]? ?(?P<currency>{CURRENCY}|â‚¬|Â?{STRAY_SIGN})? ?[-+(]?)"
     rf"(?P<digits>{DIGITS['.']}|{DIGITS[',']})"
     rf"(?P<after>[-)]? ?(?P<unit>{_UNIT_AFTER})?\)?)$"
 )
@@ -42,8 +43,8 @@ MONTH = (
     "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
 DATE = (
-    r"(?i)^(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T,].*)?|\d{1,2}:\d\d.*|(?:19|20)\d\d[-/](?:\d\d|q[1-4])"
-    r"|\d\d?/(?:19|20)\d\d"
+    r"(?i)^(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T,].*)?|\d{1,2}:\d\d.*"
+    r"|(?:19|20)\d\d(?:[-/]\d\d|[-/ ]?q[1-4])|\d\d?/(?:19|20)\d\d"
     rf"|\d{{4}}[年년] ?\d.*|\d{{1,2}}[-. ]+{MONTH}(?:[-., ]+\d.*)?|{MONTH}[-. ]+\d.*)$"
 )
 
@@ -61,14 +62,20 @@ _IS_DATE = re.compile(DATE)
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\ufeff]")
 
 
+# The top rows are looked at many times, for each separator and each guess at the header.
+@lru_cache(maxsize=2**14)
 def is_number(cell: str) -> bool:
-    return _IS_NUMBER.match(cell if cell.isascii() else _plain(cell)) is not None
+    if cell.isascii():
+        return _IS_NUMBER.match(cell) is not None
+    is_name = len(cell) == 2 and cell[0].isalpha()  # such as β1
+    return not is_name and _IS_NUMBER.match(_plain(cell)) is not None
 
 
 def is_date(cell: str) -> bool:
     return _IS_DATE.match(cell) is not None
 
 
+@lru_cache(maxsize=2**14)
 def is_missing(cell: str) -> bool:
     return fold(cell) in MISSING_MARKS
 

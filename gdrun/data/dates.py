@@ -22,7 +22,8 @@ _DAY = (
 )
 _CLOCK = (
     r"(?P<hour>[01]?[0-9]|2[0-4])(?:[:.](?P<minute>[0-5][0-9])(?:[:.](?P<second>[0-6][0-9](?:[.,][0-9]+)?))?)?"
-    r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>[0-9]{2}):?(?P<minutes>[0-9]{2})?)?"
+    r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?:z|utc|gmt)?"
+    r"(?:(?P<sign>[-+])(?P<hours>[0-9]{2}):?(?P<minutes>[0-9]{2})?)?"
 )
 _ISO = {r"^\d{4}-\d\d-\d\d$": "%F", r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d$": "%F %T"}
 
@@ -65,7 +66,8 @@ def parse_dates(cells: pl.Series, order: str | None) -> Dates:
 
 def _parts(cells: pl.Series, pattern: str) -> pl.DataFrame:
     def taken_apart(part: pl.Series) -> pl.Series:
-        return part.str.normalize("NFKC").str.to_lowercase().str.extract_groups(f"^{pattern}$")
+        plain = part.str.normalize("NFKC").str.to_lowercase().str.replace("q", " q", literal=True)
+        return plain.str.extract_groups(f"^{pattern}$")
 
     return in_slices(taken_apart, cells).struct.unnest()
 

@@ -55,8 +55,7 @@ def to_new_rows(table: Table, columns: Sequence[Column], layout: Layout, choice:
     if len(matched) < len(columns):
         raise InputError(f"{table.source} needs the columns {listing([c.name for c in columns])}.")
     for field, column in matched.items():
-        if fault := table.faults.get(field.position):
-            raise InputError(fault)
+        field.require_values()
         if not column.labels or field.content == "nested":
             field.require_numbers()
         elif len(unseen := (field.codes(column.labels) < 0).arg_true()):

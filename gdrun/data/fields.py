@@ -13,7 +13,7 @@ from gdrun.arrays import Flags, Floats
 from gdrun.data.cells import DATE, MISSING_MARKS, is_unit, label_key, tidy
 from gdrun.data.dataset import MISSING_LABEL
 from gdrun.data.dates import Dates, parse_dates, typed_dates
-from gdrun.data.numbers import Numbers, parse_numbers
+from gdrun.data.numbers import Numbers, leads_as_stray_sign, parse_numbers
 from gdrun.data.options import Choice, Layout, setting
 from gdrun.data.table import Table, in_slices
 from gdrun.data.typed import MIXED, as_written
@@ -97,17 +97,28 @@ class Field:
         # The sample spares a column of plain words the search for numbers.
         if 4 * parse_numbers(self.sample, self._layout.decimal).values.count() < len(self.sample):
             return False
-        return 2 * self.written.values.count() >= self.text.count()
+        return 2 * self.written.values.count() >= self.text.count() and not self._are_numbered
+
+    @property
+    def _are_numbered(self) -> bool:
+        """Such as α1, α2, α3, where the letter cannot be a sign that was decoded wrongly."""
+        unit, encoding = self.written.unit, self.table.reading.settled.get("encoding", "utf")
+        is_letter = unit.isalpha() and encoding.startswith("utf") and leads_as_stray_sign(unit, self.sample)
+        return is_letter and (self.written.values <= max(MOST_LABELS, len(self.text))).all()
+
+    @property
+    def could_be_labels(self) -> bool:
+        """Whether it has words among its numbers, and few values, which repeat."""
+        return len(self.words) > 0 and self.text.n_unique() <= MOST_LABELS and repeats(self.text)
 
     @property
     def _are_labels(self) -> bool:
-        """Few values that repeat, such as 1Bed and Studio, or 2 and 3+. A lone word is a slip instead."""
+        """Such as 1Bed and Studio, or 2 and 3+. A word among plain amounts is a slip instead."""
         words, unit = self.words, self.written.unit
-        if words.is_empty() or self.text.n_unique() > MOST_LABELS or not repeats(self.text):
+        if not self.could_be_labels:
             return False
-        if unit:
-            return unit.isascii() and unit.isalpha() and not is_unit(unit)
-        return bool(words.str.contains(_OPEN_COUNT).all() and words.is_duplicated().any())
+        is_word = unit.isascii() and unit.isalpha() and not is_unit(unit)
+        return is_word or bool(words.str.contains(_OPEN_COUNT).all() and words.is_duplicated().any())
 
     @cached_property
     def are_codes(self) -> bool:
@@ -130,7 +141,7 @@ class Field:
         is_typed = self.cells.dtype.is_temporal()
         return typed_dates(self.cells) if is_typed else parse_dates(self.text, self._layout.dates)
 
-    @property
+    @cached_property
     def _values(self) -> pl.Series:
         is_dated = not self.cells.dtype.is_numeric() and self.content == "dates"
         return self.dates.values if is_dated else self.written.values
@@ -144,7 +155,8 @@ class Field:
 
     def numbers(self, rows: slice = slice(None)) -> Floats:
         """The values, NaN where there is none. It may be the caller's own memory: never write to it."""
-        values: Floats = self._values[rows].cast(pl.Float64).to_numpy()
+        part = self._values if rows == slice(None) else self._values[rows]
+        values: Floats = (part if part.dtype == pl.Float64 else part.cast(pl.Float64)).to_numpy()
         return np.where(np.isin(values, self._marks), np.nan, values) if self._marks else values
 
     @cached_property
@@ -191,12 +203,16 @@ class Field:
         return tuple(spellings[key] for key in sorted(spellings, key=lambda key: (key == MISSING_LABEL, key)))
 
     def codes(self, labels: Sequence[str]) -> pl.Series:
-        """Each cell's position in `labels`: -1 if it is another label, and null if it is missing from both."""
+        """Each cell's position in `labels`: -1 for another label, and null for a gap that has none."""
         positions = {label_key(label): at for at, label in enumerate(labels)}
         spellings = self.text.drop_nulls().unique()
         codes = pl.Series([positions.get(label_key(label), -1) for label in spellings], dtype=pl.Int32)
         default = positions.get(MISSING_LABEL)
         return self.text.replace_strict(spellings, codes, default=default, return_dtype=pl.Int32)
+
+    def require_values(self) -> None:
+        if fault := self.table.faults.get(self.position):
+            raise InputError(fault)
 
     def require_numbers(self, *escapes: str) -> None:
         """Refuse the first cell that is neither missing nor a finite number. `escapes` are further fixes."""
@@ -224,7 +240,7 @@ class Field:
         row, cells = rows[0], self.text.gather(rows).unique(maintain_order=True)
         unit = "" if self.content == "dates" else self.written.unit
         expected = "a date such as 2024-01-31" if self.content == "dates" else "a finite number"
-        fixes = ["Correct it" if len(rows) == 1 else f"Correct it and the {len(rows) - 1:,} like it"]
+        fixes = ["Correct it" if len(rows) == 1 else f"Correct it and {len(rows) - 1:,} more"]
         if len(cells) <= _MOST_MARKS_OFFERED and self._values.count():
             fixes.append(f"take such cells as missing with {self.mark_as_missing(*cells)}")
         if row == 0 and self.table.header is None and self.table.lines is not None:

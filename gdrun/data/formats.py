@@ -8,7 +8,8 @@ from typing import Literal
 
 from gdrun.data.decoding import detect_encoding
 
-Format = Literal["gzip", "bzip2", "xz", "zip", "workbook", "parquet", "npy", "npz", "mat", "json", "arff", "libsvm", "text"]  # fmt: skip
+Archive = Literal["gzip", "bzip2", "xz", "zip"]
+Format = Literal[Archive, "workbook", "parquet", "npy", "npz", "mat", "json", "arff", "libsvm", "text"]
 
 UNREAD_SUFFIXES = frozenset(
     {".zst", ".7z", ".rar", ".tar", ".tgz", ".pkl", ".pickle", ".feather", ".arrow", ".h5", ".hdf5"}

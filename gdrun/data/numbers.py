@@ -57,8 +57,11 @@ def parse_numbers(cells: pl.Series, decimal: str | None, stored: pl.Series | Non
 
 def _has_point_currency(cells: pl.Series, unit: str) -> bool:
     """A leading sign that was decoded wrongly is one of them too: all Windows code pages keep the €."""
-    is_stray = re.fullmatch(f"{STRAY_SIGN}+", unit) is not None and cells.str.starts_with(unit).any()
-    return unit in _POINT_CURRENCIES or is_stray
+    return unit in _POINT_CURRENCIES or leads_as_stray_sign(unit, cells)
+
+
+def leads_as_stray_sign(unit: str, cells: pl.Series) -> bool:
+    return re.fullmatch(f"Â?{STRAY_SIGN}", unit) is not None and cells.str.starts_with(unit).any()
 
 
 def _undressed(cells: pl.Series) -> tuple[pl.Series, str]:

@@ -17,6 +17,7 @@ from gdrun.data.options import Choice, Layout
 from gdrun.data.sparse import SparseTable
 from gdrun.data.typed import as_series, frame_table
 from gdrun.errors import InputError
+from gdrun.spelling import match
 
 
 def read_file(path: Path, layout: Layout, choice: Choice) -> Dataset:
@@ -65,7 +66,10 @@ def read_new_rows(
     `names` are those that the fit gave to its own file's columns. They serve for rows without a header.
     """
     choice = replace(choice, expected=tuple(column.name for column in columns))
-    table = files.read(source, layout, choice)[0] if isinstance(source, Path) else frame_table(source)
+    # Labels must be kept as text, also where the reader knows their columns only by number.
+    numbered = (f"x{at + 1}" for at, name in enumerate(names) if match(name, choice.labels))
+    hints = replace(choice, labels=(*choice.labels, *numbered))
+    table = files.read(source, layout, hints)[0] if isinstance(source, Path) else frame_table(source)
     if isinstance(table, SparseTable):
         return table.to_new_rows(choice.expected)
     # The target, at the end, may be left off.

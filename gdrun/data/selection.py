@@ -44,23 +44,20 @@ def select(fields: Mapping[str, Field], choice: Choice) -> Selection:
     target = find_field(fields, asked, "data.target") if asked else None
     if target and target in named:
         raise InputError(f"{target.name} is both the target and a feature. Take it out of data.features.")
+    # The columns that gdrun has to judge, since the user left it open what they are for.
+    taken = {target, *named, *excluded}
     is_open = choice.features is None or target is None
-    wanted = [field for field in fields.values() if field not in excluded] if is_open else named
-    for field in filter(None, (*wanted, target)):
-        if fault := field.table.faults.get(field.position):
-            raise InputError(fault)
+    candidates = [field for field in fields.values() if is_open and field not in taken]
+    for field in filter(None, (*candidates, *named, target)):
+        field.require_values()
 
     samples = rows_without_totals(fields.values())
-    reasons = {field: _why_unusable(field, samples, choice) for field in wanted}
-    target = target or _guess_target(
-        [field for field in wanted if field not in named], reasons, fields, samples, choice
-    )
-    if choice.features is None:
-        named = _usable(
-            {field: why for field, why in reasons.items() if field is not target}, samples, choice
-        )
-    named += [fields[name] for name in choice.optional_features if name in fields]
-    features = [field for field in dict.fromkeys(named) if field is not target and field not in excluded]
+    reasons = {field: _why_unusable(field, samples, choice) for field in candidates}
+    target = target or _guess_target(reasons, fields, samples, choice)
+    reasons.pop(target, None)
+    features = _usable(reasons, samples, choice) if choice.features is None else named
+    features += [fields[name] for name in choice.optional_features if name in fields]
+    features = [field for field in dict.fromkeys(features) if field is not target and field not in excluded]
     _require_numbers(target, features, choice)
 
     rows = _complete_rows(target, features, samples, choice)
@@ -68,11 +65,10 @@ def select(fields: Mapping[str, Field], choice: Choice) -> Selection:
         reasons |= dict.fromkeys(flat, CONSTANT)
         features = [field for field in features if field not in flat]
         rows = _complete_rows(target, features, samples, choice)
-    ignored = {
-        field: "excluded" if field in excluded else reasons.get(field) or "not among the features"
-        for field in dict.fromkeys(fields.values()).keys() - {target, *features}
-    }
-    ignored = dict(sorted(ignored.items(), key=lambda entry: entry[0].position))
+
+    used, reasons = {target, *features}, reasons | dict.fromkeys(excluded, "excluded")
+    others = (field for field in fields.values() if field not in used)
+    ignored = {field: reasons.get(field) or "not among the features" for field in others}
     if choice.features is None and not features:
         raise _nothing_usable(f"to predict {target.name} from", ignored, fields, "features")
     return Selection(target, features, ignored, rows, not asked)
@@ -132,13 +128,9 @@ def _counts_rows(field: Field, rows: Flags) -> bool:
 
 
 def _guess_target(
-    candidates: list[Field],
-    reasons: Mapping[Field, str | None],
-    fields: Mapping[str, Field],
-    rows: Flags,
-    choice: Choice,
+    reasons: Mapping[Field, str | None], fields: Mapping[str, Field], rows: Flags, choice: Choice
 ) -> Field:
-    present = [field for field in candidates if reasons[field] not in ("empty", MOSTLY_EMPTY)]
+    present = [field for field in reasons if reasons[field] not in ("empty", MOSTLY_EMPTY)]
     numeric = [field for field in present if reasons[field] is None and field.content == "numbers"]
     if present and (last := present[-1]).content == "text" and reasons[last] is None:
         labels = last.labels(rows & ~last.gaps())
@@ -148,7 +140,8 @@ def _guess_target(
         other = f", or name another target, as in {setting('target', numeric[-1].name)}" if numeric else ""
         raise InputError(
             f"{last.table.source}: no target is given, and the last column, {last.name}, holds {len(labels)} "
-            f"labels ({listing(labels, 5)}). To classify them add {loss}{setting('target', last.name)}{other}."
+            f"labels ({listing(labels, 5)}). To classify them add {loss}"
+            f"{setting('target', last.name)}{other}."
         )
     if not numeric:
         ignored = {field: reason or "not free numbers" for field, reason in reasons.items()}
@@ -178,7 +171,7 @@ def _require_numbers(target: Field, features: Sequence[Field], choice: Choice) -
     for field in features:
         if field.content != "text":
             escapes = []
-            if field.content == "numbers" and len(field.words) and field.text.n_unique() <= MOST_LABELS:
+            if field.content == "numbers" and field.could_be_labels:
                 escapes.append(f"read the column as labels with {adding('labels', choice.labels, field)}")
             if choice.features is None and len(features) > 1:
                 escapes.append(f"leave the column out with {adding('exclude', choice.exclude, field)}")
@@ -199,7 +192,8 @@ def _complete_rows(target: Field, features: Sequence[Field], samples: Flags, cho
         if not rows.any():
             fix = "take it out of data.features" if field.gaps().all() else f"add {setting('fill', 'median')}"
             raise InputError(
-                f"{field.table.source}: every row misses a cell, in {field.name} or before it. Fill them in, or {fix}."
+                f"{field.table.source}: every row misses a cell, in {field.name} or before it. "
+                f"Fill them in, or {fix}."
             )
     return rows
 

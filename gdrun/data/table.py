@@ -61,7 +61,14 @@ class Table:
         return replace(self, columns=[cells.filter(rows) for cells in self.columns], lines=lines)
 
     def head(self, count: int | None) -> "Table":
-        return self if count is None else self.keep(np.arange(self.height) < count)
+        return self if count is None or count >= self.height else self.keep(np.arange(self.height) < count)
+
+    def having_skipped(self, what: str, lines: Sequence[int]) -> "Table":
+        """With a warning, if there are any such lines. It quotes none, since the page shows warnings."""
+        told = (
+            f"Skipped {what}, on {self.line_word}{'s' * (len(lines) > 1)} {listing([*map(str, lines)], 8)}."
+        )
+        return replace(self, reading=self.reading + Reading(warnings=[told])) if lines else self
 
     def used(self) -> list[int]:
         """The position of each column but the empty margins."""

@@ -81,7 +81,7 @@ def _agrees(row: int, end: int, statistics: Statistics, fields: Collection[Field
     """Whether most numbers on `row` are about one of these statistics of those above `end`."""
     agree = []
     for field in fields:
-        if field.content == "numbers" and np.isfinite(value := field.numbers()[row]):
+        if field.content == "numbers" and np.isfinite(value := field.numbers(slice(row, row + 1))[0]):
             above = _finite(field, end)
             agree.append(len(above) > 1 and _near(value, above, statistics, 0.02))
     return 2 * sum(agree) > len(agree)

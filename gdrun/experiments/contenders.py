@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from gdrun import spelling
@@ -91,7 +92,7 @@ def _distinctions(draft: Draft, namesakes: Sequence[Draft]) -> list[str]:
         own = dict.fromkeys(layer for _, layer in each.origins if layer not in common)
         values = {key: value for layer in own for key, value in layer.entries}
         return {
-            key.removeprefix("optimizer."): str(value)
+            key.removeprefix("optimizer."): Path(str(value)).name if key == "data.file" else str(value)
             for key, value in values.items()
             if isinstance(value, str | int | float) and key != "description"
         }

@@ -112,8 +112,8 @@ def warnings_of(plan: Plan, end: Floats, least: float) -> list[str]:
     warnings = list(training.dataset.reading.warnings) if training else []
     if training and isinstance(config.data, FileData) and config.data.digest not in (None, training.digest):
         warnings.append(
-            f"The data in {Path(config.data.file).name} has changed since this config was stored, so the numbers "
-            "may differ. Remove data.digest from the config to accept the new data."
+            f"The data in {Path(config.data.file).name} has changed since this config was stored, so the "
+            "numbers may differ. Remove data.digest from the config to accept the new data."
         )
     if not config.diagnostics:
         return warnings

@@ -9,7 +9,7 @@ from gdrun.config.yaml_text import dump_value
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
 from gdrun.wording import counted
 
-# The fields of a summary whose text may quote a setting.
+# The fields whose text may quote a setting.
 _TEXTS = ("name", "reason", "verdict", "warnings", "advice", "checks")
 
 
@@ -36,7 +36,8 @@ class _Censor:
         return replace(record, config=self.settings(record.config), summary=self.summary(record.summary))
 
     def settings(self, settings: dict[str, Any]) -> dict[str, Any]:
-        return rewritten(settings, self._setting)
+        shown = rewritten(settings, self._setting)
+        return shown | {key: self._text(shown[key]) for key in _TEXTS if key in shown}
 
     def summary(self, summary: Any) -> Any:
         shown = dict(summary)

@@ -37,6 +37,10 @@ ODDITIES = [
     *[
         "inf",
         "2024-01-05",
+        "1/2/2020",
+        "2021",
+        "Source: a survey",
+        "A/5 21",
         "é",
         "\ufeff",
         "\0",
@@ -59,7 +63,13 @@ KEYS = {
     "target": ["x", "y", "x1"],
     "features": [["x"], ["x1"], ["a", "x"], []],
     "missing": [[-200], ["a", "1"]],
-    "classes": [True],
+    "classes": [True, None],
+    "labels": [["x"], ["a"], ["x1"]],
+    "names": [["x", "y"], ["a", "x", "y"]],
+    "max_rows": [1, 3],
+    "dates": ["dmy"],
+    "fill": ["median"],
+    "keeps_constants": [True],
 }
 
 
@@ -74,6 +84,7 @@ def _any_content(rng):
     return "\n".join(map(rng.choice([",", ";", "\t", " ", "  ", "|"]).join, rows))
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", range(4))
 def test_any_content_gives_finite_rows_or_an_input_error(read, save, seed):
     rng, accepted = random.Random(seed), 0

@@ -161,13 +161,14 @@ def test_the_later_class_is_one(read, low, high, classes):
     [
         ("x,z,c\n1,2,a\n2,1,b\n4,4,a\n", {}, "-s loss=logistic -s data.target=c"),
         ("x,c\n1,a\n2,b\n4,a\n", {"target": "c"}, "-s loss=logistic"),
-        ("x,c\n1,1\n2,2\n4,3\n", {"classes": True}, "3 values"),
+        ("x,c\n1,a\n2,b\n4,c\n", {"target": "c"}, "3 values"),
         ("area,price\n1,2\n2,4\n", {"target": "prize"}, "Did you mean price?"),
         ("x,y\n1,2\n2,4\n", {"exclude": ["z"]}, "data.exclude"),
         ("x,y\n1,2\n2,4\n", {"target": "y", "features": ["y"]}, "both"),
         ("k,y\n1,2\n1,4\n", {}, "k (constant)"),
         ("x,z,y\n1,,2\n2,,3\n,3,4\n,4,6\n", {}, "every row"),
-        ("d,y\n01/02/2024,1\n03/02/2024,2\n", {"features": ["d"]}, "2024-01-31"),
+        ("d,y\n01/02/2024,1\n03/02/2024,2\n", {"features": ["d"]}, "-s data.dates=dmy"),
+        ("d,y\n2024-02-30,1\n2024-03-02,2\n", {"features": ["d"]}, "2024-01-31"),
         ("t,t=b,y\na,1,1\nb,2,2\na,4,4\nb,3,1\n", {}, "'t=b'"),
     ],
 )
@@ -208,7 +209,8 @@ def test_rows_that_only_resemble_totals_are_samples(read, content):
     [
         (table(1, 2, -200, 3, -200, 5), "-s data.missing='[-200]'"),
         (table(1, 2, 9999, 3, 5), "-s data.missing='[9999]'"),
-        (table(1, 2, "", 3, 5), "-s data.exclude='[x]'"),
+        (table(1, 2, "", 3, 5), "-s data.fill=median"),
+        ("x,z,y\n1,2,1\n,3,5\n4,1,2\n2,7,7\n", "-s data.exclude='[x]'"),
         ("x,y\n1,0\n2,1\n4,1\n", "-s loss=logistic"),
         ("id,x,y\n11,1,2\n17,2,5\n12,4,3\n", "-s data.exclude='[id]'"),
     ],
@@ -263,6 +265,6 @@ def test_points_in_euro_prices_are_questioned_unless_they_mark_cents(read):
     assert not warnings(["159.56", "201.00", "359.90"])
 
 
-def test_a_footnote_is_not_taken_for_the_start_of_the_table(read, refusal):
-    assert "skip_rows" not in refusal(GRADES + "\nSource: a survey\n")
+def test_a_footnote_is_not_taken_for_the_start_of_the_table(read):
+    assert read(GRADES + "\nSource: a survey\n").y.tolist() == [51, 62, 60, 75, 82]
     assert len(read(GRADES + "\n# Source: a survey\n").y) == 5

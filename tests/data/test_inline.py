@@ -39,7 +39,7 @@ def test_rows_to_predict_are_lists_or_mappings():
     ("config", "message"),
     [
         ({"data": {"x": [1, 2, 3], "y": [1, 2]}}, "3 rows and data.y has 2"),
-        ({"data": {"x": [1, 2], "y": ["no", "yes"]}}, "loss=logistic"),
+        ({"data": {"x": [1, 2], "y": ["no", "yes"]}, "loss": "mse"}, "loss=logistic"),
         ({"data": {"x": [1, 2], "y": np.array(["1", "2x"])}}, "2x"),
         ({"data": {"x": [1, 2, 3], "y": [0, 1, 2]}, "loss": "logistic"}, "two values"),
         ({"data": {"x": [1, 2], "y": [1, 1]}, "loss": "logistic"}, "two values"),

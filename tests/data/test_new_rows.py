@@ -35,7 +35,9 @@ GAP = [np.nan] * 3
     ],
 )
 def test_one_row_comes_out_for_each_that_goes_in(save, columns, content, rows):
-    np.testing.assert_array_equal(read_new_rows(save(content), columns, Layout(), Choice(missing=(-200,))), rows)
+    np.testing.assert_array_equal(
+        read_new_rows(save(content), columns, Layout(), Choice(missing=(-200,))), rows
+    )
 
 
 def test_a_frame_is_matched_by_name():

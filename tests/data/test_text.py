@@ -136,7 +136,7 @@ def test_a_config_loses_its_mark_and_what_is_not_text_is_refused(save, refusal):
         ("x z y\n1 3\n2 5 1\n4 9 2\n5 1 2\n", {}, ["line 2", "ragged"]),
         ('x,y,t\n1,3,a\n2,5,"b\n4,9,c\n5,8,d\n', {}, ["line 3", "quote"]),
         ("x,y\n1,3\n2,5\nx,y\n4,9\n5,1\n", {}, ["line 4", "second header", "-s data.skip_rows=3"]),
-        ("x,x,y\n1,2,3\n2,1,5\n", {}, ["duplicate", "'x'", "-s data.skip_rows=1 -s data.header=false"]),
+        ("x,x,y\n1,2,3\n2,1,5\n", {}, ["duplicate", "'x'", "-s data.names='[x, x (2), y]'"]),
         ("x,y\nabout 1,3\n2,5\n4,9\n5,1\n", {}, ["line 2", "'about 1'"]),
         ("town,y\nRome,lots\nOslo,5\nRome,9\nOslo,1\n", {}, ["line 2", "'lots'"]),
         ('x,t,y\n1,"a\nb",3\n2,c,oops\n4,d,9\n5,e,1\n', {}, ["line 4", "'oops'"]),
@@ -169,7 +169,7 @@ def test_a_name_with_brackets_is_no_pattern(save, read_path):
     assert read_path(save("x,y\n" + BODY, "d[1].csv")).y.tolist() == Y
 
 
-@pytest.mark.parametrize(("name", "told"), [("d.csv.gz", "Unpack"), ("d.parquet", "Parquet")])
+@pytest.mark.parametrize(("name", "told"), [("d.csv.zst", "Unpack"), ("d.parquet", "Parquet")])
 def test_other_formats_are_refused_by_name(save, read_path, name, told):
     with pytest.raises(InputError, match=told):
         read_path(save("x,y\n" + BODY, name))

@@ -71,9 +71,9 @@ def test_the_types_of_polars():
     dataset = read_frame(dated, None, Choice(target="y"))
     assert dataset.x.tolist() == [[1, 1e-6], [2, 2e-6], [4, 4e-6]]
     assert read_frame(dated, None, Choice(features=("Date",))).x.tolist() == [[1], [2], [4]]
-    for name in ("list", "Time"):
-        with pytest.raises(InputError, match=name):
-            read_frame(dated, None, Choice(features=(name,)))
+    assert read_frame(dated, None, Choice(features=("Time",))).x.tolist() == [[1e-9], [2e-9], [4e-9]]
+    with pytest.raises(InputError, match="list"):
+        read_frame(dated, None, Choice(features=("list",)))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,11 @@
 import datetime
+import io
+import zipfile
 
 import pytest
+import xlsxwriter
+
+from gdrun.errors import InputError
 
 ROWS = [[1.5, 3], [2, 5.25], [4, -9]]
 
@@ -64,3 +69,85 @@ def test_the_content_counts_and_not_the_ending(save, read_path):
     assert (
         read_path(save(workbook, "d.csv")).target == read_path(save("x,y\n1,2\n3,5\n", "d.xls")).target == "y"
     )
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    """A workbook that `draw` fills, with the text `old` replaced in its XML by `new`."""
+
+    def build(draw, old=b"", new=b""):
+        content = io.BytesIO()
+        with xlsxwriter.Workbook(content) as book:
+            draw(book.add_worksheet(), book)
+        with zipfile.ZipFile(content) as source, zipfile.ZipFile(tmp_path / "d.xlsx", "w") as copy:
+            for name in source.namelist():
+                copy.writestr(name, source.read(name).replace(old, new))
+        return tmp_path / "d.xlsx"
+
+    return build
+
+
+def test_merged_cells_hold_their_value_but_make_no_rows(sheet, read_path):
+    def draw(cells, book):
+        cells.merge_range("A1:C1", "A trial")
+        cells.write_row("A2", ["soil", "dose", "y"])
+        cells.merge_range("A3:A4", "clay")
+        cells.merge_range("A5:A8", "sand")
+        cells.merge_range("B4:B6", 2.5)
+        cells.write("B3", 1)
+        cells.write_column("C3", [3, 5, 4, 9])
+        cells.merge_range("A9:C9", "Source: a survey")
+
+    dataset = read_path(sheet(draw))
+    assert (dataset.features, dataset.reading.dropped_rows) == (("soil=sand", "dose"), 0)
+    assert dataset.x.tolist() == [[0, 1], [0, 2.5], [1, 2.5], [1, 2.5]]
+
+
+def _with_formulas(*values):
+    def draw(cells, book):
+        for at, row in enumerate([["x", "z", "y"], *([x, None, y] for x, y in ROWS)]):
+            cells.write_row(at, 0, row)
+        for at, value in enumerate(values, 1):
+            cells.write_formula(at, 1, f"=A{at + 1}^2", None, value)
+
+    return draw
+
+
+@pytest.mark.parametrize(
+    ("value", "old", "new"), [("", b"", b""), ("", b"<v></v>", b"<v/>"), ("", b"<v></v>", b""), (0, b"", b"")]
+)
+def test_a_formula_with_no_stored_value_is_refused_if_it_is_wanted(sheet, read_path, value, old, new):
+    path = sheet(_with_formulas(value, value, value), old, new)
+    with pytest.raises(InputError, match="cell B2 holds a formula"):
+        read_path(path)
+    assert read_path(path, exclude=["z"]).features == ("x",)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(b"#NUM!", b"#SPILL!"), (b't="e"><f>A3^2</f><v>#NUM!', b't="str"><f>A3^2</f><v>')]
+)
+def test_a_formula_whose_value_is_an_error_or_empty_is_a_missing_cell(sheet, read_path, old, new):
+    assert read_path(sheet(_with_formulas(0, "#NUM!", 16), old, new)).x.tolist() == [[1.5, 0], [4, 16]]
+
+
+def test_a_stored_number_is_itself_among_text_with_decimal_commas(read, refusal):
+    assert read([["x", "y"], [1.125, 1], ["2,50", 2], ["1.250,5", 4]]).x[:, 0].tolist() == [
+        1.125,
+        2.5,
+        1250.5,
+    ]
+    assert "'5%'" in refusal([["x", "y"], [0.125, 1], ["5%", 2], [0.5, 4]])
+
+
+def test_times_keep_their_fractions(sheet, read_path):
+    def draw(cells, book):
+        cells.write_row("A1", ["at", "clock", "lap", "y"])
+        for row in (1, 2):
+            moment = datetime.datetime(1970, 1, 2, 6, 0, row, 250_000)
+            values = moment, moment.time(), datetime.timedelta(hours=30, seconds=row + 0.25)
+            for at, form in enumerate(["yyyy-mm-dd hh:mm", "hh:mm", "[h]:mm:ss"]):
+                cells.write(row, at, values[at], book.add_format({"num_format": form}))
+            cells.write(row, 3, row)
+
+    x = read_path(sheet(draw), features=["at", "clock", "lap"]).x
+    assert x[0] * [86_400, 1, 1] == pytest.approx([108_001.25, 21_601.25, 108_001.25], abs=1e-4, rel=0)

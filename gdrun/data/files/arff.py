@@ -41,7 +41,7 @@ def read_arff(file: File, layout: Layout) -> Table:
             raise InputError(f"{file}, line {number}: gdrun does not read sparse ARFF. Save it as LIBSVM.")
         if len(cells) != len(names):
             raise InputError(
-                f"{file}, line {number}: {len(cells)} cells for {len(names)} attributes. Mend or remove the row."
+                f"{file}, line {number}: {len(cells)} cells for {len(names)} attributes. Mend or remove it."
             )
     by_column = zip(zip(*rows.values(), strict=True), types, strict=False)
     return Table(

@@ -1,4 +1,4 @@
-"""Where a table begins: its header and its first row of data, among the top rows of a text file or a sheet."""
+"""Where a table begins: its header and its first row of data, among the top rows of a text or a sheet."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -36,27 +36,18 @@ def count_names(cells: Sequence[str], names: Collection[str]) -> int:
 
 
 def first_table(rows: Sequence[Row]) -> Sequence[Row]:
-    """The rows down to the first line of words under a run of figures, so that a second table has no say."""
-    run, words = 0, 0
-    for at, row in enumerate(rows):
-        if row.is_comment:
-            continue
+    """The rows down to the end of the first run of figures, so that a second table has no say."""
+    run, titles = 0, 0
+    for above, row in pairwise([Row(0, []), *(row for row in rows if not row.is_comment)]):
         cells = [cell for cell in row.cells[:50] if not is_missing(cell)]
-        numbers = sum(map(is_number, cells))
+        numbers, is_as_wide = sum(map(is_number, cells)), len(row.cells) == len(above.cells)
+        is_set_off = row.line > above.line + 1
         if run >= _RUN - 1:
-            if (
-                cells
-                and not numbers
-                and (
-                    len(row.cells) != len(rows[at - 1].cells)
-                    or row.line > rows[at - 1].line + 1
-                    or len(cells) > 1
-                )
-            ):
-                return rows[:at]
+            if (is_set_off and not is_as_wide) or (not numbers and len(cells) > 1 - is_set_off):
+                return [each for each in rows if each.line < row.line]
         elif numbers > 1 and 3 * numbers > len(cells):
-            run = run + 1 if run and len(row.cells) == len(rows[at - 1].cells) else 1
-        elif (words := words + 1) > _MOST_TITLE_LINES:
+            run = run + 1 if is_as_wide else 1
+        elif (titles := titles + 1) > _MOST_TITLE_LINES:
             break
         else:
             run = 0
@@ -102,27 +93,21 @@ def _header_index(rows: Sequence[Row], shape: Shape, demanded: bool, names: Coll
         return (
             None if is_bare else next((at for at, row in enumerate(rows) if _could_be_header(row, shape)), 0)
         )
-    above = range(shape.first_data)
-    candidates = [at for at in above if _could_be_header(rows[at], shape)]
-    # Under a full row of names, a row that happens to hold years is data.
-    if not any(
-        rows[at].fits
-        and len(rows[at].pick(shape.used)) == len(shape.used)
-        and rows[at].is_distinct
-        and not rows[at].is_comment
-        and rows[at + 1].line == rows[at].line + 1
+    data = shape.first_data
+    candidates = [at for at in range(data) if _could_be_header(rows[at], shape)]
+    # Right under a whole row of names, a row of years is data.
+    is_named = any(
+        _names_each_column(rows[at], shape) and rows[at + 1].line == rows[at].line + 1
         for at in candidates
-    ):
-        for at in (*above, shape.first_data):
-            if shape.names_years(rows[at]):
-                return at
-    candidates = [
-        at
-        for at in candidates
-        if demanded or not rows[at].is_comment or _heads_data(rows[at : shape.first_data + 1], shape)
-    ]
+        if not rows[at].is_comment and rows[at].is_distinct
+    )
+    years = next((at for at in range(data + 1) if shape.names_years(rows[at])), None)
+    if years is not None and not is_named:
+        return years
+    if not demanded:
+        candidates = [at for at in candidates if not rows[at].is_comment or _heads_data(rows[at:], shape)]
     if not candidates:
-        return shape.first_data if demanded else None
+        return data if demanded else None
 
     def merits(at: int) -> tuple[int, ...]:
         """What tells the row of names from titles, units and damaged rows of data, weightiest first."""
@@ -147,11 +132,15 @@ def _could_be_header(row: Row, shape: Shape) -> bool:
 
 
 def _heads_data(rows: Sequence[Row], shape: Shape) -> bool:
-    """Whether the first row, a comment, names each column, with no more than units between it and the data."""
+    """Whether the first row, a comment, names each column, with only units between it and the data."""
     comment, *below = rows
     between = list(takewhile(lambda row: row.is_comment or not _opens_bare_table(row, shape), below))
     is_direct = below[len(between)].line == comment.line + len(between) + 1 and all(map(_is_units, between))
-    return is_direct and comment.fits and len(comment.pick(shape.used)) == len(shape.used)
+    return is_direct and _names_each_column(comment, shape) and not shape.count(comment)[0]
+
+
+def _names_each_column(row: Row, shape: Shape) -> bool:
+    return row.fits and len(row.pick(shape.used)) == len(shape.used)
 
 
 def _is_annotation(row: Row, shape: Shape) -> bool:
@@ -159,7 +148,7 @@ def _is_annotation(row: Row, shape: Shape) -> bool:
     numbers, words = shape.count(row)
     is_damaged_data = _could_be_header(row, shape) and row.fits and row.is_distinct
     is_words = numbers == 0 and words > 0 and (_is_units(row) or not (is_damaged_data or shape.recurs(row)))
-    return is_words or (row.is_comment and not numbers)
+    return is_words or row.is_comment
 
 
 def _opens_bare_table(row: Row, shape: Shape) -> bool:

@@ -8,6 +8,7 @@ import polars as pl
 from gdrun.data.dataset import Reading
 from gdrun.data.files.file import File
 from gdrun.data.options import Layout
+from gdrun.data.rows import index_type
 from gdrun.data.sparse import SparseTable
 from gdrun.data.table import Table
 from gdrun.errors import InputError
@@ -44,6 +45,7 @@ def parse_libsvm(file: File, layout: Layout) -> tuple["csr_array", pl.Series, in
     indices = cells["index"].to_numpy()
     first = int(indices.min(initial=1))
     starts = np.concatenate([[0], rows["count"].to_numpy().cumsum(dtype=np.int64)])
+    starts = starts.astype(index_type(len(indices)))
     shape = height, int(indices.max(initial=0)) + 1 - first
     x = csr_array((cells["value"].to_numpy(writable=True), indices - first, starts), shape=shape)
     x.sort_indices()

@@ -65,14 +65,16 @@ def find_separator(text: str, typed: str | None, names: Collection[str]) -> str:
     if declared := re.match(r'"?sep=([^"\0\n])', text):
         return declared[1]
 
-    def merit(separator: str) -> tuple[int, int, int]:
+    def merit(separator: str) -> tuple[int, ...]:
         parsed: list[Record] = []
         with suppress(InputError):
             parsed.extend(records(*delimited(text, separator), 1, ""))
-        rows = [row.cells for row in table_rows(parsed, separator) if row.fits]
+        lines = table_rows(parsed, separator)
+        rows = [row.cells for row in lines if row.fits]
         split = [cells for cells in rows if sum(map(bool, cells)) > 1]
         found = max((count_names(cells, names) for cells in rows), default=0)
-        return found, sum(_is_cleanly_split(cells, separator) for cells in split), len(split)
+        has_row_names = bool(rows) and 1 < len(lines[0].cells) == len(rows[0]) - 1
+        return found, sum(_is_cleanly_split(cells, separator) for cells in split), len(split), has_row_names
 
     return max((mark for mark in SEPARATORS if mark in text or mark in (";", SPACES)), key=merit)
 

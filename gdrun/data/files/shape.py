@@ -1,11 +1,12 @@
 """Judges a row of a text file or a sheet by what it has in the columns that hold numbers."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
 from gdrun.data.cells import is_date, is_missing, is_number
+from gdrun.data.typed import as_text
 
 _YEAR = re.compile(r"(?:1[7-9]|20)[0-9][0-9]|2100")
 
@@ -17,6 +18,10 @@ class Row:
     cells: list[str]
     # False for a line that was not split like the table's own: a title, a comment or a ragged row.
     fits: bool = True
+
+    @classmethod
+    def of(cls, line: int, values: Iterable[object]) -> "Row":
+        return cls(line, ["" if value is None else (as_text(value) or "").strip() for value in values])
 
     @property
     def filled(self) -> list[str]:
@@ -66,10 +71,12 @@ class Shape:
         return row.fits and numbers > words and is_full and not row.is_comment
 
     def recurs(self, row: Row) -> bool:
-        """Whether a word of the row is also in the same column of the data, as a label would be."""
+        """Whether a word of the row is like those in its column, as a label or a date would be."""
+        if any(map(is_date, row.pick(self.dated))):
+            return True
         words = [(at, cell) for at, cell in enumerate(row.cells[:50]) if cell and not is_number(cell)]
-        others = (other for other in self._data if other.line != row.line and self.count(other)[0])
-        return any(other.cells[at : at + 1] == [word] for other in others for at, word in words)
+        alike = (other for other in self._data for at, word in words if other.cells[at : at + 1] == [word])
+        return any(other.line != row.line and self.count(other)[0] for other in alike)
 
     def names_years(self, row: Row) -> bool:
         """Whether its numbers are years in order, beside a name, and name their columns."""
@@ -89,5 +96,13 @@ class Shape:
 
 
 def _mostly(holds: Callable[[str], object], cells: Sequence[str]) -> bool:
-    filled = [cell for cell in cells if not is_missing(cell)]
-    return bool(filled) and 2 * sum(bool(holds(cell)) for cell in filled) >= len(filled)
+    """Whether it holds for at least half of the filled cells, and for one at least."""
+    hits = misses = 0
+    for cell in cells:
+        if holds(cell):
+            hits += 1
+        else:
+            misses += not is_missing(cell)
+        if 2 * hits >= len(cells):
+            break
+    return hits >= max(misses, 1)

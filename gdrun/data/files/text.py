@@ -22,47 +22,49 @@ from gdrun.data.files.shape import Row
 from gdrun.data.options import Choice, Layout
 from gdrun.data.table import ROW_NAMES, Table
 from gdrun.errors import InputError
-from gdrun.spelling import listing, match
+from gdrun.spelling import match
 
 BLOCK_SIZE = 8 * 2**20
 _MOST_LINES_IN_A_CELL = 1000
 
 
 def read_text(file: File, layout: Layout, choice: Choice) -> Table:
-    source, skip, encoding = file.name, layout.skip_rows or 0, layout.encoding or file.encoding()
-    with file.opened(encoding, skip) as stream:
+    encoding = layout.encoding or file.encoding()
+    with file.opened(encoding, layout.skip_rows or 0) as stream:
         head = _head(stream)
     separator = find_separator(head, layout.separator, choice.expected)
-    rows = table_rows(records(*delimited(head, separator), skip + 1, source), separator)
-    if layout.header is not False:
-        rows = _with_row_names(rows, separator, head)
-    if separator == SPACES:
-        # Any sentence splits at spaces, so only words that match the columns one to one can be a header.
-        rows = [
-            row if row.fits or not _is_text(row) else replace(row, cells=[" ".join(row.cells)])
-            for row in rows
-        ]
-    top = find_top(rows, source, layout, choice.expected, "line")
+    rows = _top_rows(head, separator, layout, file.name)
+    top = find_top(rows, file.name, layout, choice.expected, "line")
+
     header = top.header and [re.sub(r"^[#%] +", "", top.header[0]), *top.header[1:]]
     body = [row.cells for row in rows if row.line >= top.data_line and row.fits and not row.is_comment]
     as_text = _positions_of(choice.labels, header, body, layout)
-    parser = BlockParser(source, separator, layout.decimal, header, body, top.shape.numeric, as_text)
-    height = min(file.size * len(rows) / len(head), layout.max_rows or np.inf)
-    file.require_memory(
-        16 * height * parser.width, "Fit a sample of its rows, or the first in data.max_rows."
-    )
+    parser = BlockParser(file.name, separator, layout.decimal, header, body, top.shape.numeric, as_text)
+    height = min(file.size * head.count("\n") / len(head), layout.max_rows or np.inf)
+    file.require_memory(16 * height * parser.width, "Fit a sample of its rows, or set data.max_rows.")
     frame, lines = _read_body(file, encoding, top.data_line, parser, layout.max_rows)
 
     notes = [f"{SEPARATORS.get(separator, repr(separator))} between cells"]
     notes += [f"{encoding} encoding"] * (not encoding.startswith("utf-8"))
     reading = Reading(notes, settled={"encoding": encoding, "separator": separator}) + top.reading
     header = header and (header + [""] * frame.width)[: frame.width]
-    table = Table(source, header, frame.get_columns(), lines, reading, comma_columns=parser.comma_columns)
-    table = cut_at_end(table, parser.ragged, top.shape, layout, choice)
-    if flagged := [str(line) for line in parser.flagged if line <= table.line(table.height - 1)]:
-        warning = f"Skipped a flag or note after the last cell, on line{'s' * (len(flagged) > 1)} {listing(flagged, 5)}."
-        table = replace(table, reading=table.reading + Reading(warnings=[warning]))
-    return table
+    table = Table(file.name, header, frame.get_columns(), lines, reading, comma_columns=parser.comma_columns)
+    table = cut_at_end(table, parser.ragged, top, layout, choice)
+    last = table.line(table.height - 1) if table.height else 0
+    return table.having_skipped(
+        "what follows the last cell", [line for line in parser.flagged if line <= last]
+    )
+
+
+def _top_rows(head: str, separator: str, layout: Layout, source: str) -> list[Row]:
+    rows = table_rows(records(*delimited(head, separator), (layout.skip_rows or 0) + 1, source), separator)
+    rows = rows if layout.header is False else _with_row_names(rows, separator, head)
+    # Any sentence splits at spaces, so only words that match the columns one to one can be a header.
+    is_sentence = [separator == SPACES and not row.fits and _is_text(row) for row in rows]
+    return [
+        replace(row, cells=[" ".join(row.cells)]) if whole else row
+        for row, whole in zip(rows, is_sentence, strict=True)
+    ]
 
 
 def _head(stream: TextIO) -> str:
@@ -100,9 +102,11 @@ def _with_row_names(rows: list[Row], separator: str, text: str) -> list[Row]:
     if at == 0 or not 1 < len((above := rows[at - 1]).cells) == len(rows[at].cells) - 1:
         return rows
     names = [row.cells[0] for row in rows[at:] if row.fits]
-    is_header = _is_text(above) and not above.is_comment and any(map(is_number, rows[at].cells))
+    is_header = _is_text(above) and not above.is_comment and above.line == rows[at].line - 1
+    is_count = all(map(str.isdecimal, names)) and len(names[0]) < 4
+    is_count = is_count and (separator != SPACES or names[0] in ("0", "1"))
     # A title above a column of years or amounts must not pass for this, nor must 1,5 split at its comma.
-    are_names = names[0] in ("0", "1") or not is_number(names[0]) or f'\n"{names[0]}"' in text
+    are_names = is_count or not is_number(names[0]) or f'\n"{names[0]}"' in text
     is_split_number = separator == "," and names[0].isdecimal() and not re.search('[."]', text)
     if not (is_header and are_names and len(set(names)) == len(names)) or is_split_number:
         return rows

@@ -25,37 +25,33 @@ Shapes = Mapping[str, tuple[int, ...]]
 def read_variables(file: File, form: str, choice: Choice) -> tuple[Table | SparseTable, Choice]:
     """`features` and `target` name variables. Features that do not are columns of X."""
     shapes = _shapes(file, form)
-    named = [match(name, shapes) for name in choice.features or choice.expected]
-    are_variables = bool(named) and all(named)
-    features = list(dict.fromkeys(filter(None, named if are_variables else [match("X", shapes)])))
-    likely = choice.likely_target and match(choice.likely_target, shapes)
-    target = None if choice.expected else match(choice.target or likely or "y", shapes)
-    if not features or not (target or choice.expected):
-        raise _absent(file, shapes, (choice.target or "y") if features else listing(choice.features or ["X"]))
-    if target in features:
-        raise InputError(f"{target} is both the target and a feature. Take it out of data.features.")
-    arrays = _load(file, form, [*features, *filter(None, [target])])
-    settled = {
-        "target": target,
-        "features": features if are_variables or not choice.features else [*choice.features],
-    }
-    reading = Reading([f"the variables {listing(arrays)}"], settled=settled)
-    y = [_matrix(file, target, arrays.pop(target), None)] if target else []
+    variables = [match(name, shapes) for name in choice.features or choice.expected]
+    columns = None if all(variables) else choice.features
+    features = list(
+        dict.fromkeys(filter(None, variables if variables and all(variables) else [match("X", shapes)]))
+    )
+    asked = choice.target or (choice.likely_target and match(choice.likely_target, shapes)) or "y"
+    # New rows need no target.
+    targets = [] if choice.expected else list(filter(None, [match(asked, shapes)]))
+    if not features or not (targets or choice.expected):
+        raise _absent(file, shapes, asked if features else listing(choice.features or ["X"]))
+    if set(targets) & set(features):
+        raise InputError(f"{targets[0]} is both the target and a feature. Take it out of data.features.")
+
+    arrays = _load(file, form, [*features, *targets])
+    y = [_matrix(file, name, arrays[name], None) for name in targets]
     if y and y[0].shape[1] != 1:
-        raise InputError(
-            f"{file}: the target {target} has {y[0].shape[1]} columns. Save one value for each row."
-        )
-    height = y[0].shape[0] if y else None
-    matrices = {name: _matrix(file, name, array, height) for name, array in arrays.items()}
-    targets = Table(file.name, [target] if target else [], [*_columns(y)], reading=reading)
-    choice = replace(choice, target=target, features=None if are_variables else choice.features)
-    if len(matrices) == 1 and hasattr(only := matrices[features[0]], "tocsr"):
-        return SparseTable(only.tocsr().astype(np.float64), targets), choice
-    names = [
-        column for name, matrix in matrices.items() for column in _names(name, matrix.shape[1], matrices)
-    ]
-    table = replace(targets, header=[*names, *(targets.header or ())], columns=[*_columns([*matrices.values(), *y])])
-    return table, replace(choice, features=choice.features or tuple(names))
+        raise InputError(f"{file}: the target {targets[0]} has {y[0].shape[1]} columns. Save it as one.")
+    x = {name: _matrix(file, name, arrays[name], y[0].shape[0] if y else None) for name in features}
+    choice = replace(choice, target=next(iter(targets), None), features=columns)
+    settled = {"target": choice.target, "features": list(columns or features)}
+    reading = Reading([f"the variables {listing(arrays)}"], settled=settled)
+    if len(x) == 1 and hasattr(sparse := x[features[0]], "tocsr"):
+        table = Table(file.name, targets, [*_columns(y)], reading=reading)
+        return SparseTable(sparse.tocsr().astype(np.float64), table), choice
+    names = [column for name, matrix in x.items() for column in _names(name, matrix.shape[1], x)]
+    table = Table(file.name, [*names, *targets], [*_columns([*x.values(), *y])], reading=reading)
+    return table, replace(choice, features=columns or tuple(names))
 
 
 @contextmanager
@@ -111,7 +107,8 @@ def _absent(file: File, shapes: Shapes, name: str) -> InputError:
     if len(shapes) == 2:
         # The wider is the features; where that does not tell, the first.
         features, target = sorted(shapes, key=lambda each: -prod(shapes[each]))
-        fix = f"To predict {target} from {features}, add {setting('features', [features])} {setting('target', target)}."
+        options = f"{setting('features', [features])} {setting('target', target)}"
+        fix = f"To predict {target} from {features}, add {options}."
     return InputError(f"{file} has no variable {name}. It holds {listing(shapes) or 'none'}. {fix}")
 
 
@@ -119,7 +116,7 @@ def _matrix(file: File, name: str, array: Any, height: int | None) -> Any:
     """With a row for each sample. A vector may lie either way."""
     if array.ndim not in (1, 2) or array.dtype.kind in "cV" or 0 in array.shape:
         raise InputError(
-            f"{file}: {name} holds {array.dtype} in the shape {array.shape}. Save a table of rows and columns."
+            f"{file}: {name} holds {array.dtype} in the shape {array.shape}. Save rows and columns."
         )
     matrix = array[:, None] if array.ndim == 1 else array
     matrix = matrix.T if matrix.shape[0] == 1 != height else matrix

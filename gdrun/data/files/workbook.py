@@ -13,12 +13,12 @@ from gdrun.data.dataset import Reading
 from gdrun.data.files.archives import require_room_for_members
 from gdrun.data.files.file import File
 from gdrun.data.files.foot import cut_at_end
-from gdrun.data.files.formulas import formulas_without_values
 from gdrun.data.files.header import find_top, first_table, sample_size
+from gdrun.data.files.markup import markup_of
 from gdrun.data.files.shape import Row
 from gdrun.data.options import Choice, Layout, setting
 from gdrun.data.table import Table, column_letters
-from gdrun.data.typed import as_series, as_text
+from gdrun.data.typed import as_series
 from gdrun.errors import InputError
 from gdrun.spelling import listing, match, suggest
 
@@ -31,17 +31,16 @@ class _Sheet:
     name: str
     # From the cell A1.
     grid: list[list[Any]]
+    unstored: list[tuple[int, int]]
 
     def top_rows(self, skip: int) -> list[Row]:
-        texts = ([(cell is not None and as_text(cell)) or "" for cell in cells] for cells in self.grid[skip:])
-        rows = (Row(line, [cell.strip() for cell in cells]) for line, cells in enumerate(texts, skip + 1))
+        rows = (Row.of(line, cells) for line, cells in enumerate(self.grid[skip:], skip + 1))
         return list(islice((row for row in rows if row.filled), sample_size(len(self.grid and self.grid[0]))))
 
 
 def read_workbook(file: File, layout: Layout, choice: Choice) -> Table:
     sheet, others = _choose_sheet(file, layout)
-    source = f"{file}, sheet {sheet.name}"
-    unstored = formulas_without_values(file, sheet.name)
+    source, unstored = f"{file}, sheet {sheet.name}", sheet.unstored
     rows = first_table(sheet.top_rows(layout.skip_rows or 0))
     if unstored and not any(is_number(cell) for row in rows for cell in row.cells):
         raise InputError(_no_value(source, *unstored[0]))
@@ -50,12 +49,13 @@ def read_workbook(file: File, layout: Layout, choice: Choice) -> Table:
     warnings = []
     if layout.sheet is None and others:
         warnings.append(
-            f"Read the sheet {sheet.name}, not {listing(others)}. Pick another with {setting('sheet', others[0])}."
+            f"Read the sheet {sheet.name}, not {listing(others)}. "
+            f"Pick another with {setting('sheet', others[0])}."
         )
     reading = Reading([f"sheet {sheet.name}"], warnings, {"sheet": sheet.name}) + top.reading
     columns = [as_series(cells) for cells in zip(*body, strict=True)]
     table = Table(source, top.header, columns, np.arange(len(body)) + top.data_line, reading, is_sheet=True)
-    table = cut_at_end(table, (), top.shape, layout, choice)
+    table = cut_at_end(table, (), top, layout, choice)
     # Formulas may go on below the last stored value, unless the rows were cut short on purpose.
     last = table.line(table.height - 1) if table.height == layout.max_rows else np.inf
     inside = [(row, at) for row, at in reversed(unstored) if top.data_line <= row <= last]
@@ -64,8 +64,8 @@ def read_workbook(file: File, layout: Layout, choice: Choice) -> Table:
 
 def _no_value(source: str, row: int, column: int) -> str:
     return (
-        f"{source}, cell {column_letters(column)}{row} holds a formula with no stored value, as programs write "
-        "them. Open the workbook in a spreadsheet and save it, which works the formulas out."
+        f"{source}, cell {column_letters(column)}{row} holds a formula with no stored value, as "
+        "programs write them. Open the workbook in a spreadsheet and save it, to work them out."
     )
 
 
@@ -82,7 +82,7 @@ def _choose_sheet(file: File, layout: Layout) -> tuple[_Sheet, list[str]]:
                 sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
             }
             for name in names if layout.sheet is None else [_named_sheet(names, file, layout.sheet)]:
-                sheet = _load(book, name)
+                sheet = _load(book, file, name)
                 rows = sheet.top_rows(0)
                 is_table = sum(sum(map(is_number, row.cells[:50])) > 1 for row in rows) > 1
                 choices.append(((bool(rows) and name in visible, is_table, len(rows)), sheet))
@@ -107,11 +107,12 @@ def _named_sheet(sheets: list[str], file: File, asked: str | int) -> str:
     return name
 
 
-def _load(book: CalamineWorkbook, name: str) -> _Sheet:
+def _load(book: CalamineWorkbook, file: File, name: str) -> _Sheet:
+    unstored, may_have_merges = markup_of(file, name)
     try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = sheet.merged_cell_ranges
-    except MergedCellsNotSupported:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=may_have_merges)
+        merged = sheet.merged_cell_ranges if may_have_merges else []
+    except MergedCellsNotSupported:  # in .ods
         sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     grid = sheet.to_python(skip_empty_area=False, empty_as_none=True)
     # A title is the only value in its row, and a row with no value of its own is no sample.
@@ -120,4 +121,4 @@ def _load(book: CalamineWorkbook, name: str) -> _Sheet:
         for row in range(top, min(bottom + 1, len(grid))):
             if own[row] > (row == top) and left < len(grid[row]):
                 grid[row][left : right + 1] = [grid[top][left]] * len(grid[row][left : right + 1])
-    return _Sheet(name, grid)
+    return _Sheet(name, grid, unstored)

@@ -62,7 +62,9 @@ def _dumped(config: Mapping[str, Any], folder: Path) -> str:
     project, home = Path.cwd().resolve(), folder.resolve()
 
     def portable(key: Key, value: Any) -> Any:
-        is_inside = is_path(key, value) and Path(value).is_relative_to(project) and home.is_relative_to(project)
+        is_inside = (
+            is_path(key, value) and Path(value).is_relative_to(project) and home.is_relative_to(project)
+        )
         return Path(os.path.relpath(value, home)).as_posix() if is_inside else value
 
     return dump(rewritten(config, portable))
