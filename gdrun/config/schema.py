@@ -109,7 +109,8 @@ class ProblemSpec(Section):
     )
     intercept: Annotated[bool, FLAG] = key(True, "Whether a linear model has a constant term.")
     loss: Annotated[Spec[Loss], values.spec_from(LOSSES)] = key(
-        Spec("half_mse", LOSSES["half_mse"]), "What a wrong prediction costs."
+        Spec("half_mse", LOSSES["half_mse"]),
+        "What a wrong prediction costs. For a target of text labels, logistic.",
     )
     l2: Annotated[float, NON_NEGATIVE] = key(
         0.0, "Adds l2/2 · ‖weights‖², in original units: all of a formula's parameters, but no intercept."

@@ -23,7 +23,7 @@ data:
   # validation: 0.2        # hold out a share of the rows
 """
 _METHOD = """
-loss: half_mse             # or mse, huber, logistic
+# loss: huber              # by default half_mse, or logistic for text labels
 # optimizer: adam          # `gdrun list` shows all. With no method named, gdrun goes straight for the answer
 # batch_size: 32           # by default all rows
 # step_size: 0.01          # by default a step that works

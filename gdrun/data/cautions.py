@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from gdrun.arrays import Flags, Floats
+from gdrun.data.dates import parse_dates
 from gdrun.data.fields import Field
 from gdrun.data.numbers import parse_numbers
 from gdrun.data.options import Choice, setting
@@ -77,22 +78,23 @@ def _left_out(selection: Selection, choice: Choice) -> Iterator[str]:
         fix = adding("labels", choice.labels, *labels)
         yield f"{told(labels)} To make a feature of each value, add {fix}."
     if sparse := [field for field, why in ignored.items() if why in (MOSTLY_EMPTY, DATES)]:
-        used = [field.name for field in selection.features]
-        options = adding("features", used, *sparse) + f" {setting('fill', 'median')}" * any(
-            ignored[field] == MOSTLY_EMPTY for field in sparse
-        )
-        fix = (
-            f"add {options}"
-            if len(used) + len(sparse) <= _MOST_NAMES
-            else "list all features in data.features"
-        )
-        yield f"{told(sparse)} To use such columns, {fix}."
+        yield f"{told(sparse)} To use such columns, {_way_to_use(sparse, selection)}."
     if marked := [field for field, why in ignored.items() if why == CONSTANT and field.gaps().any()]:
         yield f"{told(marked)} Some cells there are empty: if that means no, or 0, write it in."
     if figures := [
         field for field, why in ignored.items() if why == CODES or (why == FREE_TEXT and _has_figures(field))
     ]:
         yield f"{told(figures)} If they are amounts, write each as a number, in one unit."
+
+
+def _way_to_use(fields: Sequence[Field], selection: Selection) -> str:
+    """An option to paste, where it is short and needs no other."""
+    dates = (parse_dates(field.sample, None) for field in fields if field.content == "dates")
+    is_plain = all(each.ambiguous_row is None and not each.values.has_nulls() for each in dates)
+    if not is_plain or len(selection.features) + len(fields) > _MOST_NAMES:
+        return "list them with the others in data.features"
+    fill = f" {setting('fill', 'median')}" * any(selection.ignored[field] == MOSTLY_EMPTY for field in fields)
+    return f"add {adding('features', (), *selection.features, *fields)}{fill}"
 
 
 def _has_figures(field: Field) -> bool:

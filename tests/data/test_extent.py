@@ -25,6 +25,7 @@ def numbered(lines, form):
     [
         "site,2021,2022\n",
         ",2021,2022\n",
+        "Report,March,final\nsite,2021,2022\n",
         "Yields,,\n\nsite,2021,2022\n,kg,kg\n",
         "place,yield,yield\nsite,2021,2022\n",
         '"Data Source","A bank",\n\n"Last Updated","2024-06-28",\n\n"site","2021","2022",\n',
@@ -33,6 +34,16 @@ def numbered(lines, form):
 def test_years_beside_a_name_are_a_header(read, top):
     dataset = read(top + PLOTS)
     assert (dataset.features, dataset.target, is_whole(dataset)) == (("2021",), "2022", True)
+
+
+def test_years_over_numbers_like_them_are_questioned(read):
+    content = "site,2021,2022\na,1900,1950\nb,2010,2050\nc,1850,1800\n"
+    assert "-s data.header=true" in read(content).reading.warnings[0]
+
+
+def test_figures_in_pages_of_text_are_no_first_table(refusal):
+    prose = "A line of text.\n" * 15 + "B0 1.5 0.25\nB1 2.5 0.5\nB2 3.5 0.75\n" + "Some more text.\n" * 9
+    assert "-s data.skip_rows=27 -s data.header=false" in refusal(prose + ALIGNED)
 
 
 def test_years_name_the_columns_of_a_sheet(read):
@@ -86,6 +97,7 @@ def test_a_stray_word_beside_a_date_makes_no_header(refusal):
         ("# two words\n# and three more\n" + ALIGNED, "x2"),
         ("# Readings, March\n# by the lab\n" + BODY, "x2"),
         ("# 10 2\n" + ALIGNED, "x2"),
+        ("# x y\n" + ALIGNED.replace("\n5 ", "\n\n# later\n# 7\n5 "), "y"),
     ],
 )
 def test_a_comment_is_the_header_only_right_above_the_data(read, content, target):

@@ -28,7 +28,7 @@ def cut_at_end(table: Table, ragged: Sequence[Row], top: Top, layout: Layout, ch
     judge, table = _Judge(top, choice), _without_empty_rows(table)
     odd = [*ragged[: MOST_ODD_LINES + 1], *(_row(table, at) for at in judge.suspects(table))]
     odd.sort(key=lambda row: row.line)
-    harmless = {row.line for row in odd if row.is_comment or judge.is_waived(row)}
+    harmless = {row.line for row in odd if row.is_comment or row.cells[0] == "#" or judge.is_waived(row)}
     table, odd = _without(table, [*harmless]), [row for row in odd if row.line not in harmless]
     if layout.max_rows is not None and table.height >= layout.max_rows:
         table = table.head(layout.max_rows)
@@ -98,7 +98,7 @@ class _Judge:
                 has_word[rows] |= ~text.is_in(MISSING_MARKS | self._marks).fill_null(True).to_numpy()
         found = rows[has_word[rows]].tolist()
         if self._shape.numeric[:1] == [0] and table.columns[0].dtype == pl.String:
-            found += table.columns[0].str.starts_with("# ").arg_true().to_list()
+            found += table.columns[0].str.contains("^#( |$)").arg_true().to_list()
         if self._header and self._shape.names_years(Row(0, self._header)):
             # Another such header follows a gap, perhaps with a title; or else it starts with the same name.
             after_gaps = np.flatnonzero(np.diff(_lines(table)) > 1) + 1

@@ -47,7 +47,7 @@ def first_table(rows: Sequence[Row]) -> Sequence[Row]:
                 return [each for each in rows if each.line < row.line]
         elif numbers > 1 and 3 * numbers > len(cells):
             run = run + 1 if is_as_wide else 1
-        elif (titles := titles + 1) > _MOST_TITLE_LINES:
+        elif (titles := titles + 1) > _MOST_TITLE_LINES // 2:  # figures in pages of text are no table
             break
         else:
             run = 0
@@ -95,15 +95,15 @@ def _header_index(rows: Sequence[Row], shape: Shape, demanded: bool, names: Coll
         )
     data = shape.first_data
     candidates = [at for at in range(data) if _could_be_header(rows[at], shape)]
-    # Right under a whole row of names, a row of years is data.
-    is_named = any(
-        _names_each_column(rows[at], shape) and rows[at + 1].line == rows[at].line + 1
-        for at in candidates
-        if not rows[at].is_comment and rows[at].is_distinct
-    )
     years = next((at for at in range(data + 1) if shape.names_years(rows[at])), None)
-    if years is not None and not is_named:
-        return years
+    if years is not None:
+        above = rows[years - 1]
+        # Right under a whole row of names, numbers such as 1950 and 2020 are more likely data.
+        is_named = years - 1 in candidates and above.line == rows[years].line - 1 and not above.is_comment
+        if rows[years].has_successive_years or not (
+            is_named and above.is_distinct and _names_each_column(above, shape)
+        ):
+            return years
     if not demanded:
         candidates = [at for at in candidates if not rows[at].is_comment or _heads_data(rows[at:], shape)]
     if not candidates:
@@ -160,13 +160,18 @@ def _opens_bare_table(row: Row, shape: Shape) -> bool:
 
 def _is_units(row: Row) -> bool:
     cells = [cell.lstrip("# ") for cell in row.filled]
-    return 2 * sum(is_unit(cell) or not cell.strip("-=_:") for cell in cells if cell) > len(cells)
+    return 2 * sum(is_unit(cell) or not cell.strip("-=_:+") for cell in cells if cell) > len(cells)
 
 
 def _counts_up(row: Row) -> bool:
     numbers = [float(cell) for cell in row.cells if cell.isdecimal()]
     steps = {right - left for left, right in pairwise(numbers)}
-    return len(numbers) >= max(3, len(row.cells) - 2) and len(steps) == 1 and min(steps) > 0
+    return (
+        row.has_successive_years
+        or (len(numbers) >= max(3, len(row.cells) - 2)
+        and len(steps) == 1
+        and min(steps) > 0)
+    )
 
 
 def _join_header_rows(rows: Sequence[Row], at: int, shape: Shape) -> tuple[int, list[str]]:

@@ -8,7 +8,7 @@ from itertools import pairwise, zip_longest
 from gdrun.data.cells import is_date, is_missing, is_number
 from gdrun.data.typed import as_text
 
-_YEAR = re.compile(r"(?:1[7-9]|20)[0-9][0-9]|2100")
+_YEAR = re.compile(r"(?:(?:1[7-9]|20)[0-9][0-9]|2100)(?:\.0)?")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,21 @@ class Row:
     @property
     def is_distinct(self) -> bool:
         return len(set(self.filled)) == len(self.filled)
+
+    @property
+    def years(self) -> dict[int, float]:
+        """By position, if all its numbers could be years."""
+        years = {}
+        for at, cell in enumerate(self.cells):
+            if _YEAR.fullmatch(cell):
+                years[at] = float(cell)
+            elif is_number(cell):
+                return {}
+        return years
+
+    @property
+    def has_successive_years(self) -> bool:
+        return {right - left for left, right in pairwise(self.years.values())} in ({1}, {-1})
 
     def pick(self, columns: Sequence[int]) -> list[str]:
         """Its filled cells in those columns."""
@@ -79,20 +94,16 @@ class Shape:
         return any(other.line != row.line and self.count(other)[0] for other in alike)
 
     def names_years(self, row: Row) -> bool:
-        """Whether its numbers are years in order, beside a name, and name their columns."""
-        years = {at: cell for at, cell in enumerate(row.cells) if is_number(cell)}
-        if not (row.fits and years and all(map(_YEAR.fullmatch, years.values()))):
+        """Whether it has a name, and years that name their columns."""
+        years = row.years
+        if not (row.fits and years and row.is_distinct):
             return False
-        steps = {int(right) - int(left) for left, right in pairwise(years.values())}
-        is_ordered = all(step > 0 for step in steps) or all(step < 0 for step in steps)
         has_name = len(years) < len(row.filled) or any(at not in years for at in self.textual)
         # A row of data may hold years too, but then so do the rows below it.
         below = [cell for at in years if at < len(self._lower) for cell in self._lower[at]]
-        stands_out = not _mostly(_YEAR.fullmatch, below) or (len(years) > 3 and steps == {1})
+        stands_out = not _mostly(_YEAR.fullmatch, below) or (len(years) > 2 and row.has_successive_years)
         covers = 2 * len(row.pick(self.numeric)) > len(self.numeric)
-        return (
-            is_ordered and has_name and stands_out and covers and not any(map(is_date, row.pick(self.dated)))
-        )
+        return has_name and stands_out and covers and (row.has_successive_years or not self.recurs(row))
 
 
 def _mostly(holds: Callable[[str], object], cells: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """MATLAB's .mat and NumPy's .npz, which hold variables by name, to a table."""
 
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -33,6 +34,10 @@ def read_variables(file: File, form: str, choice: Choice) -> tuple[Table | Spars
     asked = choice.target or (choice.likely_target and match(choice.likely_target, shapes)) or "y"
     # New rows need no target.
     targets = [] if choice.expected else list(filter(None, [match(asked, shapes)]))
+    if unknown := [
+        name for name in columns or () if not (match(name, shapes) or re.fullmatch(r"[xX]\d+", name))
+    ]:
+        raise _absent(file, shapes, unknown[0])
     if not features or not (targets or choice.expected):
         raise _absent(file, shapes, asked if features else listing(choice.features or ["X"]))
     if set(targets) & set(features):
