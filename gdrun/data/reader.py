@@ -13,11 +13,11 @@ from gdrun.data import files
 from gdrun.data.cells import tidy
 from gdrun.data.dataset import Column, Dataset
 from gdrun.data.features import to_dataset, to_new_rows
-from gdrun.data.options import Choice, Layout
+from gdrun.data.options import Choice, Layout, setting
 from gdrun.data.sparse import SparseTable
 from gdrun.data.typed import as_series, frame_table
 from gdrun.errors import InputError
-from gdrun.spelling import match
+from gdrun.spelling import listing, match
 
 
 def read_file(path: Path, layout: Layout, choice: Choice) -> Dataset:
@@ -75,6 +75,15 @@ def read_new_rows(
     # The target, at the end, may be left off.
     given = layout.names or (names[: len(table.used())] if names and table.header is None else None)
     table = table.named(given)
+    if (
+        names
+        and len(names) == len(found := table.names().values())
+        and not any(match(name, found) for name in names)
+    ):
+        raise InputError(
+            f"{table.source} has the columns {listing(found)}, and the fit gave its own other names. "
+            f"If they are in the same order, add {setting('names', list(names))}."
+        )
     for warning in table.reading.warnings:
         warnings.warn(warning, stacklevel=5)
     return to_new_rows(table, columns, layout, choice)

@@ -213,6 +213,10 @@ def test_declared_labels_and_names_serve_for_new_rows(save):
     fit = gdrun.run(save("NA,01,11\nEU,01,1\nNA,1,13\nEU,1,3\n"), **keys)
     assert fit.predict(save("NA,1\nEU,01\n", "new.csv"), header=False) == approx([13, 1])
     assert fit.predict(save("zip,region\n1,NA\n01,EU\n", "new.csv")) == approx([13, 1])
+    other_header = save("r,z,t\nNA,1,0\nEU,01,0\n", "new.csv")
+    with pytest.raises(gdrun.InputError, match=r"-s data.names='\[region, zip, y\]'"):
+        fit.predict(other_header)
+    assert fit.predict(other_header, names=["region", "zip", "y"]) == approx([13, 1])
 
 
 @pytest.mark.parametrize("source", ["file", "lists"])

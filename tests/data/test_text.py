@@ -196,5 +196,11 @@ class TestManyBlocks:
         assert (dataset.x[[0, -1], 0].tolist(), dataset.reading.dropped_rows) == ([0.5, 1250], 300)
         assert "decimal commas in x, y" in dataset.reading.notes
 
+    def test_any_number_of_comments_costs_no_row(self, read):
+        assert len(read("x,y\n" + "1,1\n%note\n2,3\n" * 1500).y) == 3000
+
+    def test_max_rows_reads_no_further_than_it_must(self, read):
+        assert len(read("x,y\n" + "1,1\n2,3\n" * 1500 + '"never closed\n', max_rows=700).y) == 700
+
     def test_a_late_fault_has_its_physical_line(self, refusal):
         assert "line 902" in refusal("x,y\n" + "1,1\n\n2,2\n" * 300 + "oops,3\n")

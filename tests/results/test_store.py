@@ -81,6 +81,7 @@ def test_a_moved_result_replays_byte_for_byte_from_another_folder(folder, monkey
     original.save("first", plots=False)
     (folder / "elsewhere").mkdir()
     moved = (folder / "first").rename(folder / "elsewhere/moved")
+    (folder / "d.csv").rename(folder / "elsewhere/d.csv")
     monkeypatch.chdir(folder / "elsewhere")
     replay = gdrun.run(moved / "config.yaml")
     assert contents(replay.save("again", plots=False))["trace.csv"] == contents(moved)["trace.csv"]

@@ -129,7 +129,8 @@ class BlockParser:
         if has_flag(cells, self._needed, self._numeric):
             self.flagged.append(line)
             return True
-        self.ragged.append(Row(line, [cell.strip() for cell in cells], fits=False))
+        if not (row := Row(line, [cell.strip() for cell in cells], fits=False)).is_comment:
+            self.ragged.append(row)
         return False
 
 

@@ -131,19 +131,19 @@ class _Judge:
 
     def refuse_breaks(self, odd: Sequence[Row], table: Table) -> None:
         """Refuse the first header or ragged row. Any other has a stray word, which its column will refuse."""
-        headers = [row for row in odd if self._is_header(row, table)]
+        headers = [row for row in odd if _rows_above(row, table) and self._is_header(row, table)]
         row = next((row for row in odd if not row.fits or row in headers[:1]), None)
         if row is None:
             return
         above = _rows_above(row, table)
         # A title may hold a number, as "Table 2" does.
-        title = _row(table, above - 1) if above else row
-        samples = self.end_of_samples(
-            table, above - (above > 0 and _is_set_off(title, table) and self._count(title)[1] > 0)
+        is_titled = (
+            above > 1 and _is_set_off(title := _row(table, above - 1), table) and self._count(title)[1] > 0
         )
+        samples = self.end_of_samples(table, above - is_titled) or above
         place, shown = f"{table.source}, {table.line_word} {row.line}", " | ".join(row.filled)[:60]
         cut = f"read only the rows above it with {setting('max_rows', samples)}"
-        if samples and row in headers:
+        if row in headers:
             fixes = ["Remove it", cut]
             if self._repeats_header(row):
                 fixes.append(f"read on past it with {setting('missing', [*self._missing, row.filled[0]])}")
@@ -151,8 +151,6 @@ class _Judge:
                 fixes.append(f"read only the second table with {setting('skip_rows', row.line - 1)}")
             cause = "like a title or a second header above another table"
             raise InputError(f"{place} has {shown!r}, {cause}. {', or '.join(fixes)}.")
-        if row.fits:
-            return
         # Cutting there must not throw away rows that belong to the table.
         is_end = _is_set_off(row, table) or (
             above == table.height and (row is odd[-1] or self.is_note(row, table))

@@ -166,11 +166,8 @@ def _is_units(row: Row) -> bool:
 def _counts_up(row: Row) -> bool:
     numbers = [float(cell) for cell in row.cells if cell.isdecimal()]
     steps = {right - left for left, right in pairwise(numbers)}
-    return (
-        row.has_successive_years
-        or (len(numbers) >= max(3, len(row.cells) - 2)
-        and len(steps) == 1
-        and min(steps) > 0)
+    return row.has_successive_years or (
+        len(numbers) >= max(3, len(row.cells) - 2) and len(steps) == 1 and min(steps) > 0
     )
 
 

@@ -140,9 +140,9 @@ def _read_body(
         for frame, numbers in parser.parse(_blocks(file, encoding, line - 1), line):
             frames.append(frame)
             lines.append(numbers)
-            # Empty rows are dropped later, so only the others count.
+            # Empty rows and a few odd ones are dropped later, and must not count.
             height += max(cells.count() for cells in frame) if max_rows else 0
-            if height > (max_rows or 0) or len(parser.ragged) > MOST_ODD_LINES:
+            if height > (max_rows or 0) + MOST_ODD_LINES or len(parser.ragged) > MOST_ODD_LINES:
                 break
         # A column that turns to text late is read once more, now as text from its first row.
         if frames[0].dtypes == frames[-1].dtypes:
