@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from gdrun.config import sources, yaml_text
-from gdrun.data.options import DATA_SUFFIXES
+from gdrun.data.formats import is_data_file
 
 _GENERATED = """\
 data:
@@ -23,7 +23,7 @@ data:
   # validation: 0.2        # hold out a share of the rows
 """
 _METHOD = """
-loss: half_mse             # or mse, huber, logistic
+# loss: huber              # by default half_mse, or logistic for text labels
 # optimizer: adam          # `gdrun list` shows all. With no method named, gdrun goes straight for the answer
 # batch_size: 32           # by default all rows
 # step_size: 0.01          # by default a step that works
@@ -39,7 +39,7 @@ def starting_text(source: str | None, folder: Path) -> str:
     if source is None:
         return heading + _GENERATED + _METHOD
     path = sources.find(source)[0]
-    if path.suffix.lower() in DATA_SUFFIXES:
+    if is_data_file(path):
         return heading + _FILE.format(file=yaml_text.dump_value(_relative(folder, path))) + _METHOD
     settings = sources.read(path).settings
     data = settings.get("data")

@@ -53,7 +53,8 @@ def rows_without_totals(fields: Collection[Field]) -> Flags:
     if table.lines is not None and keep[-1] and _ends_in_sums(fields):
         raise InputError(
             f"{table.place(table.height - 1)} holds the sums of the rows above, so it looks like a "
-            "total row. Remove it, or move it up if it is a sample."
+            f"total row. Leave it out with {setting('max_rows', table.height - 1)}, "
+            "or move it up if it is a sample."
         )
     return keep
 
@@ -80,7 +81,7 @@ def _agrees(row: int, end: int, statistics: Statistics, fields: Collection[Field
     """Whether most numbers on `row` are about one of these statistics of those above `end`."""
     agree = []
     for field in fields:
-        if field.content == "numbers" and np.isfinite(value := field.numbers()[row]):
+        if field.content == "numbers" and np.isfinite(value := field.numbers(slice(row, row + 1))[0]):
             above = _finite(field, end)
             agree.append(len(above) > 1 and _near(value, above, statistics, 0.02))
     return 2 * sum(agree) > len(agree)

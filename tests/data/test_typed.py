@@ -71,9 +71,9 @@ def test_the_types_of_polars():
     dataset = read_frame(dated, None, Choice(target="y"))
     assert dataset.x.tolist() == [[1, 1e-6], [2, 2e-6], [4, 4e-6]]
     assert read_frame(dated, None, Choice(features=("Date",))).x.tolist() == [[1], [2], [4]]
-    for name in ("list", "Time"):
-        with pytest.raises(InputError, match=name):
-            read_frame(dated, None, Choice(features=(name,)))
+    assert read_frame(dated, None, Choice(features=("Time",))).x.tolist() == [[1e-9], [2e-9], [4e-9]]
+    with pytest.raises(InputError, match="list"):
+        read_frame(dated, None, Choice(features=("list",)))
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_bad_frames(frame, y, told):
 def test_a_written_table_reads_back_bit_for_bit(tmp_path, read_path, y):
     x = np.random.default_rng(0).normal(size=6)
     frame = pd.DataFrame({"x": x, "grade": pd.Categorical([10, 2, 3, 10, 2, 3]), "id": range(6), "*": x * x})
-    keys = {"features": ("grade", "x", "id", "*"), "two_classes": True}
+    keys = {"features": ("grade", "x", "id", "*"), "classes": True}
     dataset = read_frame(frame, y, Choice(**keys))
     write_table(dataset, tmp_path / "d[1].parquet")
     again = read_path(tmp_path / "d[1].parquet", target=dataset.target, **keys)
