@@ -21,3 +21,12 @@ def norm(vector: Floats) -> float:
     """Also where the squares overflow or vanish."""
     square = float(vector @ vector)
     return math.sqrt(square) if 1e-290 < square < 1e290 else math.hypot(*vector.tolist())
+
+
+def is_sparse(x: object) -> bool:
+    """Told without importing SciPy."""
+    return hasattr(x, "tocsr")
+
+
+def nbytes(x: Any) -> int:
+    return int(sum(part.nbytes for part in ((x.data, x.indices, x.indptr) if is_sparse(x) else (x,))))

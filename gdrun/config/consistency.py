@@ -50,8 +50,13 @@ def _problem(config: Config, broken: Collection[str | int]) -> Iterator[Fault]:
             yield Fault((key,), f"applies only to {home}. Remove it.")
     if config.start == "constant" and not (config.is_linear and config.intercept):
         yield Fault(("start",), "constant applies only to a linear model with an intercept. Give numbers.")
-    if config.start == "search" and (has_function or config.is_linear):
-        yield Fault(("start",), "search applies only to a model that is a formula. Give numbers.")
+    if config.start == "search" and not (
+        config.bounds if has_function else isinstance(config.model, Formula)
+    ):
+        where = "a model that is a formula, or a function with bounds"
+        yield Fault(("start",), f"search applies only to {where}. Give numbers.")
+    if config.is_network and isinstance(config.bounds, dict):
+        yield Fault(("bounds",), "a network takes one pair for all its weights, such as [-1, 1].")
     if has_function and config.rows_per_update != "full":
         yield Fault(
             ("batch_size" if config.batch_size else "optimizer",),
@@ -71,7 +76,8 @@ def _features(config: Config) -> Iterator[Fault]:
 
 def _function_start(config: Config) -> Iterator[Fault]:
     function, start = config.function, config.start
-    if callable(function) and not (isinstance(start, tuple | dict) and start):
+    is_searched = start == "search" and isinstance(config.bounds, dict)
+    if callable(function) and not (is_searched or (isinstance(start, tuple | dict) and start)):
         yield Fault(
             ("start",),
             "a Python function needs a list or a mapping here, to tell how many parameters it has.",
@@ -131,7 +137,10 @@ def _batch_size(config: Config) -> Iterator[Fault]:
             ("batch_size",),
             f"{config.batch_size} contradicts {name}, whose batch size is {implied}. Use optimizer: mbgd.",
         )
-    if not config.solver.definition.traits.takes_noise and (
+    traits = config.solver.definition.traits
+    if traits.batch_size and config.gradient_noise:
+        yield Fault(("gradient_noise",), f"{name} is made to remove noise. Remove this, or use sgd.")
+    elif not (traits.takes_noise or traits.batch_size) and (
         config.rows_per_update != "full" or config.gradient_noise
     ):
         yield Fault(

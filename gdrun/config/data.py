@@ -3,12 +3,12 @@
 import codecs
 from collections.abc import Mapping
 from functools import lru_cache, partial
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 from pydantic import Discriminator, Tag
 
-from gdrun.arrays import Matrix
+from gdrun.arrays import Matrix, is_sparse
 from gdrun.config import values
 from gdrun.config.section import Section, key, required
 from gdrun.config.values import FLAG, NON_NEGATIVE, NUMBER, TEXT, Unfit, ValueType, count, list_of, to_number
@@ -38,6 +38,8 @@ def _read_distribution(value: Any) -> Distribution:
 
 
 def _read_array(value: Any, labels: bool = False) -> Matrix:
+    if is_sparse(value) and not labels:
+        return _read_sparse(value)
     if isinstance(value, list | tuple | range):
         value = _from_lists(list(value), labels)
     elif not hasattr(value, "__array__"):
@@ -57,6 +59,19 @@ def _read_array(value: Any, labels: bool = False) -> Matrix:
     # Large arrays are read in place. Others get the form that a file does, and so the same compiled loop.
     is_in_place = is_native and array.size > _MOST_CELLS_COPIED
     return array if is_in_place else np.ascontiguousarray(array, dtype=np.float64)
+
+
+def _read_sparse(value: Any) -> Matrix:
+    """The caller's own arrays, if they are CSR in float64 with each cell stored once and in order."""
+    from scipy.sparse import csr_array
+
+    if value.ndim != 2 or 0 in value.shape or value.dtype.kind not in "biuf":
+        raise Unfit
+    x = csr_array(value, dtype=np.float64)
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
+    return cast(Matrix, x)
 
 
 def _from_lists(rows: list[Any], labels: bool) -> Matrix:
@@ -126,6 +141,18 @@ class RandomData(GeneratedData):
     )
 
 
+class ShapeData(GeneratedData):
+    """classes generated in a shape"""
+
+    shape: Annotated[str, values.keyword("blobs", "spirals")] = required(
+        "How the classes lie over x1 and x2."
+    )
+    classes: Annotated[int, count(2)] = key(2, "The number of classes.")
+    noise: Annotated[float, NON_NEGATIVE] = key(
+        0.1, "The deviation of each point from its place in the shape."
+    )
+
+
 class InlineData(AnyData):
     """inline data"""
 
@@ -183,7 +210,7 @@ class FileData(TableData):
     )
 
 
-FORMS: tuple[type[AnyData], ...] = (FormulaData, RandomData, InlineData, FileData, FrameData)
+FORMS: tuple[type[AnyData], ...] = (FormulaData, RandomData, ShapeData, InlineData, FileData, FrameData)
 
 
 def _form_of(given: Any) -> str | None:
@@ -192,6 +219,8 @@ def _form_of(given: Any) -> str | None:
     keys = {str(name).lower(): value for name, value in given.items() if value is not None}
     if "file" in keys:
         return "FileData"
+    if "shape" in keys:
+        return "ShapeData"
     if "x" in keys or "y" in keys:
         return "FrameData" if hasattr(keys.get("x"), "columns") else "InlineData"
     if "samples" not in keys and not isinstance(keys.get("features"), Mapping | int):
@@ -203,6 +232,7 @@ def _form_of(given: Any) -> str | None:
 Data = Annotated[
     Annotated[FormulaData, Tag("FormulaData")]
     | Annotated[RandomData, Tag("RandomData")]
+    | Annotated[ShapeData, Tag("ShapeData")]
     | Annotated[InlineData, Tag("InlineData")]
     | Annotated[FileData, Tag("FileData")]
     | Annotated[FrameData, Tag("FrameData")],

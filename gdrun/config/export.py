@@ -1,20 +1,25 @@
 """Writes a `Config` back as plain values, such that reading them gives the same config."""
 
+import math
 from typing import Any
 
+from gdrun.arrays import is_sparse
 from gdrun.config.arguments import plain
 from gdrun.config.data import FrameData, InlineData
-from gdrun.config.schema import Config
+from gdrun.config.schema import Config, Interval
 from gdrun.config.section import Section
 from gdrun.data.generate import Distribution
 from gdrun.formula import Formula
 from gdrun.options import Spec
+from gdrun.problems.network import Network
 
 _MOST_INLINE_CELLS = 10_000
 
 
 def is_too_large_to_write(data: object) -> bool:
-    return isinstance(data, FrameData) or (isinstance(data, InlineData) and data.x.size > _MOST_INLINE_CELLS)
+    if isinstance(data, InlineData):
+        return data.x.size > _MOST_INLINE_CELLS or is_sparse(data.x)
+    return isinstance(data, FrameData)
 
 
 def export(config: Config) -> dict[str, Any]:
@@ -34,6 +39,10 @@ def export_value(value: Any) -> Any:
             return value.plain()
         case Formula():
             return value.text
+        case Network(hidden, activation):
+            return {"hidden": list(hidden), "activation": activation}
+        case Interval():
+            return [end if math.isfinite(end) else None for end in value]
         case Distribution(name, first, second):
             return {name: [first, second]}
         case _ if callable(value):

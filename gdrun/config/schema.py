@@ -1,7 +1,8 @@
 """Every key of a config: its kind, its default and its meaning."""
 
+import math
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import model_validator
@@ -23,6 +24,7 @@ from gdrun.config.values import (
 from gdrun.formula import Formula
 from gdrun.options import Definition, Spec
 from gdrun.problems.losses import LOSSES, Loss
+from gdrun.problems.network import ACTIVATIONS, Network
 from gdrun.solvers.line_searches import SEARCHES
 from gdrun.solvers.sampling import Sampling
 from gdrun.solvers.schedules import SCHEDULES
@@ -30,6 +32,12 @@ from gdrun.solvers.solver import OPTIMIZERS, PLAIN_NAMES, Optimizer
 from gdrun.solvers.stopping import Status
 
 Start = float | tuple[float, ...] | dict[str, float] | Literal["random", "constant", "search"]
+
+
+class Interval(NamedTuple):
+    lower: float
+    upper: float
+
 
 _NUMBERS = values.ValueType(
     "a list of numbers", {"type": "array", "items": {"type": "number"}}, list_of(NUMBER).read
@@ -43,6 +51,42 @@ _START = (
 _FUNCTION = values.ValueType(
     FORMULA.wording, FORMULA.schema, lambda value: value if callable(value) else FORMULA.read(value)
 )
+
+
+def _read_network(value: dict[str, Any]) -> Network:
+    given = {key.lower(): entry for key, entry in value.items() if entry is not None}
+    if unknown := [key for key in given if key not in ("hidden", "activation")]:
+        raise ValueError(f"a network has no key {unknown[0]}. It has hidden and activation.")
+    hidden = values.labelled("hidden", list_of(count(1)), given.get("hidden", []))
+    if not hidden:
+        raise ValueError("a network needs the sizes of its layers, as in {hidden: [32, 32]}.")
+    return Network(
+        hidden, values.labelled("activation", keyword(*ACTIVATIONS), given.get("activation", "relu"))
+    )
+
+
+def _read_interval(value: Any) -> Interval:
+    if not isinstance(value, list) or len(value) != 2:
+        raise values.Unfit
+    ends = zip(value, (-math.inf, math.inf), strict=True)
+    interval = Interval(*(open_ if end in (None, open_) else values.to_number(end) for end, open_ in ends))
+    if interval.lower > interval.upper:
+        raise ValueError(
+            f"is empty: {interval.lower:g} is above {interval.upper:g}. Give the lower end first."
+        )
+    return interval
+
+
+_LAYERS = {"hidden": list_of(count(1)).schema, "activation": {"enum": list(ACTIVATIONS)}}
+_NETWORK = of_type(
+    "a network such as {hidden: [32, 32]}",
+    {"type": "object", "properties": _LAYERS},
+    dict,
+    convert=_read_network,
+)
+_ENDS = {"type": "array", "items": {"type": ["number", "null"]}, "minItems": 2, "maxItems": 2}
+_INTERVAL = values.ValueType("a pair such as [0, 1] or [0, null]", _ENDS, _read_interval)
+_BOUNDS = _INTERVAL | values.mapping_of(_INTERVAL, "a mapping from parameters to such pairs")
 _SEARCH = values.spec_from(SEARCHES)
 _STEP = (
     POSITIVE
@@ -110,23 +154,37 @@ class ProblemSpec(Section):
     function: Annotated[Formula | Callable[..., Any] | None, _FUNCTION] = key(
         None, "A function to minimize, in place of data."
     )
-    model: Annotated[Formula | Literal["linear"], keyword("linear") | FORMULA] = key(
+    model: Annotated[Formula | Network | Literal["linear"], keyword("linear") | _NETWORK | FORMULA] = key(
         "linear",
-        "The model. A formula is written in columns and parameters, and `start` maps each parameter.",
+        "The model: linear, a network such as {hidden: [32, 32], activation: relu}, or a formula in columns and "
+        "parameters, for which `start` maps each parameter.",
     )
     intercept: Annotated[bool, FLAG] = key(True, "Whether a linear model has a constant term.")
     loss: Annotated[Spec[Loss], values.spec_from(LOSSES)] = key(
         Spec("half_mse", LOSSES["half_mse"]),
-        "What a wrong prediction costs. For a target of text labels, logistic.",
+        "What a wrong prediction costs. For a target of text labels, logistic or softmax.",
     )
     l2: Annotated[float, NON_NEGATIVE] = key(
-        0.0, "Adds l2/2 · ‖weights‖², in original units: all of a formula's parameters, but no intercept."
+        0.0, "Adds l2/2 · ‖weights‖²: all of a formula's parameters, but no intercept or bias."
+    )
+    l1: Annotated[float, NON_NEGATIVE] = key(
+        0.0, "Adds l1 · Σ|weight|, which sets some weights to exactly 0."
+    )
+    penalty_units: Annotated[str, keyword("original", "standardized")] = key(
+        "original", "Whether l1 and l2 act on the weights of the features as they are, or as standardized."
+    )
+    bounds: Annotated[Interval | dict[str, Interval] | None, _BOUNDS] = key(
+        None, "Where parameters may lie: {x: [12, 30], k: [0, null]}, or one pair for all weights."
     )
     maximize: Annotated[bool, FLAG] = key(False, "Climb the function instead.")
 
     @property
     def is_linear(self) -> bool:
         return self.function is None and self.model == "linear"
+
+    @property
+    def is_network(self) -> bool:
+        return self.function is None and isinstance(self.model, Network)
 
     def definition(self) -> dict[str, Any]:
         """All but the data, which is known by its rows."""
@@ -135,12 +193,15 @@ class ProblemSpec(Section):
     def foreign_keys(self, is_function: bool) -> dict[str, str]:
         """The keys of a config that do not apply to this kind of problem, and what they apply to."""
         foreign = (
-            dict.fromkeys(("model", "loss", "l2", "predict"), "data")
+            dict.fromkeys(("model", "loss", "l2", "l1", "predict"), "data")
             if is_function
             else {"maximize": "a function"}
         )
-        is_linear = self.is_linear and not is_function
-        return foreign | ({} if is_linear else dict.fromkeys(("intercept", "standardize"), "a linear model"))
+        if is_function or not self.is_linear:
+            foreign["intercept"] = "a linear model"
+        if is_function or not (self.is_linear or self.is_network):
+            foreign |= dict.fromkeys(("standardize", "penalty_units"), "a linear model or a network")
+        return foreign
 
 
 class SolverSpec(Section):
@@ -151,14 +212,15 @@ class SolverSpec(Section):
     )
     start: Annotated[Start | None, _START] = key(
         None,
-        "The first point. By default 0 or `constant`, but a formula needs one. `search` finds a model's.",
+        "The first point. By default 0 or `constant`, and a network's is drawn. A formula needs one, which "
+        "`search` can find.",
     )
     optimizer: Annotated[Spec[Optimizer] | Literal["auto"] | None, keyword("auto") | _NAMED] = key(
         None,
         "The method, alone or as {name: adam, beta1: 0.9}. By default auto, or bgd beside a step or a batch.",
     )
     batch_size: Annotated[int | Literal["full"] | None, count(1) | keyword("full")] = key(
-        None, "Rows per update. By default all; 1 for sgd and 32 for mbgd."
+        None, "Rows per update. By default all; 1 for sgd, saga and svrg, and 32 for mbgd."
     )
     sampling: Annotated[Sampling, keyword(*get_args(Sampling))] = key("shuffle", "How batches are drawn.")
     step_size: Annotated[float | str | Spec[Definition], _STEP] = key(
@@ -195,7 +257,11 @@ class SolverSpec(Section):
 
     @property
     def rows_per_update(self) -> int | Literal["full"]:
-        return self.batch_size or PLAIN_NAMES.get(self.solver.name, "full")
+        return (
+            self.batch_size
+            or self.solver.definition.traits.batch_size
+            or PLAIN_NAMES.get(self.solver.name, "full")
+        )
 
 
 class BudgetSpec(Section):
@@ -240,16 +306,22 @@ class Config(BudgetSpec, SolverSpec, ProblemSpec, _Labels):
 
     @property
     def is_standardized(self) -> bool:
-        is_automatic = self.is_linear and self.standardize == "auto"
+        is_automatic = (self.is_linear or self.is_network) and self.standardize == "auto"
         return not isinstance(self.step_size, float) if is_automatic else self.standardize is True
 
     @property
     def starts_at_constant(self) -> bool:
         """Whether the intercept starts at the best constant, so that shifting the target is harmless."""
-        is_regression = self.is_standardized and self.intercept and not self.loss.definition.classifies
+        is_regression = (
+            self.is_linear and self.is_standardized and self.intercept and not self.loss.definition.classifies
+        )
         by_default = is_regression and self.step_size == "auto" and self.names_a_method
         return by_default if self.start is None else self.start == "constant"
 
+    @property
+    def starts_at_random(self) -> bool:
+        return self.start == "random" or (self.is_network and self.start is None)
+
     def from_zero(self) -> "Config":
         """To stand beside a run with a numeric step, which starts at 0."""
-        return self.model_copy(update={"start": 0.0}) if self.start is None else self
+        return self.model_copy(update={"start": 0.0}) if self.start is None and not self.is_network else self

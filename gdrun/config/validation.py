@@ -26,7 +26,7 @@ _MOST_FAULTS = 20
 _FORMS = {form.__name__: form for form in FORMS}
 # How the refusal of a key begins when it takes the data or the problem to find the fault.
 _LATE_FAULT = re.compile(
-    r"(start|optimizer|predict|model|engine|expect\.parameters|stop\.gap):? (.*)", re.DOTALL
+    r"(start|bounds|loss|optimizer|predict|model|engine|expect\.parameters|stop\.gap):? (.*)", re.DOTALL
 )
 # What other tools call a key.
 _OTHER_NAMES = {
@@ -39,6 +39,8 @@ _OTHER_NAMES = {
     "stop": ("tol", "tolerance", "epsilon", "threshold"),
     "start": ("init", "initial", "x0", "theta"),
     "l2": ("lambda", "ridge", "regularization", "weight_decay"),
+    "l1": ("lasso",),
+    "bounds": ("constraints", "limits", "box"),
     "intercept": ("bias", "fit_intercept"),
     "seed": ("random_state", "random_seed"),
     "sampling": ("shuffle",),

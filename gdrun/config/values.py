@@ -151,12 +151,12 @@ def mapping_of(item: ValueType, wording: str) -> ValueType:
     def read(value: Any) -> dict[str, Any]:
         if not isinstance(value, Mapping):
             raise Unfit
-        return {str(key): _labelled(str(key), item, entry) for key, entry in value.items()}
+        return {str(key): labelled(str(key), item, entry) for key, entry in value.items()}
 
     return ValueType(wording, {"type": "object", "additionalProperties": item.schema}, read)
 
 
-def _labelled(label: str, kind: ValueType, value: Any) -> Any:
+def labelled(label: str, kind: ValueType, value: Any) -> Any:
     try:
         return kind(value)
     except ValueError as error:
@@ -219,7 +219,7 @@ def _read_options(name: str, definition: Definition, given: dict[str, Any]) -> t
     for typed, value in given.items():
         if (key := keys[typed]) and value is not None:
             try:
-                values[key] = _labelled(key, number(definition.options[key].range), value)
+                values[key] = labelled(key, number(definition.options[key].range), value)
             except ValueError as error:
                 faults.append(str(error))
                 values[key] = math.nan

@@ -1,4 +1,4 @@
-"""Makes data up: from a formula for the target, or wholly at random."""
+"""Makes data up: from a formula for the target, wholly at random, or as classes in a shape."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
@@ -57,6 +57,17 @@ def at_random(samples: int, width: int, condition: float, noise: float, seed: in
         for rows in row_blocks(x):
             x[rows] = x[rows] @ mixing
     return _finish(x, x @ weights, numbered_columns(width), "y", chance, noise, classes)
+
+
+def in_shape(samples: int, shape: str, classes: int, noise: float, seed: int) -> Dataset:
+    """Blobs lie on the unit circle. Each spiral winds one and a half times out to it."""
+    chance, x, y = np.random.default_rng(seed), _allocate(samples, 2), np.arange(samples) % classes
+    radius = np.ones(samples) if shape == "blobs" else np.sqrt(chance.uniform(0.01, 1.0, samples))
+    angle = 2 * np.pi * (y / classes + 1.5 * radius * (shape == "spirals"))
+    x[:] = np.column_stack([np.cos(angle), np.sin(angle)]) * radius[:, None] + chance.normal(
+        0.0, noise, x.shape
+    )
+    return Dataset(x, y.astype(np.float64), numbered_columns(2), classes=tuple(range(min(classes, samples))))
 
 
 def _allocate(samples: int, width: int) -> Floats:

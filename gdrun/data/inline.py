@@ -17,21 +17,19 @@ def from_arrays(x: Matrix, y: Matrix, classes: bool | None) -> Dataset:
 
     `classes` says whether `y` holds classes; None, that it does if it is text.
     """
-    if len(x) != len(y):
+    if x.shape[0] != len(y):
         raise InputError(
-            f"data.x has {len(x):,} rows and data.y has {len(y):,}. Give one y for each row of x."
+            f"data.x has {x.shape[0]:,} rows and data.y has {len(y):,}. Give one y for each row of x."
         )
     columns = (Column("x"),) if x.ndim == 1 else numbered_columns(x.shape[1])
-    x = x.reshape(len(x), -1)
+    x = x[:, None] if x.ndim == 1 else x
     words = [cell for cell in np.unique(y).tolist() if not _is_number(cell)] if y.dtype.kind == "U" else []
     # A word among numbers is a slip, not a class.
     if classes or (classes is None and words and len(words) == len(np.unique(y))):
         codes, labels = _classes(y)
         return Dataset(x, codes, columns, classes=labels)
     if words:
-        raise InputError(
-            f"data.y holds the text {words[0]!r}. Give numbers, or for two classes -s loss=logistic."
-        )
+        raise InputError(f"data.y holds the text {words[0]!r}. Give numbers, or for classes -s loss=softmax.")
     return Dataset(x, np.ascontiguousarray(y, dtype=np.float64), columns)
 
 

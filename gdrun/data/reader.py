@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from gdrun.arrays import Floats
+from gdrun.arrays import Floats, is_sparse
 from gdrun.data import files
 from gdrun.data.cells import tidy
 from gdrun.data.dataset import Column, Dataset
 from gdrun.data.features import to_dataset, to_new_rows
 from gdrun.data.options import Choice, Layout, setting
-from gdrun.data.sparse import SparseTable
+from gdrun.data.sparse import SparseTable, write_sparse
 from gdrun.data.typed import as_series, frame_table
 from gdrun.errors import InputError
 from gdrun.spelling import listing, match
@@ -91,6 +91,8 @@ def read_new_rows(
 
 def write_table(dataset: Dataset, path: Path) -> None:
     """Store the columns and the target as Parquet, from which `read_file` gives the same `x` and `y`."""
+    if is_sparse(dataset.x):
+        return write_sparse(dataset, path)
     series, at = [], 0
     for column in dataset.columns:
         features = dataset.x[:, at : at + len(column.features)]

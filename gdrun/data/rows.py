@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from gdrun.arrays import Flags, Floats, Integers, Matrix, Values
+from gdrun.arrays import Flags, Floats, Integers, Matrix, Values, is_sparse
 from gdrun.errors import InputError
 from gdrun.limits import require_memory
 from gdrun.threads import map_in_order
@@ -43,17 +43,31 @@ class Rows:
     def width(self) -> int:
         return int(self.x.shape[1])
 
+    @cached_property
+    def is_sparse(self) -> bool:
+        return is_sparse(self.x)
+
     @property
     def cells(self) -> int:
-        return len(self) * self.width
+        """Those that are stored."""
+        return len(self) * self.x.size // len(self.y)
 
     def _rows_at(self, positions: slice | Integers) -> slice | Integers:
         return positions if self.chosen is None else self.chosen[positions]
 
-    def take(self, positions: slice | Integers) -> tuple[Matrix, Floats]:
+    def take(self, positions: slice | Integers, as_stored: bool = False) -> tuple[Matrix, Floats]:
+        """Sparse rows stay so only `as_stored`."""
+        return self.of_x(self._rows_at(positions), as_stored)
+
+    def of_x(self, rows: slice | Integers, as_stored: bool = False) -> tuple[Matrix, Floats]:
         """Always in C order, so that no sum depends on how the caller's array lies in memory."""
-        rows = self._rows_at(positions)
-        return np.ascontiguousarray((self._copy[0] if self._copy else self.x)[rows]), self.y[rows]
+        x: Any = self._copy[0] if self._copy else self.x
+        if self.is_sparse:
+            x = _window(x, rows) if isinstance(rows, slice) else x[rows]
+            return x if as_stored else x.toarray(), self.y[rows]
+        # `take` is quicker, but would first copy all of an array that is not in C order.
+        is_quick = x.flags.c_contiguous and not isinstance(rows, slice)
+        return x.take(rows, axis=0) if is_quick else np.ascontiguousarray(x[rows]), self.y[rows]
 
     def in_one_piece(self) -> Matrix:
         """`x`, or a copy of it if the cells of a row are not side by side, as in Fortran order."""
@@ -70,35 +84,58 @@ class Rows:
                 self._copy.append(copy)
         return self._copy[0]
 
-    def spread(self, most: int) -> tuple[Matrix, Floats]:
+    def spread(self, most: int, as_stored: bool = False) -> tuple[Matrix, Floats]:
         """At most `most` rows from all over the data, always the same ones."""
         if len(self) <= most:
-            return self.take(slice(None))
+            return self.take(slice(None), as_stored)
         # Steps of the golden ratio cannot fall in with a period in the data, as even steps can.
-        return self.take(np.unique((np.arange(most) * 0.6180339887498949 % 1 * len(self)).astype(np.intp)))
+        shares = np.arange(most) * 0.6180339887498949 % 1
+        return self.take(np.unique((shares * len(self)).astype(np.intp)), as_stored)
 
     @cached_property
     def stripes(self) -> list[tuple[int, int]]:
         """Spans of rows for threads. They depend on the shape alone, so sums do too."""
-        count = max(1, min(_MOST_STRIPES, self.cells // _STRIPE_CELLS, len(self) // 64))
+        least = max(_STRIPE_CELLS, 8 * self.width * self.is_sparse)  # each makes a dense gradient
+        count = max(1, min(_MOST_STRIPES, self.cells // least, len(self) // 64))
         count -= count % 2 if count > 1 else 0
         return list(pairwise(len(self) * part // count for part in range(count + 1)))
 
-    def map_stripes(self, work: Callable[[Blocks], Answer], least_rows: int = 1) -> list[Answer]:
-        """Call `work` on the blocks of each stripe, on all cores. Few stripes are used for tall blocks."""
-        height = max(least_rows, min(_BLOCK_CELLS // self.width, _BLOCK_ROWS))
+    def map_stripes(
+        self, work: Callable[[Blocks], Answer], least_rows: int = 1, breadth: int = 1, as_stored: bool = False
+    ) -> list[Answer]:
+        """Call `work` on the blocks of each stripe, on all cores. Few stripes are used for tall blocks.
+
+        `breadth` is how many numbers `work` makes for each row.
+        """
+        height = min(_BLOCK_CELLS // max(self.width, breadth), _BLOCK_ROWS)
+        if as_stored and self.is_sparse:
+            height = min(len(self) // len(self.stripes) + 1, 16 * _BLOCK_CELLS // max(breadth, 16))
+        height = max(height, least_rows)
         merged = max(1, len(self.stripes) // max(2, len(self) // (8 * least_rows)))
         edges = [first for first, _ in self.stripes[::merged]] + [len(self)]
 
         def on_stripe(span: tuple[int, int]) -> Answer:
-            return work(self.take(slice(at, min(at + height, span[1]))) for at in range(*span, height))
+            parts = (slice(at, min(at + height, span[1])) for at in range(*span, height))
+            return work(self.take(part, as_stored) for part in parts)
 
         return map_in_order(on_stripe, list(pairwise(edges)))
 
-    def mean(self, total: Callable[[Matrix, Floats], Values], least_rows: int = 1) -> Floats:
+    def mean(
+        self,
+        total: Callable[[Matrix, Floats], Values],
+        least_rows: int = 1,
+        breadth: int = 1,
+        as_stored: bool = False,
+    ) -> Floats:
         """The mean over rows, given the function that sums over one block."""
-        sums = self.map_stripes(lambda blocks: sum(total(x, y) for x, y in blocks), least_rows)
+        sums = self.map_stripes(
+            lambda blocks: sum(total(x, y) for x, y in blocks), least_rows, breadth, as_stored
+        )
         return np.asarray(sum(sums), dtype=np.float64) / len(self)
+
+    @property
+    def targets(self) -> Floats:
+        return self.y[self._rows_at(slice(None))]
 
     def mean_of_targets(self, measure: Callable[[Floats], Values]) -> float:
         parts = (slice(first, first + _BLOCK_ROWS) for first in range(0, len(self), _BLOCK_ROWS))
@@ -109,6 +146,14 @@ class Rows:
         """The mean and the variance."""
         mean = self.mean_of_targets(lambda y: y)
         return mean, self.mean_of_targets(lambda y: (y - mean) ** 2)
+
+
+def _window(x: Any, rows: slice) -> Any:
+    """Rows of a CSR matrix, without a copy. SciPy copies a small view, unless it cannot see the whole."""
+    first, last, _ = rows.indices(x.shape[0])
+    starts = x.indptr[first : last + 1]
+    cells, columns = (np.asarray(part[starts[0] : starts[-1]].data) for part in (x.data, x.indices))
+    return type(x)((cells, columns, starts - starts[0]), shape=(last - first, x.shape[1]))
 
 
 def row_blocks(x: Matrix) -> list[slice]:

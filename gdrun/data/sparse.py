@@ -3,20 +3,26 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from gdrun.arrays import Floats, Integers
 from gdrun.data.dataset import Column, Dataset
-from gdrun.data.features import require_matrix, to_dataset
+from gdrun.data.features import to_dataset
 from gdrun.data.options import Choice, Layout
 from gdrun.data.table import Table
 from gdrun.errors import InputError
+from gdrun.limits import require_memory
 from gdrun.spelling import fold
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+
+# Its name, and its place in the vectors of a method.
+_BYTES_PER_COLUMN = 600
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,8 @@ class SparseTable:
         x = self.x
         if targets.reading.dropped_rows:
             raise InputError(f"{source}: {targets.target} misses values. Remove those rows, or fill them in.")
-        require_matrix(len(targets.y), width if choice.features is None else len(choice.features))
+        fix = "Number the features from 1 up, without such gaps."
+        require_memory(_BYTES_PER_COLUMN * width, f"A fit to the {width:,} features of {source}", fix)
         used = (
             np.arange(width) if choice.features is None else self._positions(choice.features, "data.features")
         )
@@ -52,17 +59,14 @@ class SparseTable:
         columns = tuple(Column(f"x{at + self.first}") for at in used.tolist())
         # All columns are kept, so a replay needs no list of them.
         reading = replace(targets.reading, settled=self.targets.reading.settled)
-        return replace(targets, x=x.toarray(), columns=columns, reading=reading)
+        return replace(targets, x=x, columns=columns, reading=reading)
 
     def to_new_rows(self, names: Sequence[str]) -> Floats:
         """A feature that the file never mentions is 0 in all its rows."""
-        positions = self._positions(names)
-        require_matrix(self.x.shape[0], len(names))
-        is_present = (positions >= 0) & (positions < self.x.shape[1])
-        x = np.zeros((self.x.shape[0], len(names)))
-        cells = self.x[:, positions[is_present]].tocoo()
-        x[cells.row, np.flatnonzero(is_present)[cells.col]] = cells.data
-        return x
+        positions, x = self._positions(names), self.x.copy()
+        # One more column, which is empty, stands for all that are absent.
+        x.resize(x.shape[0], x.shape[1] + 1)
+        return cast(Floats, x[:, np.where((positions >= 0) & (positions < x.shape[1]), positions, -1)])
 
     def _positions(self, names: Sequence[str], key: str | None = None) -> Integers:
         """With the `key` that gave the names, each must be in the file."""
@@ -76,3 +80,13 @@ class SparseTable:
                 )
             positions.append(int(number[1]) - self.first)
         return np.array(positions, np.int64)
+
+
+# How `scipy.sparse.save_npz` stores a matrix. Beside a variable y, these stand for X.
+NPZ_PARTS = "data", "indices", "indptr", "format", "shape"
+
+
+def write_sparse(dataset: Dataset, path: Path) -> None:
+    parts = {name: getattr(dataset.x, name) for name in NPZ_PARTS}
+    y = np.array(dataset.classes)[dataset.y.astype(np.intp)] if dataset.classes else dataset.y
+    np.savez(path, y=y, **parts)

@@ -2,29 +2,36 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gdrun import spelling
-from gdrun.arrays import Floats
+from gdrun.arrays import Floats, nbytes
 from gdrun.caching import BoundedCache
-from gdrun.config.data import AnyData, FileData, FormulaData, FrameData, InlineData, RandomData, TableData
+from gdrun.config.data import (
+    AnyData,
+    FileData,
+    FormulaData,
+    FrameData,
+    InlineData,
+    RandomData,
+    ShapeData,
+    TableData,
+)
 from gdrun.config.schema import Config
 from gdrun.data import generate, inline
 from gdrun.data.dataset import Dataset
 from gdrun.data.options import Choice, Layout
 from gdrun.errors import InputError
+from gdrun.experiments.building import build_objective
 from gdrun.experiments.watch import Watch
 from gdrun.formula import Formula
-from gdrun.problems.functions import CallableObjective, FormulaObjective
 from gdrun.problems.linear import LinearObjective
-from gdrun.problems.model import ModelObjective, bind, bind_model
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.problems.problem import Problem
-from gdrun.problems.scaling import Scaler
 from gdrun.problems.training import Training
 from gdrun.solvers.kernels.engines import Meter
 from gdrun.solvers.reference import MOST_STEPS, Reference, find_minimum
@@ -65,7 +72,7 @@ class Cache:
     def objective(self, config: Config, training: Training | None) -> Objective:
         names = tuple(config.start) if isinstance(config.start, dict) else np.size(config.start)  # type: ignore[arg-type]
         key = (training, *map(_identity, config.definition().values()), None if config.is_linear else names)
-        return self._objectives.get(key, lambda: (config, _objective(config, training)))[1]
+        return self._objectives.get(key, lambda: (config, build_objective(config, training)))[1]
 
     def problem(self, objective: Objective, start: Floats, engine: EngineName) -> Problem:
         # One more loop to compile pays only where a pass is dear.
@@ -75,7 +82,6 @@ class Cache:
         return self._problems.get(key, lambda: _problem(objective, start, engine))
 
     def found_start(self, objective: Objective, seed: int) -> Floats:
-        assert isinstance(objective, ModelObjective)
         with self.watch.aside("searching for a start", STEPS) as may_go_on:
             return self._starts.get((objective, seed), lambda: find_start(objective, seed, may_go_on))
 
@@ -93,7 +99,7 @@ class Cache:
 
 def _size(holder: Dataset | Objective) -> int:
     rows = holder.rows if isinstance(holder, DataObjective) else holder
-    return _ENTRY_BYTES + (0 if isinstance(rows, Objective) else rows.x.nbytes + rows.y.nbytes)
+    return _ENTRY_BYTES + (0 if isinstance(rows, Objective) else nbytes(rows.x) + rows.y.nbytes)
 
 
 def _identity(value: Any) -> Hashable:
@@ -150,6 +156,9 @@ def _dataset(config: Config) -> Dataset:
         return generate.from_formula(data.samples, data.features, data.target, data.noise, data.seed, classes)
     if isinstance(data, RandomData):
         return generate.at_random(data.samples, data.features, data.condition, data.noise, data.seed, classes)
+    if isinstance(data, ShapeData):
+        shaped = generate.in_shape(data.samples, data.shape, data.classes, data.noise, data.seed)
+        return replace(shaped, classes=None) if _classifies(config) is False else shaped
     from gdrun.data import reader
 
     if isinstance(data, FrameData):
@@ -162,45 +171,8 @@ def layout_of(data: FileData) -> Layout:
     return Layout(**{key: getattr(data, key) for key in vars(Layout())})
 
 
-def _objective(config: Config, training: Training | None) -> Objective:
-    start, function = config.start, config.function
-    if training is None:
-        numbered = (f"x{j + 1}" for j in range(len(start) if isinstance(start, tuple) else 0))
-        own = function.variables if isinstance(function, Formula) else numbered
-        names = tuple(start if isinstance(start, dict) else own)
-        scaler, sign = Scaler.original(len(names), False), -1.0 if config.maximize else 1.0
-        if isinstance(function, Formula):
-            return FormulaObjective(names, scaler, sign=sign, formula=bind(function, names))
-        assert function is not None
-        return CallableObjective(names, scaler, function, sign=sign)
-    features = training.dataset.features
-    if isinstance(config.model, Formula):
-        if not isinstance(start, dict):
-            start = dict.fromkeys(
-                (name for name in config.model.variables if not spelling.match(name, features)), 0.0
-            )
-            if not 0 < len(start) < len(config.model.variables) or training.dataset.target in start:
-                raise InputError(
-                    "start: search needs a model with both parameters and columns, and without the target. "
-                    f"The columns are {spelling.listing(features, 8)}."
-                )
-        if clash := next((name for name in start if name in features), None):
-            raise InputError(
-                f"start: {clash} is a column of the data. Give the model's parameter another name."
-            )
-        names, scaler = tuple(start), Scaler.original(len(start), False)
-        program, penalty = bind_model(config.model, names, features), scaler.penalty(config.l2)
-        return ModelObjective(names, scaler, training.rows, config.loss, penalty, formula=program)
-    if config.intercept and "intercept" in features:
-        raise InputError(
-            "The data has a column named intercept. Rename it, or use it alone: -s intercept=false."
-        )
-    names = ("intercept",) * config.intercept + features
-    return LinearObjective.of(names, training.design(config.intercept), config.loss, config.l2)
-
-
 def _problem(objective: Objective, start: Floats, engine: EngineName) -> Problem:
-    theta = objective.scaler.from_original(start)
+    theta = objective.penalty.project(objective.scaler.from_original(start))
     problem = Problem.of(objective, theta, Meter(engine, objective).loss_and_gradient)
     _, loss, gradient = problem.start
     if not (math.isfinite(loss) and np.isfinite(gradient).all()):

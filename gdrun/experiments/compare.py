@@ -103,7 +103,7 @@ def _differences(plans: Sequence[Plan]) -> list[dict[str, Any]]:
 
 def _settings(plan: Plan) -> dict[str, Any]:
     method: dict[str, Any] = dict(describing.method_summary(plan))
-    config, start = plan.config, describing.resolved(plan).start
+    config, start = plan.config, "random" if plan.config.starts_at_random else describing.resolved(plan).start
     return (
         {
             "optimizer": method["optimizer"],

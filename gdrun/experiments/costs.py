@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gdrun.data.rows import CACHED_CELLS
 from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.solvers.kernels.engines import has_kernel
 from gdrun.solvers.sampling import Batches
 from gdrun.solvers.solver import EngineName
 
@@ -22,6 +23,8 @@ class Costs:
     checkpoints: int
     # The update's passes over the parameters; None where Python makes each update on either engine.
     effort: int | None
+    # Whether the compiled loop is the one whose cost is that of the rows' non-zeros.
+    is_row_by_row: bool = False
 
     def _gradient(self, rows: int, engine: EngineName, are_drawn: bool) -> float:
         """In nanoseconds. Drawn rows are slow to fetch."""
@@ -30,18 +33,36 @@ class Costs:
         if not isinstance(objective, DataObjective):
             return 2 * operations if engine == "compiled" else 2000 + 100 * operations
         is_curved = not objective.loss.definition.quadratic
-        row = 1.5 + 0.16 * objective.size + is_curved + 0.4 * operations
+        width = (
+            objective.rows.cells / len(objective.rows) * objective.outputs * 6
+            if objective.rows.is_sparse
+            else objective.size
+        )
+        row = 1.5 + 0.16 * width + is_curved + 0.4 * operations
         row *= 1.4 if objective.rows.cells > CACHED_CELLS else 1
         row = 4 + 1.4 * row if are_drawn else row
         if engine == "compiled":
-            return rows * row
-        return rows * row * (4 if are_drawn else 2) + 6000 + 7000 * is_curved + 500 * operations
+            # With several outputs, BLAS outruns a plain loop.
+            return rows * row * (8 if objective.outputs > 1 else 1)
+        calls = 6000 + 7000 * is_curved + 500 * operations + 30_000 * (objective.outputs > 1)
+        return rows * row * (4 if are_drawn else 2) + calls + 150_000 * objective.rows.is_sparse
 
     def seconds(self, engine: EngineName) -> float:
         size, whole = self.objective.size, self._gradient(self.height, engine, False)
         gradient = whole if self.batches.full else self._gradient(self.batches.size, engine, True)
         one_pass = 7 + 0.15 * size if engine == "compiled" else 2500 + size
         update = self.effort * one_pass if self.effort else 20_000
+        if self.is_row_by_row:
+            # Uncompiled, a rule runs on vectors, but any other method in Python, a number at a time.
+            update = (
+                3 * gradient
+                if engine == "compiled"
+                else update
+                if self.effort == 1
+                else 1000 * self._gradient(self.batches.size, "compiled", True)
+            )
+        if not has_kernel(self.objective, False):
+            whole = self._gradient(self.height, "numpy", False)
         return (self.updates * (gradient + update) + self.checkpoints * whole) / 1e9
 
     def quicker_engine(self, runs: int) -> EngineName:

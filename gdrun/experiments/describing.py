@@ -15,13 +15,13 @@ from gdrun.experiments.plan import Plan
 from gdrun.formula import Formula
 from gdrun.problems.analysis import condition_number, is_convex
 from gdrun.problems.endpoint import Optimum
-from gdrun.problems.objectives import MOST_PARAMETERS
 from gdrun.results.store import names
 from gdrun.results.summary import AnalysisSummary, DataSummary, MethodSummary, OptimumSummary, ProblemSummary
 from gdrun.solvers.schedules import CONSTANT
 from gdrun.spelling import match
 from gdrun.version import __version__
 
+_ALWAYS_DIGESTED = "function", "model", "intercept", "loss", "l2", "maximize"
 VERSIONS = {"gdrun": __version__, "numpy": np.__version__}
 
 
@@ -29,8 +29,12 @@ def finite(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def by_name(plan: Plan, parameters: Floats) -> dict[str, float]:
-    return dict(zip(plan.objective.names, parameters.tolist(), strict=True))
+def by_name(plan: Plan, parameters: Floats) -> dict[str, float] | None:
+    return (
+        dict(zip(plan.objective.names, (parameters + 0.0).tolist(), strict=True))
+        if plan.lists_parameters
+        else None
+    )
 
 
 def digest_of(*parts: Any) -> str:
@@ -46,17 +50,25 @@ def problem_summary(plan: Plan) -> ProblemSummary:
         rows = training.digest, config.data.validation, config.data.validation and config.data.seed
     written = "".join(str(export_value(source)).split())
     # The parameters' names tell whether there is an intercept.
-    rest = [
-        each for key, each in config.definition().items() if key not in ("function", "model", "intercept")
-    ]
+    rest = [config.loss, config.l2, config.maximize]
+    # Keys that are left at their default do not count, so that stored baselines hold when keys are added.
+    given = {
+        key: export_value(each) for key, each in config.definition().items() if key not in _ALWAYS_DIGESTED
+    }
+    given = {key: each for key, each in given.items() if each != Config.model_fields[key].default}
+    parameters = sorted(objective.names) if plan.lists_parameters else objective.size
     return {
         "kind": objective.kind,
         "loss": config.loss.name if rows else "f",
         "loss_options": config.loss.options,
         "l2": config.l2,
+        "l1": config.l1,
+        "penalty_units": config.penalty_units,
+        "bounds": export_value(config.bounds),
         "formula": formula,
+        "network": export_value(source) if config.is_network else None,
         "maximize": config.maximize,
-        "digest": digest_of(rows, written, sorted(objective.names), *map(export_value, rest)),
+        "digest": digest_of(rows, written, parameters, *map(export_value, rest), *given.items()),
     }
 
 
@@ -65,9 +77,10 @@ def method_summary(plan: Plan) -> MethodSummary:
     chosen = {
         "optimizer": config.is_automatic,
         "max_iterations": config.is_automatic and not config.has_cap,
+        "batch_size": config.is_automatic and config.is_network,
         "step_size": config.step_size == "auto",
         "schedule": config.schedule is None and method.schedule != CONSTANT,
-        "standardize": config.is_linear and config.standardize == "auto",
+        "standardize": (config.is_linear or config.is_network) and config.standardize == "auto",
         "start": config.start is None and config.starts_at_constant,
         "engine": config.engine == "auto",
     }
@@ -123,10 +136,9 @@ def warnings_of(plan: Plan, end: Floats, least: float) -> list[str]:
         )
     if not config.diagnostics:
         return warnings
-    if not (objective.has_cheap_hessian or plan.is_analysed) and objective.is_convex:
-        warnings.append(
-            f"Above {MOST_PARAMETERS:,} parameters the optimum is left out. gdrun check seeks it."
-        )
+    is_left_out = not (objective.has_cheap_hessian or any(plan.reference)) and objective.is_convex
+    if is_left_out and not config.is_automatic:
+        warnings.append(f"With {objective.size:,} parameters the optimum is left out. gdrun check seeks it.")
     if slopes := objective.disagreement(plan.problem.start.theta) or objective.disagreement(end):
         warnings.append(f"Your function's gradient is not that of its value: {slopes}. Mend it first.")
     if config.optimum is not None:
@@ -140,7 +152,7 @@ def warnings_of(plan: Plan, end: Floats, least: float) -> list[str]:
 
 
 def optimum_summary(plan: Plan, optimum: Optimum) -> OptimumSummary:
-    parameters = None if optimum.parameters is None else by_name(plan, optimum.parameters + 0.0)
+    parameters = None if optimum.parameters is None else by_name(plan, optimum.parameters)
     loss = plan.objective.sign * optimum.loss + 0.0
     return {"loss": loss, "parameters": parameters, "unique": optimum.unique}
 
@@ -167,7 +179,7 @@ def resolved(plan: Plan) -> Config:
         kept = {"optimizer": "auto", "start": chosen["start"], "compare": None, "sweep": None}
         return config.model_copy(update=kept | {"engine": method.engine})
     # From random starts, each repeat may choose its own step.
-    if config.repeats == 1 or config.start != "random":
+    if config.repeats == 1 or not config.starts_at_random:
         chosen |= {"step_size": method.search or method.step, "schedule": method.schedule}
     if config.max_epochs is None:
         chosen["max_iterations"] = method.cap
@@ -186,5 +198,10 @@ def settings_in_force(plan: Plan) -> dict[str, Any]:
             meaning = {key: export_value(getattr(data, key, None)) for key in ("labels", "fill")}
             meaning["labels"] = [name for name in meaning["labels"] or () if match(name, columns["features"])]
             given = {key: value for key, value in meaning.items() if value}
-            settings["data"] = {"file": names.DATA, **columns, **given, **split, "digest": digest}
+            stored = (
+                {"file": names.SPARSE_DATA}
+                if plan.training.rows.is_sparse
+                else {"file": names.DATA, **columns}
+            )
+            settings["data"] = {**stored, **given, **split, "digest": digest}
     return settings

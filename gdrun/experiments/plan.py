@@ -13,18 +13,23 @@ from gdrun.config.values import LARGEST_COUNT
 from gdrun.data.inline import encode_rows
 from gdrun.errors import InputError
 from gdrun.experiments.cache import Cache
-from gdrun.experiments.classes import with_loss_for
+from gdrun.experiments.classes import suited_to
 from gdrun.experiments.costs import Costs
 from gdrun.limits import require_memory
 from gdrun.options import Definition, Spec
 from gdrun.problems.endpoint import Optimum
 from gdrun.problems.linear import LinearObjective
-from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.problems.names import MOST_LISTED
+from gdrun.problems.network import NetworkObjective
+from gdrun.problems.objectives import MOST_PARAMETERS, DataObjective, Objective
 from gdrun.problems.problem import Problem
 from gdrun.problems.training import Training
 from gdrun.solvers import checkpoints
 from gdrun.solvers.automatic import choose_optimizer
+from gdrun.solvers.first_order import goes_row_by_row
+from gdrun.solvers.kernels.engines import has_kernel
 from gdrun.solvers.line_searches import search_named
+from gdrun.solvers.log import ALWAYS_TRACED
 from gdrun.solvers.monitor import Budget
 from gdrun.solvers.reference import Reference
 from gdrun.solvers.sampling import Batches, Stream, generator
@@ -33,7 +38,11 @@ from gdrun.solvers.solver import AutoStep, EngineName, Method, Optimizer, Traits
 from gdrun.solvers.stopping import StopRules
 
 DEFAULT_ITERATIONS, DEFAULT_EPOCHS, DEFAULT_RELATIVE_GRADIENT = 20_000, 100, 1e-10
-_DEFAULT_HESSIANS, _DENSELY_WATCHED_CELLS, _MOST_FOR_A_STUDY = 3000, 20_000, 4000
+_DEFAULT_HESSIANS, _DENSELY_WATCHED_CELLS = 3000, 20_000
+# Where the loss has no minimum and no Hessian shows when it has settled, the gradient's share that does.
+_SETTLED = 1e-3
+# How a network is trained by default: the batch size, and the least updates and epochs.
+_NETWORK_BATCH, _NETWORK_UPDATES, _NETWORK_EPOCHS = 128, 5000, 10
 # The iterations that a run under the default rule is taken to need, where only its cost is at stake.
 # On a function, many runs go on to the cap.
 _USUAL_ITERATIONS = {"search": 300, "step": 2000, "function": 10_000}
@@ -92,26 +101,42 @@ class Plan:
 
     @property
     def is_analysed(self) -> bool:
-        return self.config.diagnostics and (self.objective.has_cheap_hessian or any(self.reference))
+        is_at_hand = any(self.reference) and self.objective.can_be_analysed
+        return self.config.diagnostics and (self.objective.has_cheap_hessian or is_at_hand)
+
+    @property
+    def lists_parameters(self) -> bool:
+        """Whether the summary holds them."""
+        return _is_listed(self.objective)
+
+    def in_original_units(self, theta: Floats) -> Floats:
+        """What lies on a bound lies exactly on it."""
+        descended, given = self.problem.objective.penalty, self.objective.penalty
+        parameters = given.project(self.problem.objective.scaler.to_original(theta))
+        if given.has_bounds:
+            np.copyto(parameters, given.lower, where=theta <= descended.lower)
+            np.copyto(parameters, given.upper, where=theta >= descended.upper)
+        return parameters
 
 
 def make_plan(config: Config, cache: Cache, training: Training | None = None) -> Plan:
     """`training` stands in for the config's own data, where that cannot be reached."""
     training = training or (cache.training(config) if config.data else None)
-    config = with_loss_for(training.dataset, config) if training else config
+    config = suited_to(training, config) if training else config
     original = objective = cache.objective(config, training)
     _check_names(config, original, training)
     batches = _batches(config, training)
+    if isinstance(original, NetworkObjective) and config.is_standardized:
+        objective = original.standardized
     start = (
-        cache.found_start(original, config.seed)
-        if config.start == "search"
-        else _start(config, original.names)
+        cache.found_start(original, config.seed) if config.start == "search" else _start(config, objective)
     )
+    start = original.penalty.project(start)
     optimizer = (
         choose_optimizer(original, start, config.is_standardized) if config.is_automatic else config.solver
     )
     traits = optimizer.definition.traits
-    if refusal := traits.refusal and traits.refusal(original):
+    if refusal := optimizer.definition.refusal(original):
         raise InputError(f"optimizer: {optimizer.name} {refusal}")
     cap, search = _cap(config, traits, batches), _search(config, traits, batches)
     budget = _budget(config, original, batches, cap)
@@ -127,7 +152,13 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
     usual = _USUAL_ITERATIONS["function" if config.function else "search" if search else "step"]
     usual, effort = 50 if traits.finds_its_steps else usual, None if search else traits.effort
     costs = Costs(
-        original, batches, height, min(cap, usual) if budget.stop.stationary else cap, checks, effort
+        original,
+        batches,
+        height,
+        min(cap, usual) if budget.stop.stationary else cap,
+        checks,
+        effort,
+        goes_row_by_row(optimizer.definition, original, batches, config.gradient_noise),
     )
     engine = _engine(config, optimizer, costs, cache.runs * config.repeats)
     problem = cache.problem(objective, start, engine)
@@ -154,13 +185,17 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
 def _wants_optimum(config: Config, objective: Objective, cache: Cache) -> bool:
     if not cache.runs or (config.optimum is None and (config.stop.gap is not None or config.expect.gap)):
         return True
-    # Without a penalty, few rows keep the matrices small.
-    rows = len(objective.rows) if isinstance(objective, LinearObjective) and not config.l2 else math.inf
-    suits_a_study = min(objective.size, rows) <= _MOST_FOR_A_STUDY and not cache.is_for_one_run
+    suits_a_study = (objective.can_be_analysed or objective.kind == "linear") and not cache.is_for_one_run
     return config.diagnostics and (objective.has_cheap_hessian or suits_a_study)
 
 
+def _is_listed(objective: Objective) -> bool:
+    return objective.kind != "network" and objective.size <= MOST_LISTED
+
+
 def _check_names(config: Config, objective: Objective, training: Training | None) -> None:
+    if config.expect.parameters and not _is_listed(objective):
+        raise InputError("expect.parameters: this model has too many to list. Use expect.loss.")
     for name in config.expect.parameters or ():
         if spelling.match(name, objective.names) is None:
             raise InputError(
@@ -172,13 +207,16 @@ def _check_names(config: Config, objective: Objective, training: Training | None
 
 def _batches(config: Config, training: Training | None) -> Batches:
     samples, size = len(training.rows) if training else 1, config.rows_per_update
+    size = _NETWORK_BATCH if config.is_network and config.is_automatic else size
     if size == "full" or size >= samples:
         return Batches(samples, samples, "cyclic")
-    return Batches(samples, size, config.sampling)
+    return Batches(samples, size, config.sampling, config.solver.definition.traits.takes_snapshots)
 
 
 def _cap(config: Config, traits: Traits, batches: Batches) -> int:
     iterations, epochs = config.max_iterations, config.max_epochs
+    if config.is_network and config.is_automatic and not config.has_cap:
+        return max(_NETWORK_UPDATES, _NETWORK_EPOCHS * batches.per_pass)
     if iterations is None and epochs is None:
         most = _DEFAULT_HESSIANS if traits.forms_hessian else DEFAULT_ITERATIONS
         iterations, epochs = (most, None) if batches.full else (None, DEFAULT_EPOCHS)
@@ -192,15 +230,18 @@ def _budget(config: Config, objective: Objective, batches: Batches, cap: int) ->
     given: dict[str, Any] = config.stop.given() | {"every": _checkpoints(config.stop.every, batches)}
     stop = StopRules(**given | ({"loss": objective.sign * given["loss"]} if "loss" in given else {}))
     if batches.full and not stop.given and (config.is_automatic or not config.has_cap):
-        stop = replace(stop, relative_gradient=DEFAULT_RELATIVE_GRADIENT, stationary=True)
+        share = _SETTLED if objective.is_plainly_separable else DEFAULT_RELATIVE_GRADIENT
+        stop = replace(stop, relative_gradient=share, stationary=True)
     stop = replace(stop, wants_minimum=config.is_automatic)
     is_large = isinstance(objective, DataObjective) and objective.rows.cells > _DENSELY_WATCHED_CELLS
     watched = checkpoints.automatic(cap, is_large and not batches.full)
     asked = _checkpoints(config.record_every, batches)
     is_bare = not (config.diagnostics or asked or (stop.given and not stop.stationary))
-    recorded = checkpoints.only_the_end(cap) if is_bare else asked or watched
+    usual = checkpoints.automatic(cap, True) if objective.size > MOST_PARAMETERS else watched
+    recorded = checkpoints.only_the_end(cap) if is_bare else asked or usual
     kept = recorded.count(cap) + (0 if recorded is watched else watched.count(cap))
-    size = kept * (objective.size + 8) * 8 * (3 + config.repeats)
+    traced = objective.size * (recorded.count(cap) if objective.size > MOST_PARAMETERS else kept)
+    size = (8 * kept + (traced if objective.size <= ALWAYS_TRACED else 0)) * 8 * (3 + config.repeats)
     require_memory(size, "The trace", "Raise record_every, or lower the cap or the repeats.")
     is_screened = is_bare and not (batches.full or stop.given) and objective.lipschitz_bound < math.inf
     return Budget(
@@ -219,7 +260,8 @@ def _search(config: Config, traits: Traits, batches: Batches) -> Spec[Definition
     if step != "auto":
         return None if isinstance(step, float) else search_named(step) if isinstance(step, str) else step
     is_steady = batches.full and not (config.schedule or config.gradient_noise)
-    return traits.search if is_steady and (traits.finds_its_steps or not config.is_linear) else None
+    knows_a_step = config.is_linear and config.loss.definition.lipschitz < math.inf
+    return traits.search if is_steady and (traits.finds_its_steps or not knows_a_step) else None
 
 
 def _engine(config: Config, chosen: Spec[Optimizer], costs: Costs, runs: int) -> EngineName:
@@ -233,11 +275,14 @@ def _engine(config: Config, chosen: Spec[Optimizer], costs: Costs, runs: int) ->
                 "engine: numba cannot compile a Python function. Use a formula, or -s engine=numpy."
             )
         optimizer.require_compilable(chosen.values)
-    return engine
+    return engine if costs.is_row_by_row or has_kernel(costs.objective, not costs.batches.full) else "numpy"
 
 
-def _start(config: Config, names: tuple[str, ...]) -> Floats:
-    start = config.start
+def _start(config: Config, objective: Objective) -> Floats:
+    """In original units."""
+    start, names = config.start, objective.names
+    if isinstance(objective, NetworkObjective) and start in (None, "random"):
+        return objective.scaler.to_original(objective.drawn_start(generator(config.seed, Stream.START)))
     if start == "random":
         return generator(config.seed, Stream.START).standard_normal(len(names))
     if isinstance(start, dict):

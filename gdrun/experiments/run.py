@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from operator import itemgetter
 from pathlib import Path
@@ -22,6 +22,7 @@ from gdrun.problems.endpoint import Endpoint, Optimum
 from gdrun.results.records import RunRecord
 from gdrun.results.summary import RunSummary
 from gdrun.results.trace import Band, Trace
+from gdrun.solvers.log import ALWAYS_TRACED
 from gdrun.solvers.monitor import Descent, descend
 from gdrun.solvers.solver import Iterates
 from gdrun.threads import repeatable_arithmetic
@@ -46,6 +47,7 @@ class Finished(NamedTuple):
 class _Seed(NamedTuple):
     plan: Plan
     descent: Descent
+    validation_losses: dict[int, float]
 
 
 def execute(
@@ -66,7 +68,7 @@ def execute_together(
         descents = descend(own[0].problem, [plan.method for plan in own], own[0].budget, observers)
         for observer in observers:
             observer.reach(1.0)
-        return list(map(_Seed, own, descents))
+        return list(map(_Seed, own, descents, (observer.validation_losses for observer in observers)))
 
     offsets = (offset for offset in range(first.config.repeats) if offset == 0 or not watch.interrupted)
     in_parallel = callback is None and first.config.repeats > 1 and first.is_worth_a_thread
@@ -91,8 +93,17 @@ def _reseeded(plan: Plan, offset: int, cache: Cache) -> Plan:
 
 def _finish(seeds: Sequence[_Seed]) -> Finished:
     cut_short = [seed for seed in seeds if seed.descent.outcome.status == "interrupted"]
-    plan, descent = cut_short[0] if cut_short else sorted(seeds, key=_rank)[(len(seeds) - 1) // 2]
-    trace, end = _trace_of(plan, descent.recorded, descent.seconds), summarizing.endpoint(plan, descent)
+    plan, descent, validated = cut_short[0] if cut_short else sorted(seeds, key=_rank)[(len(seeds) - 1) // 2]
+    if descent.kept is None:
+        trace = _trace_of(plan, descent.recorded, descent.seconds)
+    else:
+        losses = np.array([validated[k] for k in descent.recorded.iteration.tolist()]) if validated else None
+        trace = replace(
+            _trace_of(plan, descent.recorded, descent.seconds, False),
+            kept=descent.kept,
+            validation_loss=losses,
+        )
+    end = summarizing.endpoint(plan, descent)
     summary = summarizing.summarize(plan, descent, trace, end, [seed.descent for seed in seeds])
     band = _band(plan, seeds) if plan.config.repeats > 1 else None
     return Finished(summary, trace, band, descent.watched, end)
@@ -102,13 +113,13 @@ def _rank(seed: _Seed) -> tuple[bool, float]:
     return seed.descent.outcome.status == "diverged", float(seed.descent.watched.loss[-1])
 
 
-def _trace_of(plan: Plan, points: Iterates, seconds: Floats | None = None) -> Trace:
+def _trace_of(plan: Plan, points: Iterates, seconds: Floats | None = None, validate: bool = True) -> Trace:
     # A formula may leave its domain between two tests, and return.
     finite, optimum = np.isfinite(points.loss), plan.optimum
     points = points if finite.all() else points.pick(finite)
-    parameters = plan.problem.objective.scaler.to_original(points.theta)
+    parameters = plan.in_original_units(points.theta)
     # The way to the space descended and back may round.
-    parameters[points.iteration == 0] = plan.start
+    parameters[: np.count_nonzero(points.iteration == 0)] = plan.start
     return Trace(
         names=plan.objective.names,
         iteration=points.iteration,
@@ -117,7 +128,7 @@ def _trace_of(plan: Plan, points: Iterates, seconds: Floats | None = None) -> Tr
         gap=np.maximum(points.loss - (optimum.loss if optimum else np.nan), 0.0),
         gradient_norm=points.gradient_norm,
         step_size=points.step,
-        validation_loss=summarizing.validation_losses(plan, points.theta),
+        validation_loss=summarizing.validation_losses(plan, points.theta) if validate else None,
         parameters=parameters,
         seconds=None if seconds is None else seconds[finite],
     )
@@ -138,6 +149,8 @@ class _Observer:
     callback: Callback | None
     fraction: float = 0.0
     last_told: int = -1
+    # By iteration. They are measured on the way where the trace will not hold all points.
+    validation_losses: dict[int, float] = field(default_factory=dict)
 
     @property
     def interrupted(self) -> bool:
@@ -150,6 +163,11 @@ class _Observer:
     def advanced(self, done: int, recorded: Iterates) -> None:
         self.watch.has_results = True
         self.reach(done / max(self.plan.method.cap, 1))
+        if self.plan.objective.size > ALWAYS_TRACED and recorded.size:
+            losses = summarizing.validation_losses(self.plan, recorded.theta)
+            self.validation_losses |= zip(
+                recorded.iteration.tolist(), () if losses is None else losses, strict=False
+            )
         if self.callback and recorded.size and recorded.iteration[-1] > self.last_told:
             trace = _trace_of(self.plan, recorded.pick(recorded.iteration > self.last_told))
             self.last_told = int(recorded.iteration[-1])

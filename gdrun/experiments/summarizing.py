@@ -1,6 +1,5 @@
 """Turns a finished descent into its summary."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,9 +9,11 @@ from gdrun.config.arguments import plain
 from gdrun.data.inline import cells_of, encode_rows
 from gdrun.experiments import describing
 from gdrun.experiments.describing import finite
+from gdrun.experiments.metrics import metrics_of
 from gdrun.experiments.plan import Plan
 from gdrun.problems.endpoint import ON_A_SLOPE, Endpoint, locate
 from gdrun.problems.model import Model
+from gdrun.problems.names import label_of
 from gdrun.problems.objectives import DataObjective
 from gdrun.results.expectations import judge
 from gdrun.results.summary import FORMAT, CheckSummary, Prediction, Repeats, RunSummary
@@ -62,7 +63,8 @@ def summarize(
         "problem": describing.problem_summary(plan),
         "method": describing.method_summary(plan),
         "data": describing.data_summary(plan),
-        "metrics": _metrics(plan, trace),
+        "metrics": _metrics(plan, trace, False),
+        "validation_metrics": _metrics(plan, trace, True),
         "predictions": _predictions(plan, trace.parameters[-1]),
         "repeats": _repeats(plan, seeds),
         "advice": [],
@@ -73,6 +75,8 @@ def summarize(
         "source": None,
         "output": None,
     }
+    if trace.kept is not None:
+        summary["parameter_iterations"] = trace.kept.tolist()
     summary["checks"] = judge(config.expect, summary)
     return summary
 
@@ -99,7 +103,7 @@ def _rounding(plan: Plan, descent: Descent) -> float:
     scale = abs(first - last)
     if isinstance(objective, DataObjective):
         deviation = objective.rows.target_moments[1] ** 0.5
-        scale = objective.loss(deviation, 0.0)[0]
+        scale = objective.loss(deviation, 0.0)[0] if objective.loss.definition.target == "number" else 1.0
     return finite(objective.rounding(descent.watched.theta[-1], last) + 1e-18 * scale) or 0.0
 
 
@@ -156,19 +160,22 @@ def _repeats(plan: Plan, seeds: Sequence[Descent]) -> Repeats | None:
     return repeats
 
 
-def _metrics(plan: Plan, trace: Trace) -> dict[str, float | None] | None:
-    objective, parameters = plan.objective, trace.parameters[-1]
+def _metrics(plan: Plan, trace: Trace, is_held_out: bool) -> dict[str, float | None] | None:
+    objective, parameters, rows = (
+        plan.objective,
+        trace.parameters[-1],
+        plan.training and plan.training.validation,
+    )
     if not isinstance(objective, DataObjective):
         return None
-    model, loss, mean = Model.of(objective), objective.loss.definition, objective.rows.mean
-    if loss.classifies:
-        return {"accuracy": float(mean(lambda x, y: np.sum((model.scores(parameters, x) > 0) == (y == 1))))}
-    if loss.quadratic and not plan.config.l2:
-        square = 2 * float(trace.loss[-1]) / loss.lipschitz
-    else:
-        square = float(mean(lambda x, y: np.sum((model.scores(parameters, x) - y) ** 2)))
-    variance = objective.rows.target_moments[1]
-    return {"rmse": finite(math.sqrt(square)), "r2": finite(1 - square / variance) if variance else None}
+    if not is_held_out:
+        return metrics_of(objective, parameters, float(trace.loss[-1]))
+    losses = trace.validation_loss
+    return (
+        metrics_of(objective.held_out(rows), parameters, float(losses[-1]))
+        if rows and losses is not None
+        else None
+    )
 
 
 def _predictions(plan: Plan, parameters: Floats) -> list[Prediction] | None:
@@ -177,8 +184,14 @@ def _predictions(plan: Plan, parameters: Floats) -> list[Prediction] | None:
         return None
     columns, model = plan.training.dataset.columns, Model.of(plan.objective)
     x, names = encode_rows(rows, columns), [column.name for column in columns]
-    pairs = zip(rows, model.predict(plan.start, x), model.predict(parameters, x), strict=True)
-    return [
-        {"input": plain(cells_of(row, names)), "before": finite(before), "after": finite(after)}
-        for row, before, after in pairs
+    before, after = model.predict(plan.start, x), model.predict(parameters, x)
+    predictions: list[Prediction] = [
+        {"input": plain(cells_of(row, names)), "before": None, "after": None} for row in rows
     ]
+    for prediction, first, last in zip(predictions, before, after, strict=True):
+        if after.ndim == 1:
+            prediction |= {"before": finite(first), "after": finite(last)}
+        elif classes := plan.training.dataset.classes:
+            prediction |= {"before": classes[first.argmax()], "after": classes[last.argmax()]}
+            prediction["probabilities"] = dict(zip(map(label_of, classes), map(finite, last), strict=True))
+    return predictions

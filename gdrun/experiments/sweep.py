@@ -92,12 +92,12 @@ def _yardstick(run: RunSummary) -> dict[str, Any]:
     problem, data = run["problem"], run["data"]
     if data is None:
         return {"function": problem["digest"]}
+    penalties = {"l2": problem["l2"], "l1": problem.get("l1"), "penalty_units": problem.get("penalty_units")}
+    unjudged = {} if data["validation_samples"] else penalties
     return {
         "data": (data["digest"], data["validation_samples"], data["split_seed"]),
         "loss": (problem["loss"], problem["loss_options"]),
-        "l2, and no data.validation is held out to judge by": None
-        if data["validation_samples"]
-        else problem["l2"],
+        **{f"{key}, and no data.validation is held out to judge by": each for key, each in unjudged.items()},
     }
 
 

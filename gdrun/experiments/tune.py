@@ -99,7 +99,7 @@ def is_tunable(plan: Plan) -> bool:
     """An `auto` step is, unless it is a line search that the method comes with."""
     step = plan.config.step_size
     is_open = isinstance(step, float) or (step == "auto" and not plan.method.traits.finds_its_steps)
-    return is_open and plan.method.traits.takes_step
+    return is_open and plan.method.traits.takes_step and not plan.config.is_automatic
 
 
 def _search_for(plan: Plan) -> _Search:
@@ -112,7 +112,7 @@ def _search_for(plan: Plan) -> _Search:
 
 def _trial_config(search: _Search, power: float) -> Config:
     config = search.config
-    by_chance = config.start == "random" or config.gradient_noise > 0
+    by_chance = config.starts_at_random or config.gradient_noise > 0
     by_chance |= config.rows_per_update != "full" and config.sampling != "cyclic"
     return config.model_copy(
         update={

@@ -46,3 +46,34 @@ class Curvature(NamedTuple):
         slopes = gradient @ self.vectors
         lengths = np.divide(slopes, self.values, out=np.zeros_like(slopes), where=self.values != 0)
         return np.asarray(-(self.vectors @ lengths))
+
+
+def newton_step_within(hessian: Floats, gradient: Floats, lower: Floats, upper: Floats) -> Floats:
+    """A move in a box around 0 that lowers the quadratic model, with all of it taken as curving up.
+
+    Each round follows Newton's step for the free parameters, and pins those that meet the box.
+    """
+    # A flat direction gets a long step, which the box then ends.
+    diagonal = np.abs(np.diag(hessian))
+    scale = np.where(diagonal > 1e-100, diagonal, 1.0) ** -0.5
+    values, vectors = np.linalg.eigh(np.nan_to_num(hessian * scale * scale[:, None], posinf=0.0, neginf=0.0))
+    hessian = (vectors * np.maximum(np.abs(values), _FLAT * np.abs(values).max(initial=1.0))) @ vectors.T
+    gradient, least, most = gradient * scale, lower / scale, upper / scale
+    move, free = np.zeros_like(gradient), least < most
+    while free.any():
+        step = np.zeros_like(move)
+        step[free] = np.linalg.solve(hessian[np.ix_(free, free)], -(gradient + hessian @ move)[free])
+        room = np.where(step != 0, (np.where(step > 0, most, least) - move) / step, np.inf)
+        lengths = np.append(
+            min(room.min(), 1.0), [each for each in 0.5 ** np.arange(20) if each > room.min()]
+        )
+        ends = np.where(
+            room <= lengths[:, None], np.where(step > 0, most, least), move + lengths[:, None] * step
+        )
+        best = int((ends @ gradient + (ends @ hessian * ends).sum(axis=1) / 2).argmin())
+        move, was_free, free = ends[best], free, free & (room > lengths[best])
+        if (free == was_free).all() or not np.isfinite(move).all():
+            break
+    # A little past the edge, so that rounding cannot leave a parameter just short of it.
+    edge = np.where(move <= least, lower, upper) * (1 + 1e-15)
+    return np.where((move <= least) | (move >= most), edge, move * scale)

@@ -48,11 +48,11 @@ class Design:
     intercept: bool
     # At least the mean of ‖x‖² over the rows.
     square: float = np.inf
-    _last: dict[float, Decomposition] = field(default_factory=dict)
+    _last: dict[bytes, Decomposition] = field(default_factory=dict)
 
     @cached_property
     def original(self) -> Scaler:
-        return Scaler.original(self.rows.width, self.intercept)
+        return Scaler.unit(self.rows.width, self.intercept)
 
     @cached_property
     def standardized(self) -> Scaler:
@@ -62,22 +62,23 @@ class Design:
     def factor(self) -> Factor:
         return factorize(self.rows, self.intercept)
 
-    def penalized_factor(self, scaler: Scaler, l2: float) -> Floats:
-        """A, such that AᵀA is the Hessian of half_mse with this `l2`, in the coordinates of `scaler`."""
+    def penalized_factor(self, scaler: Scaler, l2: Floats) -> Floats:
+        """A, such that AᵀA is the Hessian of half_mse with this `l2` on each weight, in the coordinates of `scaler`."""
         matrix = self.factor.scaler.convert(self.factor.matrix, scaler)
-        if not l2:
+        if not l2.any():
             return matrix
-        require_memory(80 * scaler.size**2, f"Analysing {scaler.size:,} parameters", "Use fewer features.")
-        return np.vstack([matrix, np.diag(np.sqrt(scaler.penalty(l2)))])
+        size = matrix.shape[1]
+        require_memory(80 * size**2, f"Analysing {size:,} parameters", "Use fewer features.")
+        return np.vstack([matrix, np.diag(np.append([0.0] * self.intercept, np.sqrt(l2) * scaler.gain))])
 
-    def decomposition(self, l2: float) -> Decomposition:
+    def decomposition(self, l2: Floats) -> Decomposition:
         """In the factor's coordinates. Only the last is kept, as a sweep may go over many values of `l2`."""
-        if (found := self._last.get(l2)) is None:
+        if (found := self._last.get(l2.tobytes())) is None:
             matrix = self.penalized_factor(self.factor.scaler, l2)
             lengths = np.linalg.norm(matrix, axis=0)
             lengths[lengths == 0] = 1.0
             _, singular, right = np.linalg.svd(matrix / lengths, full_matrices=False)
             rank = int((singular > _COLLINEAR * singular[0]).sum())
             self._last.clear()
-            found = self._last[l2] = Decomposition(lengths, singular[:rank], right[:rank])
+            found = self._last[l2.tobytes()] = Decomposition(lengths, singular[:rank], right[:rank])
         return found

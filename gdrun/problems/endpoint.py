@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gdrun.arrays import Floats, norm
-from gdrun.problems.curvature import Curvature
+from gdrun.problems.curvature import Curvature, newton_step_within
 from gdrun.problems.kinks import is_kinked_minimum
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import MOST_PARAMETERS, DataObjective, Objective
@@ -60,7 +60,10 @@ ON_A_SLOPE = Endpoint("not_stationary", math.inf)
 def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum | None = None) -> Endpoint:
     """A known `optimum` of a convex objective spares Newton's steps, and also serves at a kink."""
     home = objective.well_scaled
-    theta, start = (objective.scaler.move(point, home.scaler) for point in (theta, start))
+    theta, start = (
+        home.penalty.project(objective.scaler.move(point, home.scaler)) for point in (theta, start)
+    )
+    theta = home.aligned(theta)
     if optimum is None or optimum.parameters is None:
         found = _by_newton(home, theta, start)
         if not (found.is_stationary or home.is_smooth):
@@ -71,7 +74,7 @@ def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum 
         slopes = [norm(home.loss_and_gradient(each)[1]) for each in (start, theta) if found.kind == "maximum"]
         is_sheer = slopes and slopes[1] > 1e3 * slopes[0] > 0
         return ON_A_SLOPE if is_sheer or (found.is_stationary and objective.disagreement(theta)) else found
-    known = _measured(home, theta, home.scaler.from_original(optimum.parameters), start)[0]
+    known = _measured(home, theta, home.aligned(home.scaler.from_original(optimum.parameters)), start)[0]
     if optimum.unique or known.is_stationary:
         return known
     loss = home.loss_at(theta)
@@ -90,7 +93,54 @@ def may_be_minimum(objective: Objective, theta: Floats, start: Floats) -> bool:
     return bool((changes >= 0).all() and (changes.any() or objective.is_convex))
 
 
+def _at_kinks(objective: Objective, theta: Floats, start: Floats) -> Endpoint | None:
+    """Under l1 or bounds. None where neither acts at the nearest stationary point."""
+    penalty, (nearest, is_spent) = objective.penalty, (theta, False)
+    for _ in range(_MOST_STEPS):
+        loss, gradient = objective.loss_and_gradient(nearest)
+        if not np.isfinite(loss + gradient.sum()):
+            return ON_A_SLOPE
+        slope, hessian = penalty.subgradient(nearest, gradient), objective.compact.hessian(nearest)
+        lower, upper = penalty.cell(nearest, slope)
+        free, move = lower < upper, np.zeros_like(theta)
+        if is_spent or not slope.any():
+            break
+        room = (lower - nearest)[free], (upper - nearest)[free]
+        move[free] = newton_step_within(hessian[np.ix_(free, free)], slope[free], *room)
+        nearest, is_spent = (
+            (nearest + move).clip(lower, upper),
+            -slope @ move <= objective.rounding(nearest, loss),
+        )
+        found, scales = _measured(objective, theta, nearest, start)
+        if found.distance > 10 * FAR:
+            return ON_A_SLOPE
+        is_spent = bool(is_spent or np.abs(move / scales).max() <= 1e-10)
+    else:
+        return ON_A_SLOPE
+    if free.all() and not penalty.has_l1:
+        return None
+    found, scales = _measured(objective, theta, nearest, start)
+    values = Curvature.of(hessian[np.ix_(free, free)]).values
+    # What a bound holds must be pressed against it: on a level, any place would do.
+    is_loose = ~free & (gradient == 0) & (penalty.l1 == 0) & (penalty.lower < penalty.upper)
+    is_isolated = bool((values == 0).sum() <= (objective.scaler.outputs > 1 and objective.scaler.intercept))
+    found = found._replace(nearest=nearest, is_isolated=is_isolated)
+    if objective.is_convex or not found.is_stationary:
+        return found
+    if plateau := tuple(j for j in _plateau(objective, nearest, scales) if free[j]):
+        return found._replace(kind="flat", plateau=plateau)
+    moves = STATIONARY * np.diag(scales)[is_loose]
+    if (values < 0).any() or (
+        _changes(objective, nearest, moves, loss, objective.rounding(nearest, loss)) < 0
+    ).any():
+        return found._replace(kind="saddle")
+    is_perfect = objective.is_nonnegative and loss <= objective.rounding(nearest, loss)
+    return found if is_perfect or (values == 0).sum() <= objective.redundancy else found._replace(kind="flat")
+
+
 def _by_newton(objective: Objective, theta: Floats, start: Floats) -> Endpoint:
+    if not objective.penalty.is_smooth and (at_kinks := _at_kinks(objective, theta, start)):
+        return at_kinks
     nearest, (loss, gradient) = theta, objective.loss_and_gradient(theta)
     if objective.is_nonnegative and not objective.is_smooth and loss <= objective.rounding(theta, loss):
         return Endpoint("minimum", nearest=theta)
@@ -142,9 +192,9 @@ def _measured(objective: Objective, theta: Floats, best: Floats, start: Floats) 
         moves -= objective.resolution / np.maximum(objective.sensitivities(best)[0], 1e-300)
         rounding = objective.rounding(best, least)
         exact = 0.0 if objective.loss.definition.classifies else 1e-24 * objective.rows.target_moments[1]
-        if least > rounding + exact:
+        if least - objective.floor > rounding + exact:
             # A gap of 1% of the loss that remains is far.
-            by_loss = math.sqrt(max(loss - least - rounding, 0.0) / least) / 10
+            by_loss = math.sqrt(max(loss - least - rounding, 0.0) / (least - objective.floor)) / 10
     distances = moves / scales
     distance = max(float(distances.max()), by_loss)
     kind: EndpointKind = "minimum" if distance <= STATIONARY else "not_stationary"
@@ -234,7 +284,8 @@ def _slopes_where_flat(
     is_steep = bool((np.abs(moves @ gradient) > rounding).any())
     if isinstance(objective, LinearObjective):
         # The logistic loss curves at every score. Where it seems not to, weights are growing for ever.
-        return is_steep or bool(len(moves) and objective.loss.definition.classifies and not objective.l2)
+        has_no_end = objective.loss.definition.target != "number" and not objective.penalty.shrinks
+        return is_steep or bool(len(moves) and has_no_end)
     most = np.abs(curvature.values).max(initial=0.0)
     # Far out on a tail, the slope underflows before the curvature does.
     return is_steep or bool(most < 1e-290 and (most or gradient.any()))
@@ -293,6 +344,6 @@ def _changes(
     for _ in range(3):
         if walls and walls.values.any():  # back down to the floor
             ends = [end + walls.newton_step(objective.loss_and_gradient(end)[1]) for end in ends]
-    losses = np.array(list(map(objective.loss_at, ends)))
+    losses = np.array([objective.loss_at(objective.penalty.project(end)) for end in ends])
     changes = np.nan_to_num(losses.reshape(-1, 2) - loss, nan=np.inf)
     return np.asarray(np.sign(changes) * (np.abs(changes) > 2 * rounding))

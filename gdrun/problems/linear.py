@@ -3,16 +3,19 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from gdrun.arrays import EPSILON, Floats, Matrix
+from gdrun.arrays import EPSILON, Floats, Matrix, is_sparse
 from gdrun.data.rows import Rows
 from gdrun.options import Spec
+from gdrun.problems import separation
 from gdrun.problems.curvature import Curvature
 from gdrun.problems.design import Decomposition, Design
 from gdrun.problems.losses import Loss
-from gdrun.problems.objectives import DataObjective
+from gdrun.problems.objectives import MOST_PARAMETERS, DataObjective, PullBack
+from gdrun.problems.penalty import Penalty
 from gdrun.problems.scaling import Scaler
 
 # Up to this ratio of singular values a Hessian may be summed first and whitened after.
@@ -22,40 +25,66 @@ _BENIGN = 100
 @dataclass(frozen=True, eq=False)
 class LinearObjective(DataObjective):
     kind = "linear"
-    is_convex = is_smooth = True
+    is_convex = is_smooth = takes_sparse = True
     design: Design
-    l2: float
+    # In original units.
+    given_penalty: Penalty
     # Whether least squares is evaluated from the design's factor, at no cost per row.
     compresses: bool = False
     _variants: dict[object, "LinearObjective"] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, names: tuple[str, ...], design: Design, loss: Spec[Loss], l2: float) -> "LinearObjective":
-        return cls(names, design.original, design.rows, loss, design.original.penalty(l2), design, l2)
+    def of(
+        cls, names: tuple[str, ...], design: Design, loss: Spec[Loss], penalty: Penalty | None = None
+    ) -> "LinearObjective":
+        scaler = replace(design.original, outputs=len(names) // design.original.size)
+        penalty = penalty or Penalty.none(len(names))
+        return cls(names, scaler, penalty, design.rows, loss, design, penalty)
 
     def variant(self, standardize: bool, centre: bool, compress: bool) -> "LinearObjective":
         """With `centre` the intercept is measured from the best constant. Each variant is made once."""
         key = standardize, centre, compress and self._can_compress
         if key not in self._variants:
             scaler = self.design.standardized if standardize else self.design.original
-            scaler = replace(scaler, offset=self._best_constant) if centre else scaler
-            self._variants[key] = self._in(scaler, key[2])
+            self._variants[key] = self._in(
+                replace(scaler, offset=self.best_constant) if centre else scaler, key[2]
+            )
         return self._variants[key]
 
     def _in(self, scaler: Scaler, compresses: bool) -> "LinearObjective":
-        return replace(self, scaler=scaler, penalty=scaler.penalty(self.l2), compresses=compresses)
+        given, intercepts = self.given_penalty, slice(scaler.intercept * self.outputs)
+        if np.isfinite([given.lower[intercepts], given.upper[intercepts]]).any():
+            # Centring mixes the weights into the intercept, whose bounds would be no box any more.
+            scaler = Scaler(True, 0 * scaler.shift, 1 / np.hypot(1 / scaler.gain, scaler.shift))
+        scaler = replace(scaler, outputs=self.outputs)
+        return replace(self, scaler=scaler, penalty=given.in_units(scaler.units), compresses=compresses)
 
     @cached_property
     def well_scaled(self) -> "LinearObjective":
-        scaler = self.design.factor.scaler
-        scaler = replace(scaler, offset=0.0) if self.loss.definition.classifies else scaler
-        return self._in(scaler, self._can_compress)
+        if not self.can_be_analysed:
+            return self.variant(True, False, False)
+        scaler, is_numeric = self.design.factor.scaler, self.loss.definition.target == "number"
+        return self._in(scaler if is_numeric else replace(scaler, offset=0.0), self._can_compress)
 
     def held_out(self, rows: Rows) -> "LinearObjective":
         if rows not in self._variants:
-            other = replace(self, rows=rows, design=Design(rows, self.design.intercept), l2=0.0)
+            none, design = Penalty.none(self.size), Design(rows, self.design.intercept)
+            other = replace(self, rows=rows, design=design, given_penalty=none)
             self._variants[rows] = other._in(self.scaler, self.compresses and other._can_compress)
         return self._variants[rows]
+
+    @property
+    def has_cheap_hessian(self) -> bool:
+        """Its sums take each block of rows as dense, which very sparse data would not repay."""
+        work = len(self.rows) * self.size**2 * self.rows.is_sparse
+        return super().has_cheap_hessian and work <= 1e10 + 1e4 * self.rows.cells
+
+    @property
+    def can_be_analysed(self) -> bool:
+        """Without a penalty, few rows keep the matrices small."""
+        if self.rows.is_sparse or self.outputs > 1 or not self.penalty.is_smooth:
+            return self.has_cheap_hessian
+        return super().can_be_analysed or (len(self.rows) <= 2 * MOST_PARAMETERS and not self.penalty.shrinks)
 
     @property
     def _can_compress(self) -> bool:
@@ -69,10 +98,16 @@ class LinearObjective(DataObjective):
         matrix, target = self.design.factor.in_coordinates(self.scaler)
         stretch = math.sqrt(len(target))
         design = Design(Rows(np.ascontiguousarray(matrix * stretch), target * stretch), False)
-        return LinearObjective(self.names, design.original, design.rows, self.loss, self.penalty, design, 0.0)
+        return LinearObjective.of(self.names, design, self.loss, self.penalty)
 
     def evaluate(self, theta: Floats, gradient: Floats) -> float:
         return DataObjective.evaluate(self.compact, theta, gradient)
+
+    def forward(self, theta: Floats, x: Matrix) -> tuple[Floats, PullBack]:
+        if not is_sparse(x):
+            return super().forward(theta, x)
+        scores, pull_back = self.scaler.affine(theta[:, None], x)
+        return scores[:, 0], lambda slope: pull_back(slope[:, None])
 
     def scores(self, theta: Floats, x: Matrix) -> tuple[Floats, Floats]:
         matrix = self._matrix if self.is_small and x is self._all_rows[0] else self.scaler.design(x)
@@ -85,6 +120,8 @@ class LinearObjective(DataObjective):
 
     def _means(self, theta: Floats) -> Floats:
         """Without scaling any row: the parameters and the sums change coordinates instead."""
+        if self.rows.is_sparse or self.outputs > 1:
+            return super()._means(theta)
         scaler, summed = self.scaler, self.scaler.for_sums
         moved = scaler.move(theta, summed)
         constant, weights = moved[0] if scaler.intercept else 0.0, moved[scaler.intercept :]
@@ -99,8 +136,8 @@ class LinearObjective(DataObjective):
         return means
 
     @property
-    def _scaled_l2(self) -> float:
-        return self.l2 / self.loss.definition.lipschitz
+    def _scaled_l2(self) -> Floats:
+        return self.given_penalty.l2[:: self.outputs][self.scaler.intercept :] / self.loss_lipschitz
 
     @cached_property
     def decomposition(self) -> Decomposition:
@@ -109,8 +146,14 @@ class LinearObjective(DataObjective):
     @cached_property
     def basis(self) -> Floats:
         """As columns, the moves that change the loss, scaled so that it can curve by at most 1 along each."""
-        moves = self.decomposition.whitening / math.sqrt(self.loss.definition.lipschitz)
-        source, target = (replace(each, offset=0.0) for each in (self.design.factor.scaler, self.scaler))
+        return np.asarray(np.kron(self._basis_of_one, np.eye(self.outputs)))
+
+    @cached_property
+    def _basis_of_one(self) -> Floats:
+        moves = self.decomposition.whitening / math.sqrt(self.loss_lipschitz)
+        source, target = (
+            replace(each, offset=0.0, outputs=1) for each in (self.design.factor.scaler, self.scaler)
+        )
         return source.move(moves, target).T
 
     def curvature(self, theta: Floats) -> Curvature:
@@ -123,9 +166,9 @@ class LinearObjective(DataObjective):
             found = Curvature.within(basis, basis.T @ self.hessian(theta) @ basis, 50 * EPSILON * ratio**2)
         else:
             mean = self.rows.mean(lambda x, y: self._hessian_sum(theta, x, y, basis), least_rows=self.size)
-            hessian = mean + (basis.T * self.penalty) @ basis
+            hessian = mean + (basis.T * self.penalty.l2) @ basis
             # With a penalty this loss curves every way, however little: no direction may pass for flat.
-            is_strict = self.l2 and self.loss.definition.classifies
+            is_strict = self.penalty.l2.any() and not self.loss.definition.piecewise
             found = Curvature.of(hessian, basis) if is_strict else Curvature.within(basis, hessian)
         return Curvature(np.maximum(found.values, 0.0), found.vectors)
 
@@ -133,7 +176,7 @@ class LinearObjective(DataObjective):
     def _bounding_curvatures(self) -> Floats:
         """The eigenvalues that no Hessian exceeds, falling. For least squares they are the Hessian's."""
         matrix = self.design.penalized_factor(self.scaler, self._scaled_l2)
-        return np.asarray(np.linalg.svd(matrix, compute_uv=False) ** 2 * self.loss.definition.lipschitz)
+        return np.asarray(np.linalg.svd(matrix, compute_uv=False) ** 2 * self.loss_lipschitz)
 
     def extreme_curvatures(self, theta: Floats | None) -> tuple[float, float]:
         """With no `theta`, those of the bound on all Hessians."""
@@ -155,12 +198,12 @@ class LinearObjective(DataObjective):
         vector = np.random.default_rng(0).standard_normal(self.size)
 
         def image(x: Matrix, y: Floats) -> Floats:
-            matrix = self.scaler.design(x)
-            return matrix @ vector @ matrix
+            scores, pull_back = self.forward(vector, x)
+            return pull_back(scores - self.scaler.offset)
 
         for _ in range(8):
             vector /= np.linalg.norm(vector) or 1.0
-            vector = self.rows.mean(image) * self.loss.definition.lipschitz + self.penalty * vector
+            vector = self.mean(image) * self.loss_lipschitz + self.penalty.l2 * vector
         return float(np.linalg.norm(vector))
 
     def row_lipschitz(self, theta: Floats) -> float:
@@ -169,67 +212,66 @@ class LinearObjective(DataObjective):
     @cached_property
     def _row_lipschitz(self) -> float:
         """The same everywhere, so the runs of a sweep share it."""
-        return super().row_lipschitz(np.zeros(self.size))
+        gain, shift = self.scaler.gain, self.scaler.shift
+
+        def longest(x: Any) -> float:
+            if is_sparse(x):
+                squares = x.power(2) @ gain**2 - 2 * (x @ (shift * gain**2)) + shift**2 @ gain**2
+            else:
+                squares = np.einsum("ij,ij->i", *[self.scaler.features(x)] * 2)
+            return float(squares.max())
+
+        stripes = self.rows.map_stripes(
+            lambda blocks: max(longest(x) for x, _ in blocks), as_stored=self._as_stored
+        )
+        return (max(stripes) + self.scaler.intercept) * self.loss_lipschitz + float(self.penalty.l2.max())
 
     @property
     def lipschitz_bound(self) -> float:
         """The Hessian's trace, to which each standardized column adds 1."""
         square = self.design.square if self.scaler.is_original else self.rows.width
-        return (square + 1) * self.loss.definition.lipschitz + float(self.penalty.max())
+        bound = (square + 1) * self.loss.definition.lipschitz + float(self.penalty.l2.max())
+        return math.inf if self.penalty.has_l1 else bound
 
     def sensitivities(self, theta: Floats) -> tuple[Floats, Floats]:
         matrix = self.design.factor.in_coordinates(self.scaler)[0]
         # The factor is triangular, so its first row holds the columns' means.
-        return np.linalg.norm(matrix, axis=0), np.linalg.norm(matrix[self.scaler.intercept :], axis=0)
-
-    @cached_property
-    def _best_constant(self) -> float:
-        """The score with the least loss on all rows, by bisection on the slope."""
-        constant, variance = self.rows.target_moments
-        reach = 40.0 if self.loss.definition.classifies else math.sqrt(variance)
-        for halvings in range(1, 1 if self.is_quadratic else 50):
-            constant -= np.sign(self._mean_term(constant, 1)) * reach / 2**halvings
-        return float(constant)
-
-    @cached_property
-    def loss_at_zero(self) -> float:
-        return self._mean_term(self.scaler.offset, 0)
-
-    def _mean_term(self, score: float, derivative: int) -> float:
-        return self.rows.mean_of_targets(lambda y: self.loss(score, y)[derivative])
+        effect, varying = (np.linalg.norm(matrix[first:], axis=0) for first in (0, self.scaler.intercept))
+        return effect.repeat(self.outputs), varying.repeat(self.outputs)
 
     def shortest(self, theta: Floats) -> Floats:
         """In original units, the least-norm parameters that predict what `theta` does."""
         original, (lengths, _, right) = self.scaler.to_original(theta), self.decomposition
-        if self.decomposition.is_full_rank:
+        if self.decomposition.is_full_rank or not self.penalty.is_smooth:
             return original
         seen = self.design.factor.scaler.convert(right * lengths, self.design.original)
         orthogonal = np.linalg.qr(seen.T)[0]
-        return np.asarray(orthogonal @ (original @ orthogonal))
+        return np.asarray(orthogonal @ (orthogonal.T @ original.reshape(-1, self.outputs))).reshape(-1)
 
     def is_separated_by(self, theta: Floats) -> bool:
-        """Whether `theta` shows a direction that fits some rows ever better and none worse: a proof."""
-        if not self.loss.definition.classifies or self.l2:
-            return False
+        return self.is_plainly_separable or (self._may_be_separable and separation.is_shown_by(self, theta))
 
-        def margins(point: Floats) -> Floats:
-            def of(x: Matrix, y: Floats) -> Floats:
-                return self.scores(point, x)[0] * (2 * y - 1)
+    @property
+    def _may_be_separable(self) -> bool:
+        return self.loss.definition.target != "number" and not self.penalty.shrinks
 
-            stripes = self.rows.map_stripes(lambda blocks: np.concatenate([of(x, y) for x, y in blocks]))
-            return np.concatenate(stripes)
+    @cached_property
+    def is_plainly_separable(self) -> bool:
+        """Looked for only where no Hessian could show it."""
+        is_open = self._may_be_separable and not (self.has_cheap_hessian or self.penalty.has_bounds)
+        return is_open and separation.has_a_telling_feature(self)
 
-        found = margins(theta)
-        if found.max() < 12:
-            return bool(found.min() > 0)
-        # Where classes overlap in part, the direction must leave the scores of those rows as they are.
-        if found.min() <= 1e-6 * found.max() and len(overlap := np.flatnonzero(found < 12)):
-            chosen = overlap if self.rows.chosen is None else self.rows.chosen[overlap]
-            rest = Design(replace(self.rows, chosen=chosen), self.design.intercept)
-            theirs = replace(rest.factor.scaler, offset=0.0)
-            idle = rest.decomposition(0.0).idle_part(self.scaler.move(theta, theirs))
-            found = margins(theirs.move(idle, self.scaler))
-        return bool(found.max() > 1 and found.min() >= -1e-10 * found.max())
+    def margins(self, scores: Floats, y: Floats) -> Floats:
+        """How far each row's score is towards the end at which its loss is least. A count above 0 has none."""
+        return scores * (2 * y - 1) if self.is_nonnegative else np.where(y > 0, -np.abs(scores), -scores)
+
+    def idle_on(self, theta: Floats, overlap: float) -> Floats:
+        """The part of `theta` that leaves alone the rows whose margin is below `overlap`."""
+        close = np.flatnonzero(separation.all_margins(self, theta) < overlap)
+        chosen = close if self.rows.chosen is None else self.rows.chosen[close]
+        rest = Design(replace(self.rows, chosen=chosen), self.design.intercept)
+        theirs, ours = (replace(each, offset=0.0) for each in (rest.factor.scaler, self.scaler))
+        return theirs.move(rest.decomposition(np.zeros(1)).idle_part(ours.move(theta, theirs)), ours)
 
     @property
     def is_quadratic(self) -> bool:

@@ -2,34 +2,51 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from gdrun.arrays import Values
+from gdrun.arrays import Floats, Values
 from gdrun.options import Definition, Function, Positive
 
 Terms = tuple[Values, Values, Values]
 
 
+# What a row's target is: any number, a count, one of two classes, or one of any number of classes.
+Target = Literal["number", "count", "class", "classes"]
+
+
 @dataclass(frozen=True, eq=False)
 class Loss(Definition):
+    # The most that it can curve.
     lipschitz: float
+    target: Target
     # True when the curvature is the same everywhere: least squares.
     quadratic: bool
-    # True when the target is a class, and a prediction is its probability.
-    classifies: bool
     # True when it is straight in places, so that a row's curvature comes and goes.
     piecewise: bool
+
+    @property
+    def classifies(self) -> bool:
+        return self.target in ("class", "classes")
+
+    def prediction(self, score: Floats) -> Floats:
+        """The expected target: for two classes the probability of the second, and for more, of each."""
+        if self.target == "number":
+            return score
+        if self.target == "classes":
+            return np.asarray(softmax(score, np.zeros(len(score)))[2])
+        return np.asarray(self.function(score, 0.0)[1])
 
 
 LOSSES: dict[str, Loss] = {}
 
 
 def loss(
-    *, lipschitz: float, quadratic: bool = False, classifies: bool = False, piecewise: bool = False
+    *, lipschitz: float, target: Target = "number", quadratic: bool = False, piecewise: bool = False
 ) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        LOSSES[function.__name__] = Loss(function, lipschitz, quadratic, classifies, piecewise)
+        LOSSES[function.__name__] = Loss(function, lipschitz, target, quadratic, piecewise)
         return function
 
     return register
@@ -49,7 +66,7 @@ def mse(score: Values, target: Values) -> Terms:
     return residual * residual, 2.0 * residual, 2.0
 
 
-@loss(lipschitz=0.25, classifies=True)
+@loss(lipschitz=0.25, target="class")
 def logistic(score: Values, target: Values) -> Terms:
     """The mean of −log(probability of the true class), for two classes."""
     sign = 1.0 - 2.0 * target
@@ -69,6 +86,23 @@ def huber(score: Values, target: Values, *, delta: Positive = 1.0) -> Terms:
     return clipped * (residual - 0.5 * clipped), clipped, 1.0 * (np.abs(residual) < delta * (1.0 - 1e-6))
 
 
-def probability(score: Values) -> Values:
-    """The probability of class 1."""
-    return logistic(score, 0.0)[1]
+@loss(lipschitz=0.5, target="classes")
+def softmax(score: Values, target: Values) -> Terms:
+    """The mean of −log(probability of the true class), for any number of classes."""
+    # Here a row has a score for each class, and the probabilities stand in for the curvature.
+    own = np.arange(len(target)), target.astype(np.intp)
+    score = score - score.max(axis=1, keepdims=True)
+    slope = np.exp(score)
+    odds, slope[own] = slope[own], 0.0
+    others = slope.sum(axis=1)
+    slope /= (odds + others)[:, None]
+    shares = slope.copy("K")
+    shares[own], slope[own] = odds / (odds + others), -others / (odds + others)
+    return np.log1p(odds - 1.0 + others) - score[own], slope, shares
+
+
+@loss(lipschitz=np.inf, target="count")
+def poisson(score: Values, target: Values) -> Terms:
+    """The mean of exp(s) − y·s, for counts y that are predicted as exp(s)."""
+    rate = np.exp(score)
+    return rate - target * score, rate - target, rate

@@ -5,15 +5,17 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from gdrun.arrays import EPSILON, Floats, Matrix
+from gdrun.arrays import EPSILON, Floats, Integers, Matrix
 from gdrun.data.rows import Rows
 from gdrun.errors import InputError
 from gdrun.formula import Formula, Program
 from gdrun.problems.curvature import Curvature
 from gdrun.problems.design import Design
 from gdrun.problems.linear import LinearObjective
-from gdrun.problems.losses import probability
+from gdrun.problems.losses import Loss
+from gdrun.problems.network import NetworkScaler
 from gdrun.problems.objectives import DataObjective
+from gdrun.problems.scaling import Scaler
 
 # The same program object means the same compiled loop, from one run to the next.
 bind = lru_cache(maxsize=64)(Formula.bind)
@@ -30,27 +32,36 @@ def bind_model(formula: Formula, parameters: tuple[str, ...], features: tuple[st
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    # None for a linear model.
+    """In original units. It is linear unless it has a formula's `program` or a network's scaler."""
+
     program: Program | None
-    classifies: bool
+    scaler: Scaler
+    loss: Loss
 
     @classmethod
     def of(cls, objective: DataObjective) -> "Model":
-        return cls(objective.formula, objective.loss.definition.classifies)
+        return cls(objective.formula, objective.scaler.original, objective.loss.definition)
 
     def scores(self, parameters: Floats, x: Matrix) -> Floats:
-        """A score per row; or, given a row of parameters per point, a row of scores per point."""
+        """A score per row, or under softmax a row of them. A single-score model takes rows of points too."""
         if self.program is not None:
-            scores = np.empty((*parameters.shape[:-1], len(x)))
+            scores = np.empty((*parameters.shape[:-1], x.shape[0]))
             scores[:] = self.program.value(parameters.T[..., None], x.T)
             return scores
-        has_intercept = parameters.shape[-1] - x.shape[1]
-        scores = parameters[..., has_intercept:] @ x.T
-        return scores + parameters[..., :1] if has_intercept else scores
+        if isinstance(self.scaler, NetworkScaler):
+            return self.scaler.forward(parameters, x)[0]
+        if self.scaler.outputs > 1:
+            return self.scaler.affine(parameters.reshape(-1, self.scaler.outputs), x)[0]
+        scores = parameters[..., self.scaler.intercept :] @ x.T
+        return scores + parameters[..., :1] if self.scaler.intercept else scores
 
     def predict(self, parameters: Floats, x: Matrix) -> Floats:
+        return self.loss.prediction(self.scores(parameters, x))
+
+    def classify(self, parameters: Floats, x: Matrix) -> Integers:
+        """The number of each row's likeliest class."""
         scores = self.scores(parameters, x)
-        return probability(scores) if self.classifies else scores
+        return scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0).astype(np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,18 +110,18 @@ class ModelObjective(DataObjective):
                 derivatives = self.scores(np.exp(spread * chance.uniform(-1, 1, self.size)), x)[1]
                 if np.isfinite(np.linalg.norm(derivatives)):
                     rank = max(rank, int((_decomposed(derivatives)[1] > 1e-13).sum()))
-        return self.size - rank if rank and not self.penalty.any() else 0
+        return self.size - rank if rank and not self.penalty.shrinks else 0
 
     def is_separated_by(self, theta: Floats) -> bool:
         """As for the linear model that agrees with this one around `theta`."""
-        if not self.loss.definition.classifies or self.penalty.any():
+        if self.loss.definition.target == "number" or self.penalty.shrinks or self.penalty.has_bounds:
             return False
         x, y = self.rows.take(slice(None))
         scores, derivatives = self.scores(theta, x)
         if not (np.isfinite(derivatives).all() and np.abs(scores).max() > 20):
             return False
         derivatives = derivatives / (np.abs(derivatives).max(axis=0) + 1e-300)
-        linear = LinearObjective.of(self.names, Design(Rows(derivatives, y), False), self.loss, 0.0)
+        linear = LinearObjective.of(self.names, Design(Rows(derivatives, y), False), self.loss)
         return linear.is_separated_by(np.linalg.lstsq(derivatives, scores)[0])
 
     def sensitivities(self, theta: Floats) -> tuple[Floats, Floats]:

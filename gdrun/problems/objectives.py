@@ -2,39 +2,46 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from gdrun.arrays import EPSILON, Floats, Integers, Matrix
+from gdrun.arrays import EPSILON, Floats, Integers, Matrix, Values
 from gdrun.data.rows import Blocks, Rows
 from gdrun.formula import Program
 from gdrun.options import Spec
 from gdrun.problems.curvature import Curvature
 from gdrun.problems.losses import Loss
+from gdrun.problems.penalty import Penalty
 from gdrun.problems.scaling import Scaler
 
 # Beyond this a Hessian takes many seconds to form and factorize, so nothing does that unasked.
 MOST_PARAMETERS = 2000
 _SMALL_CELLS = 2**17
 
+# From the slope of the loss in each row's scores to the sum of the rows' gradients.
+PullBack = Callable[[Floats], Floats]
+Kind = Literal["linear", "model", "network", "function"]
+
 
 @dataclass(frozen=True, eq=False)
 class Objective(ABC):
     """Holds no state of a run, so that any number of runs and threads can share one."""
 
-    kind: ClassVar[Literal["linear", "model", "function"]] = "function"
+    kind: ClassVar[Kind] = "function"
     names: tuple[str, ...]
     scaler: Scaler
+    penalty: Penalty
     # −1 when the user's function is climbed, and this objective is that function upside down.
     sign: float = field(default=1.0, kw_only=True)
     formula: Program | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def evaluate(self, theta: Floats, gradient: Floats) -> float:
-        """Return the loss at `theta`, and write its gradient."""
+        """Return the loss at `theta`, and write the gradient of all but its l1."""
 
     @abstractmethod
     def hessian(self, theta: Floats) -> Floats: ...
@@ -72,6 +79,20 @@ class Objective(ABC):
         return False
 
     @property
+    def is_plainly_separable(self) -> bool:
+        """Whether the data shows that the loss has no minimum, without any descent."""
+        return False
+
+    def aligned(self, theta: Floats) -> Floats:
+        """The usual one of the points that are the same model by design."""
+        return theta
+
+    @property
+    def loss_unit(self) -> float:
+        """What the loss is divided by before a rule sees its gradient."""
+        return 1.0
+
+    @property
     def redundancy(self) -> int:
         """How many parameters a model has too many, as a·b·x has one."""
         return 0
@@ -97,6 +118,11 @@ class Objective(ABC):
     @property
     def has_cheap_hessian(self) -> bool:
         return self.size <= MOST_PARAMETERS
+
+    @property
+    def can_be_analysed(self) -> bool:
+        """Whether a study may wait for its curvature, where a single run would not."""
+        return self.size <= 2 * MOST_PARAMETERS
 
     @property
     def lipschitz_bound(self) -> float:
@@ -132,39 +158,65 @@ class Objective(ABC):
 
 @dataclass(frozen=True, eq=False)
 class DataObjective(Objective):
-    """The mean loss of a model over rows, plus Σ penalty · θ² / 2."""
+    """The mean loss of a model over rows, plus the penalty."""
 
-    is_nonnegative = True
+    # Whether `forward` works on sparse rows as they are.
+    takes_sparse: ClassVar[bool] = False
     rows: Rows
     loss: Spec[Loss]
-    penalty: Floats
 
-    @abstractmethod
+    def forward(self, theta: Floats, x: Matrix) -> tuple[Floats, PullBack]:
+        """The model's score for each row, or under softmax a row of scores."""
+        scores, derivatives = self.scores(theta, x)
+        return scores, lambda slope: slope @ derivatives
+
     def scores(self, theta: Floats, x: Matrix) -> tuple[Floats, Floats]:
-        """The model's score for each row, and a row of its derivatives for each."""
+        """Of a model with one output and few parameters: each row's score, and a row of its derivatives."""
+        raise NotImplementedError
 
-    @abstractmethod
     def sensitivities(self, theta: Floats) -> tuple[Floats, Floats]:
         """For each parameter, the root mean square of the scores' derivatives, and their deviation."""
+        raise NotImplementedError
+
+    @property
+    def outputs(self) -> int:
+        return self.scaler.outputs
+
+    @property
+    def row_width(self) -> int:
+        """How many numbers `forward` makes for a row."""
+        return self.outputs
 
     @property
     def is_least_squares(self) -> bool:
         return self.loss.definition.quadratic
 
+    @property
+    def is_nonnegative(self) -> bool:
+        return self.loss.definition.target != "count"
+
     def held_out(self, rows: Rows) -> "DataObjective":
         """The loss on other rows, without the penalty."""
-        return replace(self, rows=rows, penalty=np.zeros(self.size))
+        return replace(self, rows=rows, penalty=Penalty.none(self.size))
+
+    @cached_property
+    def _as_stored(self) -> bool:
+        return self.takes_sparse and self.rows.is_sparse and self.scaler.takes_sparse
+
+    def mean(self, total: Callable[[Matrix, Floats], Values]) -> Floats:
+        """Over all rows, in blocks that suit `forward`."""
+        return self.rows.mean(total, min(self.outputs * 16, 256), self.row_width, self._as_stored)
 
     def _sums(self, theta: Floats, x: Matrix, y: Floats) -> Floats:
-        score, derivatives = self.scores(theta, x)
+        score, pull_back = self.forward(theta, x)
         value, slope, _ = self.loss(score, y)
         sums = np.empty(1 + len(theta))
         sums[0] = value.sum()
-        sums[1:] = slope @ derivatives
+        sums[1:] = pull_back(slope)
         return sums
 
     def _means(self, theta: Floats) -> Floats:
-        return self.rows.mean(lambda x, y: self._sums(theta, x, y))
+        return self.mean(lambda x, y: self._sums(theta, x, y))
 
     def evaluate(self, theta: Floats, gradient: Floats) -> float:
         means = self._sums(theta, *self._all_rows) / len(self.rows) if self.is_small else self._means(theta)
@@ -172,21 +224,17 @@ class DataObjective(Objective):
 
     def penalized(self, means: Floats, theta: Floats, gradient: Floats) -> float:
         """As `evaluate`, given the means of the rows' losses and gradients."""
-        penalty_gradient = self.penalty * theta
-        np.add(means[1:], penalty_gradient, out=gradient)
-        return float(means[0] + 0.5 * (penalty_gradient @ theta))
+        np.add(means[1:], self.penalty.l2 * theta, out=gradient)
+        return float(means[0] + self.penalty.value(theta))
 
     def batch_gradient(self, indices: Integers, theta: Floats, gradient: Floats) -> None:
         """Write the gradient over the rows of `rows.x` at `indices`."""
-        x = self.rows.x
-        # `take` is quicker, but would first copy all of an array that is not in C order.
-        batch = x.take(indices, axis=0) if x.flags.c_contiguous else np.ascontiguousarray(x[indices])
-        score, derivatives = self.scores(theta, batch)
-        slope = self.loss(score, self.rows.y[indices])[1]
-        np.add(slope @ derivatives / len(indices), self.penalty * theta, out=gradient)
+        x, y = self.rows.of_x(indices, self._as_stored)
+        score, pull_back = self.forward(theta, x)
+        np.add(pull_back(self.loss(score, y)[1]) / len(indices), self.penalty.l2 * theta, out=gradient)
 
     def on_batch(self, indices: Integers, theta: Floats) -> tuple[float, Floats]:
-        gradient, sums = np.empty_like(theta), self._sums(theta, self.rows.x[indices], self.rows.y[indices])
+        gradient, sums = np.empty_like(theta), self._sums(theta, *self.rows.of_x(indices, self._as_stored))
         return self.penalized(sums / len(indices), theta, gradient), gradient
 
     def linearized(self, theta: Floats) -> Floats:
@@ -201,7 +249,7 @@ class DataObjective(Objective):
                 )
             return rows * math.sqrt(self.loss.definition.lipschitz / len(self.rows))
 
-        root = np.sqrt(self.penalty)
+        root = np.sqrt(self.penalty.l2)
         penalty = np.column_stack([np.diag(root), root * theta])[root > 0]
         return np.vstack([*self.rows.map_stripes(fold, least_rows=2 * self.size), penalty])
 
@@ -212,8 +260,8 @@ class DataObjective(Objective):
         return weighted.T @ weighted
 
     def hessian(self, theta: Floats) -> Floats:
-        mean = self.rows.mean(lambda x, y: self._hessian_sum(theta, x, y), least_rows=len(theta))
-        return mean + np.diag(self.penalty)
+        mean = self.rows.mean(lambda x, y: self._hessian_sum(theta, x, y), len(theta), len(theta))
+        return mean + np.diag(self.penalty.l2)
 
     def row_lipschitz(self, theta: Floats) -> float:
         """The most that the loss of any one row can curve, with the model taken as linear at `theta`."""
@@ -223,22 +271,61 @@ class DataObjective(Objective):
             return float(np.einsum("ij,ij->i", derivatives, derivatives).max())
 
         square = max(self.rows.map_stripes(lambda blocks: max(longest(x) for x, _ in blocks)))
-        return square * self.loss.definition.lipschitz + float(self.penalty.max())
+        return square * self.loss_lipschitz + float(self.penalty.l2.max())
+
+    @cached_property
+    def loss_lipschitz(self) -> float:
+        """The most that the loss curves in a score. For counts that holds only up to the largest."""
+        bound = self.loss.definition.lipschitz
+        return bound if bound < math.inf else max(float(self.rows.y.max()), 1.0)
+
+    @cached_property
+    def floor(self) -> float:
+        """The loss of a perfect fit."""
+        if self.is_nonnegative:
+            return 0.0
+        return self.rows.mean_of_targets(lambda y: self.loss(np.log(np.maximum(y, 1e-300)), y)[0])
+
+    @cached_property
+    def best_constant(self) -> float:
+        """The score with the least loss on all rows: by bisection on the slope, if need be."""
+        (constant, variance), loss = self.rows.target_moments, self.loss.definition
+        if loss.target in ("count", "classes"):
+            return math.log(constant or 1e-9) if loss.target == "count" else 0.0
+        reach = 40.0 if loss.classifies else math.sqrt(variance)
+        for halvings in range(1, 1 if loss.quadratic else 50):
+            constant -= np.sign(self._mean_term(constant, 1)) * reach / 2**halvings
+        return float(constant)
+
+    @cached_property
+    def constant_loss(self) -> float:
+        """That of the best fit that ignores the features."""
+        if self.outputs == 1:
+            return self._mean_term(self.best_constant, 0)
+        shares = np.unique(self.rows.targets, return_counts=True)[1] / len(self.rows)
+        return float(-shares @ np.log(shares))
+
+    @cached_property
+    def loss_at_zero(self) -> float:
+        return math.log(self.outputs) if self.outputs > 1 else self._mean_term(self.scaler.offset, 0)
+
+    def _mean_term(self, score: float, derivative: int) -> float:
+        return self.rows.mean_of_targets(lambda y: self.loss(score, y)[derivative])
 
     def straightness(self, loss: float) -> float:
         """How many times less than it can the loss curves on the way down, for its bounded slope."""
-        steepest = float(self.loss(1e154, 0.0)[1])
-        return max(1.0, 2 * loss * self.loss.definition.lipschitz / steepest / steepest)
+        steepest = 1.0 if self.loss.definition.classifies else float(self.loss(1e154, 0.0)[1])
+        return max(1.0, 2 * loss * self.loss_lipschitz / steepest / steepest)
 
     def residual(self, loss: float) -> float:
         """The error in a row's score that is typical of `loss`."""
-        return math.sqrt(2 * max(loss, 0.0) * self.straightness(loss) / self.loss.definition.lipschitz)
+        return math.sqrt(2 * max(loss - self.floor, 0.0) * self.straightness(loss) / self.loss_lipschitz)
 
     @cached_property
     def resolution(self) -> float:
         """The error that rounding leaves in a residual."""
-        if self.loss.definition.classifies:
-            return 0.0
+        if self.loss.definition.target != "number":
+            return 0.0 if self.is_nonnegative else 8 * EPSILON * (1 + abs(self.best_constant))
         mean, variance = self.rows.target_moments
         return 8 * EPSILON * math.hypot(mean, math.sqrt(variance))
 
@@ -246,6 +333,8 @@ class DataObjective(Objective):
         return self.resolution
 
     def rounding(self, theta: Floats, loss: float) -> float:
+        if not self.is_nonnegative:
+            return 16 * EPSILON * (abs(loss) + self.rows.target_moments[0] * (1 + abs(self.best_constant)))
         slope = math.sqrt(2 * loss * self.loss.definition.lipschitz / self.straightness(loss))
         resolution = self.resolution_at(theta)
         # The rows' errors have either sign, so they average out to first order.

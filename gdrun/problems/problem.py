@@ -48,6 +48,13 @@ class Problem:
         self.epochs += 1
         return self.evaluate(theta)
 
+    def prox(self, theta: Floats, step: float) -> Floats:
+        return self.objective.penalty.prox(theta, step)
+
+    def hessian(self, theta: Floats) -> Floats:
+        self.epochs += 1
+        return self.objective.compact.hessian(theta)
+
     def curvature(self, theta: Floats) -> Curvature:
         self.epochs += 1
         return self.objective.curvature(theta)
@@ -82,6 +89,8 @@ class Point:
     problem: Problem
     theta: Floats
     known: tuple[float, Floats] | None = None
+    _subgradient: Floats | None = None
+    _cell: tuple[Floats, Floats] | None = None
 
     def _evaluated(self) -> tuple[float, Floats]:
         self.known = self.known or self.problem.loss_and_gradient(self.theta)
@@ -96,5 +105,23 @@ class Point:
         return self._evaluated()[1]
 
     @property
+    def subgradient(self) -> Floats:
+        """The shortest; without l1 and bounds, the gradient."""
+        if self._subgradient is None:
+            self._subgradient = self.problem.objective.penalty.subgradient(self.theta, self.gradient)
+        return self._subgradient
+
+    @property
     def gradient_norm(self) -> float:
-        return norm(self.gradient)
+        return norm(self.subgradient)
+
+    @property
+    def cell(self) -> tuple[Floats, Floats]:
+        """The box around it in which the loss is smooth."""
+        self._cell = self._cell or self.problem.objective.penalty.cell(self.theta, self.subgradient)
+        return self._cell
+
+    def moved(self, move: Floats) -> "Point":
+        """No further than the edge of its cell."""
+        is_smooth = self.problem.objective.penalty.is_smooth
+        return self.problem.at(self.theta + move if is_smooth else (self.theta + move).clip(*self.cell))

@@ -1,26 +1,32 @@
 """Standardizing as a change of coordinates: the data is never copied, and the problem never changes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from gdrun.arrays import Floats, Matrix
+from gdrun.arrays import Floats, Matrix, is_sparse
 from gdrun.data.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
-    """Coordinates in which the features are (x − shift) · gain. An intercept comes first."""
+    """Coordinates in which the features are (x − shift) · gain. An intercept comes first.
+
+    With several outputs, the parameters are a matrix by rows, with a column for each output.
+    """
 
     intercept: bool
     shift: Floats
     gain: Floats
     # The value that an intercept of 0 stands for.
     offset: float = 0.0
+    outputs: int = 1
 
     @classmethod
-    def original(cls, width: int, intercept: bool) -> "Scaler":
+    def unit(cls, width: int, intercept: bool) -> "Scaler":
         return cls(intercept, np.zeros(width), np.ones(width))
 
     @classmethod
@@ -29,21 +35,46 @@ class Scaler:
         # Moments around a value from the data neither cancel for large means nor miss a constant.
         pivot = np.zeros(rows.width)
         if intercept:
-            sample = rows.spread(33)[0]
+            sample = rows.spread(1 if rows.is_sparse else 33)[0]
             pivot += np.sort(sample, axis=0)[len(sample) // 2]
 
-        def sums(x: Matrix, y: Floats) -> Floats:
+        def sums(x: Any, y: Floats) -> Floats:
+            if is_sparse(x):
+                offsets, zeros = x.data - pivot[x.indices], len(y) - np.bincount(x.indices, None, rows.width)
+                return np.stack(
+                    [np.bincount(x.indices, offsets**p, rows.width) + zeros * (-pivot) ** p for p in (1, 2)]
+                )
             offsets = x - pivot
             return np.stack([np.ones(len(y)) @ offsets, np.einsum("ij,ij->j", offsets, offsets)])
 
-        offset, square = rows.mean(sums)
+        offset, square = rows.mean(sums, as_stored=True)
         if intercept:
             pivot, square = pivot + offset, square - offset**2
         return cls(intercept, pivot, np.where(square > 0, square, 1.0) ** -0.5)
 
     @property
     def size(self) -> int:
-        return self.intercept + len(self.gain)
+        return (self.intercept + len(self.gain)) * self.outputs
+
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Of the arrays that the parameters hold, one after the other."""
+        weights = (len(self.gain), self.outputs)[: 1 + (self.outputs > 1)]
+        return [(self.outputs,), weights][1 - self.intercept :]
+
+    @cached_property
+    def is_weight(self) -> Floats:
+        """1 for each parameter but the intercepts."""
+        return (np.arange(self.size) >= self.intercept * self.outputs).astype(np.float64)
+
+    @cached_property
+    def units(self) -> Floats:
+        """What 1 of each parameter is in original units."""
+        return np.repeat(np.append(np.ones(int(self.intercept)), self.gain), self.outputs)
+
+    @property
+    def original(self) -> "Scaler":
+        return replace(self, shift=np.zeros_like(self.shift), gain=np.ones_like(self.gain), offset=0.0)
 
     @cached_property
     def _is_unscaled(self) -> bool:
@@ -69,31 +100,60 @@ class Scaler:
 
     def design(self, x: Matrix) -> Floats:
         """The features, after a column of ones for the intercept."""
-        design = np.empty((len(x), self.size))
+        design = np.empty((len(x), self.intercept + len(self.gain)))
         design[:, : self.intercept] = 1.0
         design[:, self.intercept :] = self.features(x)
         return design
 
-    def penalty(self, l2: float) -> Floats:
-        """The curvature that `l2`, which is in original units, adds to each coordinate."""
-        return np.concatenate([np.zeros(int(self.intercept)), l2 * self.gain * self.gain])
+    @cached_property
+    def takes_sparse(self) -> bool:
+        """Whether the means can be taken off after the sums, without cancelling all digits."""
+        return not np.any(np.abs(self.shift * self.gain) > 1e4)
+
+    def product(self, weights: Floats, x: Matrix) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The features times a matrix; and what leads from the slopes of that to those of the matrix."""
+        gain, shift = self.gain[:, None], self.shift
+        if not is_sparse(x):
+            x, shift = self.for_sums.features(x), shift - self.for_sums.shift
+        scaled = weights if self._is_unscaled else weights * gain
+        # A column for each output, lying in one piece, so that sums along a row are quick.
+        scores = x @ scaled if is_sparse(x) else (scaled.T @ x.T).T
+
+        def pull_back(slope: Floats) -> Floats:
+            gradient: Floats = x.T @ slope if is_sparse(x) else (slope.T @ x).T
+            if not self.is_original:
+                gradient -= np.outer(shift, slope.sum(axis=0))
+                gradient *= gain
+            return gradient
+
+        return scores if self.is_original else scores - shift @ scaled, pull_back
+
+    def affine(self, matrix: Floats, x: Matrix) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """As `product`, with any intercepts in the matrix's first row, and the slopes as one vector."""
+        scores, to_weights = self.product(matrix[self.intercept :], x)
+
+        def pull_back(slope: Floats) -> Floats:
+            return np.concatenate([*[slope.sum(axis=0)] * self.intercept, to_weights(slope)], axis=None)
+
+        return scores + (matrix[0] + self.offset) if self.intercept else scores, pull_back
 
     def move(self, points: Floats, to: "Scaler") -> Floats:
         """Parameters in these coordinates, in the coordinates `to`."""
-        moved = points.copy()
+        result = points.copy()
+        moved = result.reshape(*points.shape[:-1], self.size // self.outputs, self.outputs).swapaxes(-1, -2)
         moved[..., self.intercept :] *= self.gain
         if self.intercept:
             moved[..., 0] += (moved[..., 1:] * (to.shift - self.shift)).sum(axis=-1) + (
                 self.offset - to.offset
             )
         moved[..., self.intercept :] /= to.gain
-        return moved
+        return result
 
     def to_original(self, points: Floats) -> Floats:
-        return self.move(points, Scaler.original(len(self.gain), self.intercept))
+        return self.move(points, self.original)
 
     def from_original(self, points: Floats) -> Floats:
-        return Scaler.original(len(self.gain), self.intercept).move(points, self)
+        return self.original.move(points, self)
 
     def convert(self, design: Floats, to: "Scaler") -> Floats:
         """Rows of a design in these coordinates, or mixtures of such rows, in the coordinates `to`."""

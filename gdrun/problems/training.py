@@ -1,10 +1,12 @@
 """A dataset, checked and split, with all that the runs on it can share."""
 
 from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
 import xxhash
 
+from gdrun.arrays import is_sparse
 from gdrun.data.dataset import Dataset
 from gdrun.data.rows import Blocks, Rows, split
 from gdrun.errors import InputError
@@ -44,8 +46,10 @@ def _survey(dataset: Dataset, rows: Rows) -> tuple[str, float]:
 
     def survey(blocks: Blocks) -> tuple[bytes, float]:
         digest, total = xxhash.xxh3_128(), 0.0
-        for block in blocks:
-            for part in block:
+        for block in cast(Any, blocks):
+            if rows.is_sparse:
+                digest.update(np.concatenate([block[0].indptr, block[0].indices], dtype="<i8").data)
+            for part in (block[0].data[None], block[1]) if rows.is_sparse else block:
                 values = np.ascontiguousarray(part, dtype="<f8").reshape(-1)
                 digest.update(values.data)
                 square = float(values @ values)
@@ -54,12 +58,17 @@ def _survey(dataset: Dataset, rows: Rows) -> tuple[str, float]:
                 total += square * (part.ndim == 2)
         return digest.digest(), total
 
-    digests, squares = zip(*rows.map_stripes(survey), strict=True)
+    digests, squares = zip(*rows.map_stripes(survey, as_stored=True), strict=True)
     return xxhash.xxh3_128_hexdigest(b"".join(digests) + str(rows.width).encode()), sum(squares)
 
 
 def _first_bad_cell(dataset: Dataset) -> str:
-    columns = zip((dataset.target, *dataset.features), (dataset.y, *dataset.x.T), strict=True)
+    x: Any = dataset.x
+    names = dataset.features
+    if is_sparse(x):
+        worst = x.indices[np.abs(x.data).argmax() :][:1] if x.nnz else [0]
+        x, names = x[:, worst].toarray(), (names[worst[0]],)
+    columns = zip((dataset.target, *names), (dataset.y, *x.T), strict=True)
     name, values = next((n, v) for n, v in columns if not np.abs(v, dtype=np.float64).max() < _LARGEST)
     row = int(np.argmin(np.abs(values, dtype=np.float64) < _LARGEST))
     fix = "Use a larger unit." if np.isfinite(values[row]) else "Remove that row or fill it in."

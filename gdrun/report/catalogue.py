@@ -23,7 +23,10 @@ def catalogue() -> dict[str, list[Entry]]:
     ]
     return {
         "configs": configs,
-        "optimizers": [_entry(name, each, PLAIN_NAMES.get(name)) for name, each in OPTIMIZERS.items()],
+        "optimizers": [
+            _entry(name, each, PLAIN_NAMES.get(name, each.traits.batch_size))
+            for name, each in OPTIMIZERS.items()
+        ],
         "losses": [_entry(name, each) for name, each in LOSSES.items()],
         "schedules": [_entry(name, each) for name, each in SCHEDULES.items()],
         "line searches": [_entry(name, each) for name, each in SEARCHES.items()],

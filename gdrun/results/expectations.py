@@ -16,9 +16,10 @@ def judge(expect: Expect, summary: RunSummary) -> list[Check]:
     for name in ("loss", "gap", "validation_loss", "iterations", "epochs"):
         if bounds := getattr(expect, name):
             checks.append(_within(name, summary[name], bounds))
+    parameters = summary["parameters"] or {}
     for typed, bounds in (expect.parameters or {}).items():
-        name = spelling.match(typed, summary["parameters"]) or typed
-        checks.append(_within(f"parameters.{name}", summary["parameters"][name], bounds))
+        name = spelling.match(typed, parameters) or typed
+        checks.append(_within(f"parameters.{name}", parameters[name], bounds))
     repeats = summary["repeats"]
     if repeats and repeats["diverged"] and "diverged" not in (expect.status or ()):
         for check in checks:
@@ -52,4 +53,6 @@ def has_failed(summary: RunSummary) -> bool:
     has_stalled = status == "stalled" and "optimizer" in automatic and summary["cause"] != "separable"
     has_missed = has_stalled or (status == "capped" and "max_iterations" in automatic)
     was_asked_for = any(check["name"] == "status" and check["passed"] for check in summary["checks"])
+    # No method can promise a network's minimum.
+    has_missed &= summary["problem"]["kind"] != "network"
     return (status == "diverged" or has_missed) and not was_asked_for

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from gdrun.arrays import Floats, Matrix
-from gdrun.config.data import parse_once
+from gdrun.arrays import Floats, Matrix, is_sparse
+from gdrun.config.data import ROWS
 from gdrun.config.values import ordinary
 from gdrun.data.dataset import Column, feature_names
 from gdrun.data.inline import cells_of, encode_rows
 from gdrun.data.options import Choice, Layout
 from gdrun.errors import InputError
-from gdrun.problems.model import Model, bind_model
+from gdrun.problems.model import Model
+from gdrun.results.models import model_of
 from gdrun.results.records import RunRecord
 from gdrun.spelling import listing, match
 
@@ -24,7 +25,7 @@ Marks = tuple[str | float, ...]
 
 
 def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -> Floats:
-    """NaN for a row with a missing cell."""
+    """NaN for a row with a missing cell. Under softmax, a row of probabilities for each."""
     summary, data = record.summary, record.summary["data"]
     if data is None:
         raise InputError(f"{summary['name']} descended a function, so it has no fit to predict with.")
@@ -44,25 +45,34 @@ def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -
         x = _from_array(rows, columns, marks)
     else:
         x = _from_rows(_as_rows(rows), columns, marks)
-    formula, names = summary["problem"]["formula"], tuple(summary["parameters"])
-    program = bind_model(parse_once(formula), names, tuple(data["features"])) if formula else None
-    model, parameters = Model(program, data["classes"] is not None), list(summary["parameters"].values())
+    model = model_of(summary, record.trace.names)
     with np.errstate(all="ignore"):
-        return np.where(np.isfinite(x).all(axis=1), model.predict(np.array(parameters), x), np.nan)
+        x = _dense_if_needed(x, model)
+        predictions = model.predict(record.trace.parameters[-1], x)
+        predictions[~np.isfinite(abs(x).sum(axis=1))] = np.nan
+    return predictions
+
+
+def _dense_if_needed(x: Any, model: Model) -> Any:
+    """A formula works on whole columns."""
+    return x.toarray() if is_sparse(x) and model.program else x
 
 
 def _is_array_of_numbers(rows: Any) -> bool:
-    return bool(getattr(rows, "shape", ())) and np.asarray(rows).dtype.kind in "biuf"
+    return is_sparse(rows) or (bool(getattr(rows, "shape", ())) and np.asarray(rows).dtype.kind in "biuf")
 
 
 def _from_array(rows: Any, columns: list[Column], marks: Marks) -> Matrix:
-    x = rows.astype(np.float64).filled(np.nan) if np.ma.is_masked(rows) else np.asarray(rows)
+    x: Matrix = ROWS.read(rows) if is_sparse(rows) else np.asarray(rows)
+    x = rows.astype(np.float64).filled(np.nan) if not is_sparse(x) and np.ma.is_masked(rows) else x
     x = x[:, None] if x.ndim == 1 and len(columns) == 1 else x
     if x.ndim != 2 or x.shape[1] != len(columns):
         raise InputError(
             f"predict needs the shape (rows, {len(columns)}), for "
             f"{listing([column.name for column in columns], 8)}. This array has the shape {x.shape}."
         )
+    if is_sparse(x):
+        return x
     numbers = [mark for mark in marks if not isinstance(mark, str)]
     x = np.where(np.isin(x, numbers), np.nan, x) if numbers else x
     fills = np.array([column.fill for column in columns], np.float64)

@@ -13,13 +13,23 @@ FORMAT = 1
 SHARES = {"99%": 1e-2, "99.99%": 1e-4, "99.9999%": 1e-6}
 
 
+class NetworkSummary(TypedDict):
+    hidden: list[int]
+    activation: str
+
+
 class ProblemSummary(TypedDict):
-    kind: Literal["linear", "model", "function"]
+    kind: Literal["linear", "model", "network", "function"]
     # What the loss is called: "half_mse", "logistic", or "f" for a function.
     loss: str
     loss_options: dict[str, float]
     l2: float
+    l1: NotRequired[float]
+    penalty_units: NotRequired[str]
+    # As in the config.
+    bounds: NotRequired[Any]
     formula: str | None
+    network: NotRequired[NetworkSummary | None]
     maximize: bool
     # Equal for two runs exactly when they minimize the same thing.
     digest: str
@@ -47,7 +57,7 @@ class MethodSummary(TypedDict):
 
 class OptimumSummary(TypedDict):
     loss: float
-    # None where the user gave only the loss.
+    # None where the user gave only the loss, or there are too many to list.
     parameters: dict[str, float] | None
     unique: bool | None
 
@@ -75,7 +85,7 @@ class DataSummary(TypedDict):
     columns: dict[str, list[str]]
     # Under `data.fill`, what stands in for a missing cell of each column.
     fills: NotRequired[dict[str, str | float]]
-    # The values of class 0 and class 1.
+    # The values of class 0, class 1 and so on.
     classes: list[str | float] | None
     ignored_columns: list[str]
     notes: list[str]
@@ -84,8 +94,10 @@ class DataSummary(TypedDict):
 
 class Prediction(TypedDict):
     input: dict[str, Any]
-    before: float | None
-    after: float | None
+    # Under softmax these are classes, and the last has `probabilities`.
+    before: float | str | None
+    after: float | str | None
+    probabilities: NotRequired[dict[str, float | None]]
 
 
 class Check(TypedDict):
@@ -120,13 +132,17 @@ class RunSummary(TypedDict):
     gap: float | None
     gradient_norm: float
     validation_loss: float | None
-    parameters: dict[str, float]
+    # None for a network, and beyond 100,000: they are the last row of `parameters.npy`.
+    parameters: dict[str, float] | None
+    # Only where `parameters.npy` lacks some rows of the trace: the iterations of those that it has.
+    parameter_iterations: NotRequired[list[int]]
     optimum: OptimumSummary | None
     analysis: AnalysisSummary
     problem: ProblemSummary
     method: MethodSummary
     data: DataSummary | None
     metrics: dict[str, float | None] | None
+    validation_metrics: NotRequired[dict[str, float | None] | None]
     predictions: list[Prediction] | None
     repeats: Repeats | None
     advice: list[str]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gdrun.arrays import Floats, Integers
@@ -23,6 +23,18 @@ class Trace:
     parameters: Floats
     # The solver's own time. It is stored apart, so that the rest replays byte for byte.
     seconds: Floats | None = None
+    # Of a large model: the iterations whose parameters were kept. They include the first and the last.
+    kept: Integers | None = None
+
+    def with_parameters(self) -> "Trace":
+        """Only the rows that have them."""
+        if self.kept is None:
+            return self
+        rows = self.iteration.searchsorted(self.kept)
+        columns: dict[str, Any] = {name: column[rows] for name, column in self.measures().items()}
+        return replace(
+            self, **columns, seconds=None if self.seconds is None else self.seconds[rows], kept=None
+        )
 
     def measures(self) -> dict[str, Floats | Integers]:
         """The columns of `trace.csv` that come before the parameters."""
@@ -30,6 +42,8 @@ class Trace:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def columns(self) -> dict[str, Floats | Integers]:
+        if self.kept is not None:
+            return self.measures()
         parameters = {f"parameters.{name}": self.parameters[:, j] for j, name in enumerate(self.names)}
         return self.measures() | parameters
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gdrun.functions import fingerprint
 from gdrun.problems.linear import LinearObjective
+from gdrun.problems.network import NetworkObjective
 from gdrun.problems.objectives import DataObjective
 from gdrun.problems.problem import Problem
 from gdrun.solvers.sampling import Batches
@@ -50,8 +51,14 @@ def choose(rule: UpdateRule, problem: Problem, method: Method) -> AutoStep:
     )
     for_rule = _for_adaptive_rule if response.adaptive else _for_proportional_rule
     step, needs_decay = for_rule(response, problem, method, max(method.cap, 1))
+    step *= 1.0 if response.adaptive else problem.objective.loss_unit
     # A weight decay that took more than the whole parameter would flip it, and let it grow.
     return AutoStep(_usable(min(step, 0.1 / response.decay) if response.decay > 0 else step), needs_decay)
+
+
+def constant(problem: Problem, method: Method, share: float) -> AutoStep:
+    """A share of 1/L."""
+    return AutoStep(_usable(share / _curvature(problem, method.batches)), False)
 
 
 def _for_adaptive_rule(response: Response, problem: Problem, method: Method, cap: int) -> AutoStep:
@@ -76,7 +83,7 @@ def _for_proportional_rule(response: Response, problem: Problem, method: Method,
         return AutoStep(step, noisy)
     # Far out on a straight slope, 1/L crawls. A longer step is safe there, as long as it shrinks.
     stretch = objective.straightness(problem.start.loss) * min(1.0, max(30 / cap, 1 / math.sqrt(cap)))
-    stride = 1 / (max(curvature / stretch, float(objective.penalty.max())) * response.last)
+    stride = 1 / (max(curvature / stretch, float(objective.penalty.l2.max())) * response.last)
     if stride > 2 * step:
         return AutoStep(stride, True)
     # Momentum can circle for ever on a loss that is not quadratic, unless the step shrinks.
@@ -94,11 +101,13 @@ def _usable(step: float) -> float:
 def _distance(problem: Problem) -> float:
     """A guess at how far the furthest coordinate has to go."""
     objective, (theta, loss, gradient) = problem.objective, problem.start
+    if isinstance(objective, NetworkObjective):
+        # Twice the size of a first weight in the widest layer.
+        return 2 * math.sqrt(2 / max(8, objective.rows.width, *objective.scaler.network.hidden))
     if isinstance(objective, LinearObjective):
         # The move in the steepest direction that is worth the starting loss.
-        return math.sqrt(
-            2 * loss * max(1.0, objective.straightness(loss) / 4) / (objective.lipschitz(theta) or 1.0)
-        )
+        gain = 2 * max(loss - objective.floor, 0.0) * max(1.0, objective.straightness(loss) / 4)
+        return math.sqrt(gain / (objective.lipschitz(theta) or 1.0))
     is_bowl = objective.is_quadratic and objective.is_convex
     newton = np.abs(objective.curvature(theta).newton_step(gradient)).max() if is_bowl else 0.0
     return float(newton or max(1.0, np.abs(theta).max()))

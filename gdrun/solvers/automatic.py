@@ -15,6 +15,13 @@ _MANY = 300
 
 
 def choose_optimizer(objective: Objective, start: Floats, standardize: bool) -> Spec[Optimizer]:
+    if objective.kind == "network":
+        return _named("adam")
+    if not objective.penalty.is_smooth:
+        if objective.kind == "model" and objective.is_least_squares and not objective.penalty.has_l1:
+            return _named("lm")
+        is_small = objective.has_cheap_hessian and objective.size <= 3 * _MANY
+        return _named("projected_newton" if is_small else "projected_lbfgs")
     if isinstance(objective, LinearObjective):
         return _for_a_linear_model(objective, standardize)
     if not objective.has_cheap_hessian:
@@ -30,11 +37,16 @@ def choose_optimizer(objective: Objective, start: Floats, standardize: bool) -> 
 
 def _for_a_linear_model(objective: LinearObjective, standardize: bool) -> Spec[Optimizer]:
     size = objective.size
-    if size <= _MANY or (objective.loss.definition.piecewise and objective.has_cheap_hessian):
+    if (size <= _MANY and objective.has_cheap_hessian) or (
+        objective.loss.definition.piecewise and objective.has_cheap_hessian
+    ):
         return _named("lbfgs" if _is_easy(objective.variant(standardize, False, True)) else "newton")
     # A Hessian is formed once the iterations have cost as much as one, so an easy problem pays for none.
-    every = 0 if too_many_for_a_matrix(objective) else 20 + size * (1 + 15 * size / len(objective.rows)) // 30
-    return _named("lbfgs", hessian_every=every)
+    rows = objective.rows
+    sparsity = len(rows) * rows.width / max(rows.cells, 1)
+    every = 20 + size * (1 + 15 * size / len(rows)) * max(1.0, sparsity / 10) // 30
+    is_plain = objective.outputs == 1 and not rows.is_sparse and not too_many_for_a_matrix(objective)
+    return _named("lbfgs", hessian_every=every if is_plain or objective.has_cheap_hessian else 0)
 
 
 def _is_easy(objective: Objective) -> bool:

@@ -1,6 +1,7 @@
 """The first-order solver: an update rule in a loop that either engine runs, on all rows or on batches."""
 
 import inspect
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,13 +13,15 @@ from gdrun.arrays import Floats, Integers
 from gdrun.data.rows import index_type
 from gdrun.errors import InputError
 from gdrun.options import Function
-from gdrun.problems.objectives import DataObjective
+from gdrun.problems.linear import LinearObjective
+from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers import auto_step
-from gdrun.solvers.kernels.engines import prepare
+from gdrun.solvers.kernels import any_rows, lazy
+from gdrun.solvers.kernels.engines import prepare, row_by_row
 from gdrun.solvers.kernels.loops import full_batch_loop, sampled_loop, single_row_loop
 from gdrun.solvers.line_searches import Search
-from gdrun.solvers.sampling import Order, Stream, generator, orders
+from gdrun.solvers.sampling import Batches, Order, Stream, generator, orders
 from gdrun.solvers.schedules import CONSTANT, factors
 from gdrun.solvers.solver import OPTIMIZERS, UNMEASURED, AutoStep, Iterates, Method, Optimizer, Solver, Traits
 from gdrun.solvers.updates import UpdateRule
@@ -35,7 +38,11 @@ class Rule(UpdateRule, Optimizer):
     def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
         if methods[0].search:
             return Stepwise(_steepest_descent, problem, methods[0])
-        solver = (_FullBatch if methods[0].batches.full else _Sampled)(self, problem, methods)
+        if methods[0].engine == "compiled" and goes_row_by_row(
+            methods[0].optimizer.definition, problem.objective, methods[0].batches, methods[0].noise
+        ):
+            return RowByRow(problem, methods, None)
+        solver = (_FullBatch if methods[0].batches.full else _ByRule)(self, problem, methods)
         solver.advance(0, _NO_ITERATIONS)
         return solver
 
@@ -66,7 +73,11 @@ def rule(function: Any = None, /, *, states: int = 0, elementwise: bool = False)
         raise InputError(
             f"Write @gdrun.rule(states=N), with N from 0 to {MOST_STATES}, directly above a plain function."
         )
-    new = Rule(function, Traits(takes_noise=True, effort=1 + states, may_compile=elementwise), states)
+    new = Rule(
+        function,
+        Traits(takes_noise=True, takes_kinks=True, effort=1 + states, may_compile=elementwise),
+        states,
+    )
     if (namesake := OPTIMIZERS.get(new.name.lower())) and namesake.is_bundled:
         raise InputError(f"The rule {new.name} has the name of a bundled optimizer. Rename the function.")
     if fault := new.fault():
@@ -81,28 +92,40 @@ def rule(function: Any = None, /, *, states: int = 0, elementwise: bool = False)
 
 def bundled_rule(states: int, names: Iterable[str] = (), **traits: Any) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        new = Rule(function, Traits(takes_noise=True, effort=1 + states, **traits), states)
+        new = Rule(function, Traits(takes_noise=True, takes_kinks=True, effort=1 + states, **traits), states)
         OPTIMIZERS.update(dict.fromkeys(names or [new.name], new))
         return function
 
     return register
 
 
+def goes_row_by_row(optimizer: Optimizer, objective: Objective, batches: Batches, noise: float) -> bool:
+    """Whether its compiled loop is that of `RowByRow`."""
+    if not isinstance(objective, LinearObjective) or batches.full or noise:
+        return False
+    gains = objective.rows.is_sparse or not objective.penalty.is_smooth
+    return (
+        optimizer.is_plain and gains
+        if isinstance(optimizer, Rule)
+        else optimizer.traits.batch_size is not None
+    )
+
+
 def _steepest_descent(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
     point = problem.at(theta)
-    while found := search(point, -point.gradient):
+    while found := search(point, -point.subgradient):
         yield (point := found)
 
 
 class _FirstOrder(Solver):
     """Holds the state between blocks, and hands each block's steps and noise to a loop."""
 
-    def __init__(self, rule: Rule, problem: Problem, methods: Sequence[Method]) -> None:
+    def __init__(self, states: int, problem: Problem, methods: Sequence[Method]) -> None:
         self._method, self._done, self._size = methods[0], 0, problem.objective.size
         self._thetas = np.tile(problem.start.theta, (len(methods), 1))
         self._gradient = problem.start.gradient.copy()
         # Each coordinate's states lie side by side.
-        self._states = np.zeros((len(methods), self._size * rule.states))
+        self._states = np.zeros((len(methods), self._size * states))
         self._steps = np.array([each.step for each in methods], np.float64)
         self._chance = generator(self._method.seed, Stream.NOISE) if self._method.noise else None
 
@@ -126,7 +149,7 @@ class _FirstOrder(Solver):
 
 class _FullBatch(_FirstOrder):
     def __init__(self, rule: Rule, problem: Problem, methods: Sequence[Method]) -> None:
-        super().__init__(rule, problem, methods)
+        super().__init__(rule.states, problem, methods)
         self._loop = prepare(self._method.engine, full_batch_loop, problem.objective.compact, rule)
         # Used again for each block, as new memory is slow to touch.
         most = min(self.room(), self._method.cap)
@@ -145,14 +168,12 @@ class _FullBatch(_FirstOrder):
 
 
 class _Sampled(_FirstOrder):
-    """A row is fetched once for all lanes. A lane's numbers never depend on its neighbours."""
+    """A lane's numbers never depend on its neighbours."""
 
-    def __init__(self, rule: Rule, problem: Problem, methods: Sequence[Method]) -> None:
-        super().__init__(rule, problem, methods)
+    def __init__(self, states: int, problem: Problem, methods: Sequence[Method]) -> None:
+        super().__init__(states, problem, methods)
         method, objective = self._method, problem.objective
         assert isinstance(objective, DataObjective)
-        make_loop = single_row_loop if method.batches.size == 1 and not method.noise else sampled_loop
-        self._loop = prepare(method.engine, make_loop, objective, rule, method.batches.size)
         self._orders = orders(objective.rows, method.batches, method.seed, method.cap, method.orders)
         self._order = Order(np.empty(0, index_type(len(objective.rows.y))), 1, 0)
         self._left = self._position = 0
@@ -163,16 +184,57 @@ class _Sampled(_FirstOrder):
             self._left, self._position = self._order.updates, 0
         return min(self._left, super().room() if self._method.noise else _BLOCK_NUMBERS)
 
+    @abstractmethod
+    def _update(self, factors: Floats, batches: tuple[Any, ...], wanted: Integers, points: Floats) -> int:
+        """Writes each lane's `wanted` points, and returns the new position in the order."""
+
     def advance(self, count: int, wanted: Integers) -> list[Iterates]:
-        method, order, factors = self._method, self._order, self._factors(count)
+        method, factors = self._method, self._factors(count)
         points = np.empty((len(self._steps), len(wanted), self._size))
-        self._position = self._loop(
-            method.optimizer.values, self._thetas, self._gradient, self._states, self._done, self._steps,
-            factors, self._noise(count), order.indices, self._position, method.batches.size, order.period,
-            wanted, points,
-        )  # fmt: skip
+        batches = self._order.indices, self._position, method.batches.size, self._order.period
+        self._position = self._update(factors, batches, wanted, points)
         steps, epochs = self._steps[:, None] * factors[wanted - self._done - 1], method.batches.epochs(wanted)
         self._left -= count
         self._done += count
         lanes = zip(points, *np.full((2, *steps.shape), UNMEASURED), steps, strict=True)
         return [Iterates._make((wanted, *lane, epochs)) for lane in lanes]
+
+
+class _ByRule(_Sampled):
+    """A row is fetched once for all lanes."""
+
+    def __init__(self, rule: Rule, problem: Problem, methods: Sequence[Method]) -> None:
+        super().__init__(rule.states, problem, methods)
+        method = self._method
+        make_loop = single_row_loop if method.batches.size == 1 and not method.noise else sampled_loop
+        self._loop = prepare(method.engine, make_loop, problem.objective, rule, method.batches.size)
+
+    def _update(self, factors: Floats, batches: tuple[Any, ...], wanted: Integers, points: Floats) -> int:
+        position: int = self._loop(
+            self._method.optimizer.values, self._thetas, self._gradient, self._states, self._done, self._steps,
+            factors, self._noise(len(factors)), *batches, wanted, points,
+        )  # fmt: skip
+        return position
+
+
+class RowByRow(_Sampled):
+    """Proximal steps on a linear model, with or without a memory of each row's slope."""
+
+    def __init__(self, problem: Problem, methods: Sequence[Method], remember: lazy.Remember | None) -> None:
+        super().__init__(0, problem, methods)
+        assert isinstance(problem.objective, LinearObjective)
+        form, self._data = any_rows.describe(problem.objective)
+        self._loop = row_by_row(self._method.engine, form, remember)
+        self._lanes = [lazy.State.at(theta, self._data, bool(remember)) for theta in self._thetas]
+        self.advance(0, _NO_ITERATIONS)
+
+    def keep(self, lanes: list[int]) -> None:
+        self._lanes, self._steps = [self._lanes[lane] for lane in lanes], self._steps[lanes]
+
+    def _update(self, factors: Floats, batches: tuple[Any, ...], wanted: Integers, points: Floats) -> int:
+        every = self._method.batches.per_pass * self._method.batches.with_snapshots
+        for state, step, kept in zip(self._lanes, self._steps, points, strict=True):
+            position: int = self._loop(
+                self._data, state, self._done, step * factors, every, *batches, wanted, kept
+            )
+        return position

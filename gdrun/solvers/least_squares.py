@@ -10,22 +10,24 @@ from gdrun.problems.objectives import Objective
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers.line_searches import wolfe
 from gdrun.solvers.quasi_newton import bfgs_from
-from gdrun.solvers.whole_vector import optimizer, too_many_for_a_matrix
+from gdrun.solvers.whole_vector import optimizer, without_a_hessian
 
 
 def _not_least_squares(objective: Objective) -> str | None:
-    if objective.is_least_squares:
-        return too_many_for_a_matrix(objective)
-    return "needs data and a squared loss. Use newton or lbfgs."
+    if objective.penalty.has_l1:
+        return "cannot take l1. Use fista or projected_newton."
+    others = "newton or lbfgs" if objective.penalty.is_smooth else "projected_newton or projected_lbfgs"
+    unsuited = None if objective.is_least_squares else f"needs data and a squared loss. Use {others}."
+    return without_a_hessian(objective) or unsuited
 
 
-@optimizer(search=None, refusal=_not_least_squares, takes_step=False, forms_hessian=True)
+@optimizer(search=None, refusal=_not_least_squares, takes_step=False, takes_kinks=True, forms_hessian=True)
 def lm(problem: Problem, theta: Floats, search: object) -> Iterator[Point]:
     """Levenberg–Marquardt: Gauss–Newton steps in a trust region that the Jacobian scales (Moré, 1978)."""
     point, region = problem.at(theta), _TrustRegion(len(theta))
     while region.centre_on(point) and (found := region.step()):
         yield (point := found)
-    if problem.objective.has_kinks:
+    if problem.objective.has_kinks and problem.objective.penalty.is_smooth:
         # A linearized model cannot see past a kink, but BFGS learns to go along it (Lewis and Overton, 2013).
         beside = problem.at(point.theta * np.linspace(1.001, 0.9995, len(theta)))
         along = bfgs_from(beside, region.inverse_hessian, wolfe())
@@ -45,6 +47,9 @@ class _TrustRegion:
             return False
         self._point, self._scales = point, np.maximum(self._scales, np.linalg.norm(factor[:, :-1], axis=0))
         units = np.where(self._scales > 0, self._scales, 1.0)
+        if point.problem.objective.penalty.has_bounds:
+            # A parameter that a bound holds is left out.
+            units = np.where(np.less(*point.cell), units, np.inf)
         left, singular, right = np.linalg.svd(factor[:, :-1] / units, full_matrices=False)
         is_seen = singular > 1e-15 * singular[0]
         self._axes, self._singular = right[is_seen] / units, singular[is_seen]
@@ -64,7 +69,7 @@ class _TrustRegion:
             damped = singular**2 + _damping(self._radius, singular, residual)
             move = -singular * residual / damped
             promised, length = -(singular * move) @ (residual + singular * move / 2), norm(move)
-            trial = point.problem.at(point.theta + move @ self._axes)
+            trial = point.moved(move @ self._axes)
             # A gain that the loss is too coarse to show is taken on trust, as long as the promises shrink.
             is_unseen = not promised > rounding
             if (trial.theta == point.theta).all() or (is_unseen and not promised < 0.9 * self._least_promise):
@@ -73,7 +78,7 @@ class _TrustRegion:
                 # In a bent valley, a second step with the same Jacobian leads back to the floor (Fan, 2012).
                 surprise = (self._axes @ trial.gradient) / singular - residual - singular * move
                 back = singular * surprise / (damped + _damping(length / 10, singular, surprise))
-                trial = max(trial, point.problem.at(trial.theta - back @ self._axes), key=self._gain)
+                trial = max(trial, trial.moved(-back @ self._axes), key=self._gain)
             gained = self._gain(trial)
             ratio = 1.0 if is_unseen and abs(gained) <= rounding else gained / promised
             if not 0.25 < ratio <= 0.75:

@@ -3,6 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -29,14 +31,17 @@ class Search(ABC):
 
 class FixedStep(Search):
     def __init__(self, method: Method) -> None:
-        self.step = step = float(method.step)
-        self._steps = (
-            step * float(factors(method.schedule, np.array(k), method.cap)) for k in range(method.cap)
-        )
+        self.step = float(method.step)
+        self.steps = self._scheduled(method)
+
+    def _scheduled(self, method: Method) -> Iterator[float]:
+        for k in count():
+            self.step = float(method.step) * float(factors(method.schedule, np.array(k), method.cap))
+            yield self.step
 
     def __call__(self, point: Point, direction: Floats, natural: float | None = None) -> Point:
-        self.step = next(self._steps) * (1.0 if natural is None else natural)
-        return point.problem.at(point.theta + self.step * direction)
+        self.step = next(self.steps) * (1.0 if natural is None else natural)
+        return point.moved(self.step * direction)
 
 
 class _Trial(NamedTuple):
@@ -48,15 +53,27 @@ class _Trial(NamedTuple):
 
 
 class _Line:
+    """Under l1 or bounds it bends: a parameter stays at the first kink or edge that it meets."""
+
     def __init__(self, origin: Point, direction: Floats) -> None:
-        self.origin, self.direction, self.slope = origin, direction, float(origin.gradient @ direction)
+        self.origin, self.direction = origin, direction
+        self._bends = not origin.problem.objective.penalty.is_smooth
+        self.slope = self._slope_at(origin)
+
+    def _slope_at(self, point: Point) -> float:
+        if not self._bends:
+            return float(point.gradient @ self.direction)
+        lower, upper = self.origin.cell
+        is_moving = np.where(self.direction > 0, point.theta < upper, point.theta > lower)
+        gradient = self.origin.subgradient + (point.gradient - self.origin.gradient)
+        return float(gradient[is_moving] @ self.direction[is_moving])
 
     def at(self, step: float) -> _Trial:
         origin = self.origin
-        point = origin.problem.at(origin.theta + step * self.direction)
+        point = origin.moved(step * self.direction)
         if origin.problem.objective.has_pole_between(origin.theta, point.theta):
             return _Trial(step, point, math.inf, math.inf)
-        change, slope = point.loss - origin.loss, float(point.gradient @ self.direction)
+        change, slope = point.loss - origin.loss, self._slope_at(point)
         if point.loss == -math.inf:
             slope = 0.0
         elif not math.isfinite(change + slope):
@@ -79,7 +96,7 @@ class _Line:
         low = last = _Trial(0.0, self.origin, 0.0, self.slope)
         high, objective = math.inf, self.origin.problem.objective
         # Past a kink the slope never eases: the weak conditions let a method learn of its far side.
-        steepest = math.inf if c1 and objective.has_kinks else -c2 * self.slope
+        steepest = math.inf if c1 and (objective.has_kinks or self._bends) else -c2 * self.slope
         for attempt in range(2200):  # enough to cross every float
             trial = self.at(step)
             is_too_long = trial.change >= c1 * step * self.slope

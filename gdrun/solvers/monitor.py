@@ -10,10 +10,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from gdrun.arrays import Floats, Integers
+from gdrun.problems.objectives import MOST_PARAMETERS
 from gdrun.problems.problem import Problem
 from gdrun.solvers.checkpoints import Checkpoints, Listed, merge
 from gdrun.solvers.divergence import NOT_FINITE, Divergence
 from gdrun.solvers.kernels.engines import Meter
+from gdrun.solvers.log import ALWAYS_TRACED, MOST_TRACED_NUMBERS, Log
 from gdrun.solvers.solver import UNMEASURED, Iterates, Method
 from gdrun.solvers.stopping import Outcome, Stopper, StopRules
 
@@ -43,6 +45,8 @@ class Descent(NamedTuple):
     outcome: Outcome
     # The solver's own, at each recorded iterate.
     seconds: Floats
+    # The iterations of the rows of `recorded.theta`, where it lacks some. Both have the first and the last.
+    kept: Integers | None
 
 
 class Observer(Protocol):
@@ -130,11 +134,14 @@ class Monitor:
     def __init__(self, problem: Problem, budget: Budget, method: Method, observer: Observer) -> None:
         self.problem, self.budget, self.method, self.observer = problem, budget, method, observer
         start, step = problem.start, 0.0 if isinstance(method.step, str) else method.step
-        norm = math.hypot(*start.gradient.tolist())
+        norm = math.hypot(*problem.objective.penalty.subgradient(start.theta, start.gradient).tolist())
         # The last iterate that was tested and found sound.
         numbers = np.array([[start.loss], [norm], [step], [0.0]])
         self._last = Iterates(np.array([0]), start.theta[None], *numbers)
-        self._recorded, self._watched = [self._last], [self._last]
+        # Of many parameters only a few points are kept, so that memory does not grow with the run.
+        size = problem.objective.size
+        self._recorded = Log(self._last, MOST_TRACED_NUMBERS // size if size > ALWAYS_TRACED else math.inf)
+        self._watched = Log(self._last, 0 if size > MOST_PARAMETERS else math.inf)
         self._stopper = Stopper(budget.stop, problem, norm)
         self._divergence = Divergence(problem, method, budget.is_screened)
         # The epochs and the solver's seconds at the end of each block.
@@ -179,8 +186,8 @@ class Monitor:
         iterates = iterates.until(self._reached) if self.outcome else iterates
         watched = iterates.at(block.watched)
         recorded = watched if block.recorded is block.watched else iterates.at(block.recorded)
-        self._watched += [watched] * bool(watched.size)
-        self._recorded += [recorded] * bool(recorded.size)
+        self._watched.add(watched)
+        self._recorded.add(recorded)
         self.observer.advanced(block.last, recorded)
 
     def _measured(self, iterates: Iterates, block: _Block) -> Iterates:
@@ -221,17 +228,14 @@ class Monitor:
         return replace(budget, watched=watched, stop=replace(stop, every=stop.every or budget.watched))
 
     def descent(self) -> Descent:
-        if self._recorded[-1].iteration[-1] < self._reached:
+        if self._recorded.reached < self._reached:
             self.observer.advanced(self._reached, self._last)
         outcome = self.outcome or INTERRUPTED
-        watched = recorded = self._ending_on_last(self._recorded)
+        recorded, kept = self._recorded.ending_on(self._last)
+        watched = recorded
         if self.budget.recorded is not self.budget.watched and not self.budget.is_screened:
-            watched = self._ending_on_last(self._watched)
+            watched = self._watched.ending_on(self._last)[0]
         if outcome == CAPPED and self._divergence.is_running_away(watched):
             outcome = Outcome("diverged", "running_away")
         # Within a block, time is shared out by work.
-        return Descent(recorded, watched, outcome, np.interp(recorded.epoch, *np.array(self._clock).T))
-
-    def _ending_on_last(self, parts: list[Iterates]) -> Iterates:
-        iterates = Iterates.join([*parts, self._last])
-        return iterates.pick(np.append(iterates.iteration[:-1] < self._reached, True))
+        return Descent(recorded, watched, outcome, np.interp(recorded.epoch, *np.array(self._clock).T), kept)

@@ -9,10 +9,10 @@ from gdrun.arrays import Floats
 from gdrun.problems.curvature import Curvature
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers.line_searches import FixedStep, Search, search_named
-from gdrun.solvers.whole_vector import optimizer, too_many_for_a_matrix
+from gdrun.solvers.whole_vector import optimizer, without_a_hessian
 
 
-@optimizer(search=search_named("wolfe"), refusal=too_many_for_a_matrix, forms_hessian=True)
+@optimizer(search=search_named("wolfe"), refusal=without_a_hessian, forms_hessian=True)
 def newton(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
     """d = H⁻¹g. Under a line search, it is safeguarded, and leaves saddles (Nocedal and Wright, 3.4)."""
     direction = _pure if isinstance(search, FixedStep) else _downhill

@@ -1,7 +1,7 @@
 """Methods that learn the curvature from gradients."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 import numpy as np
@@ -46,7 +46,7 @@ def lbfgs(
             root = problem.curvature(point.theta).inverse_root
             pairs.clear()
         has_learnt = pairs or root is not None
-        found = search(point, -_two_loops(point.gradient, pairs, root), 1.0) if has_learnt else None
+        found = search(point, -two_loops(point.gradient, pairs, root), 1.0) if has_learnt else None
         if found is None:  # start afresh
             pairs.clear()
             found, root = search(point, -point.gradient), None
@@ -58,7 +58,7 @@ def lbfgs(
             pairs.append((s, y))
 
 
-def _two_loops(gradient: Floats, pairs: deque[tuple[Floats, Floats]], root: Floats | None) -> Floats:
+def two_loops(gradient: Floats, pairs: Sequence[tuple[Floats, Floats]], root: Floats | None) -> Floats:
     """The moves update a multiple of root · rootᵀ, or of the identity."""
 
     def initial(vector: Floats) -> Floats:

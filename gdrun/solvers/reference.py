@@ -14,9 +14,11 @@ from gdrun.problems.endpoint import Optimum, locate
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.problems.problem import Point, Problem
+from gdrun.solvers.automatic import choose_optimizer
 from gdrun.solvers.least_squares import lm
 from gdrun.solvers.line_searches import wolfe
 from gdrun.solvers.newton import newton
+from gdrun.solvers.proximal import projected_newton
 
 MOST_STEPS = 400
 _MOST_KINKED_PARAMETERS = 20
@@ -31,7 +33,9 @@ class Reference(NamedTuple):
 def find_minimum(objective: Objective, start: Floats | None, may_go_on: Callable[[], bool]) -> Reference:
     """From `start`, in original units, or from a neutral point. `may_go_on` is asked after each step."""
     home = objective.well_scaled
-    theta = np.zeros(home.size) if start is None else home.scaler.from_original(start)
+    theta = home.penalty.project(np.zeros(home.size) if start is None else home.scaler.from_original(start))
+    if isinstance(home, LinearObjective) and not home.can_be_analysed:
+        return _without_a_matrix(home, theta, may_go_on)
     if home.is_convex and not home.is_smooth:
         return Reference(_among_kinks(home, theta, may_go_on))
     sample = 500 * (home.size + 10)
@@ -41,12 +45,35 @@ def find_minimum(objective: Objective, start: Floats | None, may_go_on: Callable
         theta = (
             theta if near is None or near.parameters is None else home.scaler.from_original(near.parameters)
         )
-    return _search(home, theta, may_go_on)
+    return _search(home, home.penalty.project(theta), may_go_on)
 
 
 def descent(objective: Objective, theta: Floats, most: int) -> Iterator[Point]:
-    method = lm if objective.kind == "model" and objective.is_least_squares else newton
-    return islice(method(Problem.of(objective, theta), theta, wolfe(c2=0.1)), most)
+    problem, penalty = Problem.of(objective, theta), objective.penalty
+    points = (newton if penalty.is_smooth else projected_newton)(problem, theta, wolfe(c2=0.1))
+    if objective.kind == "model" and objective.is_least_squares and not penalty.has_l1:
+        points = lm(problem, theta, None)
+    return islice(points, most)
+
+
+def _without_a_matrix(objective: LinearObjective, theta: Floats, may_go_on: Callable[[], bool]) -> Reference:
+    """The loss is taken for the least once a quasi-Newton method leaves next to no slope."""
+    if objective.is_plainly_separable:
+        return Reference(is_separable=True)
+    problem = Problem.of(objective, theta)
+    method = choose_optimizer(objective, theta, True)
+    point, first = problem.at(theta), problem.at(theta).gradient_norm
+    for count, point in enumerate(islice(method(problem, theta, wolfe()), 25 * MOST_STEPS)):
+        if point.gradient_norm <= 1e-9 * first or (count % 25 == 0 and not may_go_on()):
+            break
+    if objective.is_separated_by(point.theta):
+        return Reference(is_separable=True)
+    if not point.gradient_norm <= 1e-7 * first:
+        return Reference()
+    unique = bool(objective.penalty.l2.any()) or None
+    return Reference(
+        Optimum(point.loss, objective.aligned(objective.scaler.to_original(point.theta)), unique)
+    )
 
 
 def _search(objective: Objective, start: Floats, may_go_on: Callable[[], bool]) -> Reference:
@@ -71,20 +98,21 @@ def _conclusion(objective: Objective, theta: Floats, start: Floats, is_level: bo
     theta, unique = end.nearest, end.is_isolated
     if not isinstance(objective, DataObjective):
         return Reference(_tidy(objective, theta, start, unique))
-    if objective.loss.definition.classifies and not (unique or objective.penalty.any()):
+    if objective.loss.definition.target != "number" and not (unique or objective.penalty.shrinks):
         return Reference()  # a weight may be on its way to infinity
     loss = objective.loss_at(theta)
     # All that is left of an exact fit is rounding.
-    loss *= loss > objective.rounding(theta, 0.0)
+    loss *= not objective.is_nonnegative or loss > objective.rounding(theta, 0.0)
     if isinstance(objective, LinearObjective):
-        theta, unique = objective.shortest(theta), unique and objective.decomposition.is_full_rank
+        is_determined = objective.decomposition.is_full_rank or not objective.penalty.is_smooth
+        theta, unique = objective.given_penalty.project(objective.shortest(theta)), unique and is_determined
     return Reference(Optimum(loss, theta, unique))
 
 
 def _tidy(objective: Objective, theta: Floats, start: Floats, unique: bool | None) -> Optimum:
     """With 0 for a parameter that is only rounding away from it."""
     sizes = np.maximum(np.abs(start), np.abs(theta).max() or 1.0)
-    zeroed = np.where(np.abs(theta) < 1e-9 * sizes, 0.0, theta)
+    zeroed = objective.penalty.project(np.where(np.abs(theta) < 1e-9 * sizes, 0.0, theta))
     theta = min((zeroed, theta), key=lambda each: np.nan_to_num(objective.loss_at(each), nan=np.inf))
     return Optimum(objective.loss_at(theta), theta, unique)
 
@@ -95,7 +123,11 @@ def _among_kinks(objective: Objective, start: Floats, may_go_on: Callable[[], bo
     for point in descent(objective, start, 30):
         centre = point.theta
     if size > _MOST_KINKED_PARAMETERS:
-        return None if objective.loss_and_gradient(centre)[1].any() else _tidy(objective, centre, start, None)
+        return (
+            None
+            if Problem.of(objective, centre).at(centre).gradient_norm
+            else _tidy(objective, centre, start, None)
+        )
     radii = 1e4 * (np.abs(centre) + np.abs(start) + 1)
     theta, best, least, axes = centre, centre, objective.loss_at(centre), np.diag(radii)
     stretch = size / math.sqrt(size * size - 1) if size > 1 else 1.0
@@ -103,6 +135,8 @@ def _among_kinks(objective: Objective, start: Floats, may_go_on: Callable[[], bo
         if cut % (size * size) == 0 and not may_go_on():
             return None
         loss, gradient = objective.loss_and_gradient(theta)
+        if (outside := theta - objective.penalty.project(theta)).any():
+            loss, gradient = least, outside
         best, least = (theta, loss) if loss < least else (best, least)
         # Outside the domain, cut towards a point inside.
         normal = (gradient if math.isfinite(loss + gradient.sum()) else (theta - best) / radii**2) @ axes

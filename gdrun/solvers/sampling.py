@@ -1,8 +1,7 @@
 """Which rows each update sees, and the random streams of a run."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import count
 from typing import Any, Literal
@@ -38,6 +37,12 @@ class Batches:
     samples: int
     size: int
     sampling: Sampling
+    # Whether a pass over all rows comes before each `per_pass` updates.
+    with_snapshots: bool = False
+
+    @property
+    def per_pass(self) -> int:
+        return -(-self.samples // self.size)
 
     @property
     def full(self) -> bool:
@@ -48,7 +53,7 @@ class Batches:
         """The updates and the rows after which batch sizes repeat."""
         if self.sampling == "with_replacement":
             return 1, self.size
-        return -(-self.samples // self.size), self.samples
+        return self.per_pass, self.samples
 
     @property
     def smallest(self) -> int:
@@ -57,10 +62,16 @@ class Batches:
     def epochs(self, iterations: Integers) -> Floats:
         updates, rows = self._round
         rounds, rest = np.divmod(iterations, updates)
-        return np.asarray((rounds * float(rows) + rest * self.size) / self.samples)
+        snapshots = -(-iterations // self.per_pass) * self.with_snapshots
+        return np.asarray((rounds * float(rows) + rest * self.size) / self.samples + snapshots)
 
     def iterations(self, epochs: Floats | Integers) -> Integers:
         """The first iteration at which each count of epochs is reached."""
+        if self.with_snapshots:
+            cycle = float(self.epochs(np.array(self.per_pass)))
+            cycles, rest = np.divmod(epochs, cycle)
+            within = replace(self, with_snapshots=False).iterations(np.maximum(rest - 1, 0))
+            return np.asarray(cycles.astype(np.int64) * self.per_pass + np.maximum(within, rest > 0))
         updates, rows = self._round
         # 1.1 epochs of 10 rows are 11 rows, though the product rounds to a little more.
         rounds, rest = np.divmod(np.ceil(epochs * (self.samples * (1 - 4e-16))).astype(np.int64), rows)
@@ -107,5 +118,5 @@ def _draw(batches: Batches, seed: int, part: int) -> Order:
         indices = indices.repeat(epochs, axis=0)
     if batches.sampling == "shuffle":
         generator(seed, Stream.ORDER, part).permuted(indices, axis=1, out=indices)
-    updates = epochs * math.ceil(batches.samples / batches.size)
+    updates = epochs * batches.per_pass
     return Order(indices.reshape(-1), batches.samples, updates)

@@ -104,6 +104,12 @@ class Traits(NamedTuple):
 
     # Whether it can work with the gradient of a batch, or with a noisy one.
     takes_noise: bool = False
+    # Its batch size unless told. A method that has one takes batches, though perhaps no other noise.
+    batch_size: int | None = None
+    # Whether it makes a pass over all rows before each round of batches.
+    takes_snapshots: bool = False
+    # Whether it can take l1 and bounds.
+    takes_kinks: bool = False
     # The line search that suits it, or None if it can use none.
     search: Spec[Definition] | None = None
     # Whether it finds its own steps on any problem, by that search if it has one: there is nothing to tune.
@@ -131,9 +137,18 @@ class Optimizer(Definition, ABC):
     def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
         """Ready to run: whatever needs compiling is compiled."""
 
+    @abstractmethod
     def auto_step(self, problem: Problem, method: Method) -> AutoStep:
         """A number for `step_size: auto`, where no line search takes its place."""
-        return AutoStep(1.0, False)
+
+    def refusal(self, objective: Objective) -> str | None:
+        """Why it cannot take the objective, and what can."""
+        own = self.traits.refusal and self.traits.refusal(objective)
+        if own or objective.penalty.is_smooth or self.traits.takes_kinks:
+            return own
+        cd = "" if OPTIMIZERS["cd"].refusal(objective) else ", cd"
+        what = "l1" if objective.penalty.has_l1 else "bounds"
+        return f"cannot take {what}. Use fista{cd} or projected_lbfgs, or name no optimizer."
 
     def require_compilable(self, values: tuple[float, ...]) -> None:
         """Raise `InputError` if the compiled engine would change what it does."""

@@ -1,4 +1,4 @@
-"""Finds a formula model's start: many draws on the data's scales, of which the best are descended."""
+"""Finds a start: many draws, on the data's scales or within a function's bounds, of which the best are descended."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,6 +9,7 @@ from gdrun.arrays import Floats
 from gdrun.data.rows import Rows
 from gdrun.errors import InputError
 from gdrun.problems.model import Model, ModelObjective
+from gdrun.problems.objectives import Objective
 from gdrun.solvers.reference import descent
 from gdrun.solvers.sampling import Stream, generator
 
@@ -20,7 +21,9 @@ _REDRAWS = 2
 STEPS = (1 + _REDRAWS) * len(_ROUNDS)
 
 
-def find_start(objective: ModelObjective, seed: int, may_go_on: Callable[[], bool]) -> Floats:
+def find_start(objective: Objective, seed: int, may_go_on: Callable[[], bool]) -> Floats:
+    if not isinstance(objective, ModelObjective):
+        return _in_the_box(objective.well_scaled, generator(seed, Stream.START), may_go_on)
     x, y = objective.rows.spread(_MOST_ROWS)
     if len(y) < len(objective.rows):
         # The edge of a model's domain is set by the extreme rows.
@@ -28,23 +31,39 @@ def find_start(objective: ModelObjective, seed: int, may_go_on: Callable[[], boo
         ends = objective.rows.take(np.append(whole.argmin(axis=0), whole.argmax(axis=0)))
         x, y = np.vstack([x, ends[0]]), np.append(y, ends[1])
     objective, chance = replace(objective, rows=Rows(x.astype(np.float64), y)), generator(seed, Stream.START)
-    draws = _draws(objective.rows.x, y, objective.size, chance)
+    draws = _within_bounds(objective, _draws(objective.rows.x, y, objective.size, chance), chance)
     linear = _linear_parameters(objective, draws)
     best = _raced(objective, draws, linear, may_go_on)
     if not len(best):
         raise InputError("start: no start was found at which the model is finite on all rows. Give one.")
     for _ in range(_REDRAWS * (objective.size - len(linear) > 3)):
-        draws = _draws(objective.rows.x, y, objective.size, chance)
+        draws = _within_bounds(objective, _draws(objective.rows.x, y, objective.size, chance), chance)
         draws = np.where(chance.random(draws.shape) < 0.4, draws, best)
         best = _best(objective, np.vstack([best, _raced(objective, draws, linear, may_go_on)]), 1)
     return _rounded(objective, _plainest(objective, best[0]))
+
+
+def _in_the_box(objective: Objective, chance: np.random.Generator, may_go_on: Callable[[], bool]) -> Floats:
+    """For a function: the draw from which a short descent gets lowest."""
+    lower, upper = objective.penalty.lower, objective.penalty.upper
+    if len(unbounded := np.flatnonzero(~np.isfinite(upper - lower))):
+        name = objective.names[unbounded[0]]
+        raise InputError(f"start: search needs both bounds of each variable. Give bounds for {name}.")
+    draws = chance.uniform(lower, upper, (_DRAWS, objective.size))
+    losses = np.nan_to_num(list(map(objective.loss_at, draws)), nan=np.inf)
+    best = [draws[at] for at in np.argsort(losses)[:40] if losses[at] < np.inf]
+    if not best:
+        raise InputError("start: no start was found within the bounds at which the function is finite.")
+    ends = [objective.loss_at(_descended(objective, draw, 20 * may_go_on())) for draw in best]
+    return np.asarray(best[np.argmin(ends)])
 
 
 def _raced(
     objective: ModelObjective, draws: Floats, linear: list[int], may_go_on: Callable[[], bool]
 ) -> Floats:
     """The winner as one row, or none if no draw is finite."""
-    starts = np.vstack([_solved(objective, part, linear) for part in _parts(objective, draws)])
+    parts = _parts(objective, draws)
+    starts = objective.penalty.project(np.vstack([_solved(objective, part, linear) for part in parts]))
     for count, iterations in _ROUNDS:
         starts = _best(objective, starts, count * min(objective.size - len(linear), 4) or 1)
         for start in starts if may_go_on() else ():
@@ -56,7 +75,7 @@ def _plainest(objective: ModelObjective, theta: Floats) -> Floats:
     """A width that enters squared is given as positive."""
     loss = objective.loss_at(theta)
     for j in np.flatnonzero(theta < 0):
-        flipped = np.where(np.arange(len(theta)) == j, -theta, theta)
+        flipped = objective.penalty.project(np.where(np.arange(len(theta)) == j, -theta, theta))
         theta = flipped if objective.loss_at(flipped) == loss else theta
     return theta
 
@@ -64,14 +83,11 @@ def _plainest(objective: ModelObjective, theta: Floats) -> Floats:
 def _rounded(objective: ModelObjective, theta: Floats) -> Floats:
     """To as few digits as still lead straight back, so that a person can read it, and see a descent."""
     least = objective.loss_at(theta)
-    constant = objective.loss(
-        0.0 if objective.loss.definition.classifies else objective.rows.y.mean(), objective.rows.y
-    )[0]
     for digits in range(2, 8):
-        start = np.array([float(f"{value:.{digits}g}") for value in theta])
-        is_near = objective.loss_at(start) <= least + 0.05 * np.mean(constant)
+        start = objective.penalty.project(np.array([float(f"{value:.{digits}g}") for value in theta]))
+        is_near = objective.loss_at(start) <= least + 0.05 * (objective.constant_loss - objective.floor)
         end = objective.loss_at(_descended(objective, start, 15)) if is_near else np.inf
-        if end <= least * (1 + 1e-9) + objective.rounding(theta, least):
+        if end <= least + 1e-9 * (least - objective.floor) + objective.rounding(theta, least):
             return start
     return theta
 
@@ -97,12 +113,22 @@ def _draws(x: Floats, y: Floats, size: int, chance: np.random.Generator) -> Floa
     return np.nan_to_num(np.choose(chance.choice(len(kinds), shape, p=shares), kinds), posinf=1.0, neginf=1.0)
 
 
+def _within_bounds(objective: Objective, draws: Floats, chance: np.random.Generator) -> Floats:
+    """A draw outside is drawn again between the bounds, or mirrored in the only one."""
+    penalty = objective.penalty
+    if not penalty.has_bounds:
+        return draws
+    anywhere = penalty.lower + chance.random(draws.shape) * (penalty.upper - penalty.lower)
+    mirrored = 2 * penalty.project(draws) - draws
+    return np.where(np.isfinite(anywhere) & (mirrored != draws), anywhere, mirrored)
+
+
 def _linear_parameters(objective: ModelObjective, draws: Floats) -> list[int]:
     """Those in which the model is linear together, so that least squares finds them."""
     x, linear = objective.rows.x[:20], list[int]()
     hessians = [objective.formula.hessian(draw, x.T, np.linspace(1, 2, len(x))) for draw in draws[:40]]
     is_coupled = (np.nan_to_num(hessians) != 0).any(axis=0)
-    for j in range(0 if objective.loss.definition.classifies else objective.size):
+    for j in range(objective.size if objective.loss.definition.target == "number" else 0):
         linear += [j] * (not is_coupled[j, [*linear, j]].any())
     return linear
 
@@ -133,12 +159,12 @@ def _best(objective: ModelObjective, points: Floats, count: int) -> Floats:
     points = points[np.argsort(np.log(np.abs(points) + 1e-300).sum(axis=1))]
     model, rows = Model.of(objective), objective.rows
     losses = [objective.loss(model.scores(part, rows.x), rows.y)[0] for part in _parts(objective, points)]
-    means = np.concatenate([each.mean(axis=1) for each in losses]) + points**2 @ objective.penalty / 2
+    means = np.concatenate([each.mean(axis=1) for each in losses]) + objective.penalty.value(points)
     rounded, firsts = np.unique([float(f"{loss:.5e}") for loss in means], return_index=True)
     return np.asarray(points[firsts[np.isfinite(rounded)][:count]])
 
 
-def _descended(objective: ModelObjective, theta: Floats, iterations: int) -> Floats:
+def _descended(objective: Objective, theta: Floats, iterations: int) -> Floats:
     for point in descent(objective, theta, iterations):
         theta = point.theta
     return theta

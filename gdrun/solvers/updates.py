@@ -25,6 +25,10 @@ _TIMES = (1.0, 2.0, 1e6, 1e6 + 1)
 class UpdateRule(Definition):
     states: int
 
+    @property
+    def is_plain(self) -> bool:
+        return self.is_bundled and not self.states
+
     @cached_property
     def on_vectors(self) -> Callable[..., Update]:
         """`positional`, for arrays also where a user wrote it for single numbers, with `math` or `if`."""

@@ -11,10 +11,11 @@ from gdrun.arrays import Integers
 from gdrun.options import Definition, Function, Spec
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.problems.problem import Point, Problem
+from gdrun.solvers import auto_step
 from gdrun.solvers.kernels.engines import Meter
 from gdrun.solvers.line_searches import FixedStep, Search
 from gdrun.solvers.sampling import Stream, generator, orders
-from gdrun.solvers.solver import OPTIMIZERS, UNMEASURED, Iterates, Method, Optimizer, Solver, Traits
+from gdrun.solvers.solver import OPTIMIZERS, UNMEASURED, AutoStep, Iterates, Method, Optimizer, Solver, Traits
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +23,18 @@ class _WholeVector(Optimizer):
     def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
         return Stepwise(self.positional, problem, methods[0])
 
+    def auto_step(self, problem: Problem, method: Method) -> AutoStep:
+        return (
+            AutoStep(1.0, False) if self.traits.finds_its_steps else auto_step.constant(problem, method, 1.0)
+        )
+
 
 def optimizer(*, search: Spec[Definition] | None, **traits: Any) -> Callable[[Function], Function]:
     """`search` is the line search of `step_size: auto`. Keyword-only parameters are the method's options."""
 
     def register(function: Function) -> Function:
         OPTIMIZERS[function.__name__] = _WholeVector(
-            function, Traits(search=search, finds_its_steps=True, **traits)
+            function, Traits(search=search, finds_its_steps=True)._replace(**traits)
         )
         return function
 
@@ -39,6 +45,12 @@ def too_many_for_a_matrix(objective: Objective) -> str | None:
     return (
         "holds a matrix, so takes at most 10,000 parameters. Use lbfgs." if objective.size > 10_000 else None
     )
+
+
+def without_a_hessian(objective: Objective) -> str | None:
+    if objective.kind == "network":
+        return "needs a Hessian, which gdrun does not form for a network. Use adam or lbfgs."
+    return too_many_for_a_matrix(objective)
 
 
 def _batches(objective: DataObjective, method: Method) -> Iterator[Integers]:

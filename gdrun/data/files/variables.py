@@ -14,7 +14,7 @@ from gdrun.data.dataset import Reading
 from gdrun.data.files.archives import require_room_for_members
 from gdrun.data.files.file import File
 from gdrun.data.options import Choice, setting
-from gdrun.data.sparse import SparseTable
+from gdrun.data.sparse import NPZ_PARTS, SparseTable
 from gdrun.data.table import Table
 from gdrun.data.typed import as_series
 from gdrun.errors import InputError
@@ -52,8 +52,10 @@ def read_variables(file: File, form: str, choice: Choice) -> tuple[Table | Spars
     settled = {"target": choice.target, "features": list(columns or features)}
     reading = Reading([f"the variables {listing(arrays)}"], settled=settled)
     if len(x) == 1 and hasattr(sparse := x[features[0]], "tocsr"):
+        from scipy.sparse import csr_array
+
         table = Table(file.name, targets, [*_columns(y)], reading=reading)
-        return SparseTable(sparse.tocsr().astype(np.float64), table), choice
+        return SparseTable(csr_array(sparse, dtype=np.float64), table), choice
     names = [column for name, matrix in x.items() for column in _names(name, matrix.shape[1], x)]
     table = Table(file.name, [*names, *targets], [*_columns([*x.values(), *y])], reading=reading)
     return table, replace(choice, features=columns or tuple(names))
@@ -81,7 +83,10 @@ def _shapes(file: File, form: str) -> Shapes:
         if form == "npz":
             require_room_for_members(file, 3)
             with np.load(file.path, allow_pickle=False) as archive:
-                return dict.fromkeys(archive.files, ())
+                is_sparse = set(NPZ_PARTS) <= set(archive.files)
+                return dict.fromkeys(
+                    ["X", *(set(archive.files) - set(NPZ_PARTS))] if is_sparse else archive.files, ()
+                )
         from scipy.io import whosmat
 
         found = whosmat(str(file.path), appendmat=False)
@@ -93,7 +98,7 @@ def _load(file: File, form: str, names: Sequence[str]) -> dict[str, Any]:
     with _reporting_damage(file, form):
         if form == "npz":
             with np.load(file.path, allow_pickle=False) as archive:
-                return {name: archive[name] for name in names}
+                return {name: archive[name] if name in archive else _sparse_in(file) for name in names}
         from scipy.io import loadmat
 
         loaded = loadmat(str(file.path), appendmat=False, variable_names=names)
@@ -105,6 +110,14 @@ def _load(file: File, form: str, names: Sequence[str]) -> dict[str, Any]:
                     loaded[name]
                 )
         return {name: loaded[name] for name in names}
+
+
+def _sparse_in(file: File) -> Any:
+    from scipy.sparse import csr_array, load_npz
+
+    x = load_npz(file.path)
+    x.check_format()
+    return csr_array(x)
 
 
 def _absent(file: File, shapes: Shapes, name: str) -> InputError:

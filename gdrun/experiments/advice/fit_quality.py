@@ -9,16 +9,12 @@ from gdrun.results.summary import RunSummary
 
 def explained(objective: DataObjective, run: RunSummary) -> float:
     """The share of a constant's loss that is gone, beyond what so many parameters gain by chance."""
-    count, (mean, variance) = len(objective.rows), objective.rows.target_moments
-    if not variance:
+    count, constant = len(objective.rows), objective.constant_loss - objective.floor
+    if not objective.rows.target_moments[1]:
         return 1.0
-    best = np.log(mean / (1 - mean)) if objective.loss.definition.classifies else mean
-    if objective.loss.definition.piecewise:
-        best = np.median(objective.rows.spread(10_000)[1])
-    constant = objective.rows.mean_of_targets(lambda y: objective.loss(best, y)[0])
     # With hardly more rows than parameters, chance gains nearly all, and nothing can be told.
     chance = (count - 1) / (count - objective.size) if count > 4 * objective.size else 1.0
-    return 1 - run["loss"] / constant * chance
+    return 1 - (run["loss"] - objective.floor) / constant * chance
 
 
 def leaves_a_pattern(objective: DataObjective, theta: Floats) -> bool:

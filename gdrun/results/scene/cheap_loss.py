@@ -49,6 +49,6 @@ def _on_rows(objective: DataObjective) -> CheapLoss:
     def loss_at(points: Floats) -> Floats:
         parts = np.array_split(points, 1 + len(points) * len(y) // _SCORES_AT_ONCE)
         means = [objective.loss(model.scores(part, x), y)[0].mean(axis=1) for part in parts]
-        return np.asarray(np.concatenate(means) + (objective.penalty * points * points).sum(axis=1) / 2)
+        return np.asarray(np.concatenate(means) + objective.penalty.value(points))
 
     return CheapLoss(loss_at, exact=len(y) == len(objective.rows))

@@ -16,6 +16,7 @@ from gdrun.config import yaml_text
 from gdrun.config.rewriting import Key, is_path, rewritten
 from gdrun.data.dataset import Column, feature_names
 from gdrun.errors import InputError
+from gdrun.results.models import parameter_names
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
 from gdrun.results.store import names
 from gdrun.results.summary import FORMAT, ComparisonSummary, RunSummary, SweepSummary
@@ -86,10 +87,10 @@ def _require_consistent(run: RunSummary) -> None:
         raise ValueError(f"there is no status {run['status']}")
     if data := run["data"]:
         features = feature_names([Column(name, tuple(labels)) for name, labels in data["columns"].items()])
-        weights = (
-            list(run["parameters"])[-len(features) :] if run["problem"]["kind"] == "linear" else features
-        )
-        if not list(features) == list(weights) == data["features"]:
+        listed = run["parameters"]
+        if list(features) != data["features"] or (
+            listed and tuple(listed) != parameter_names(run, len(listed))
+        ):
             raise ValueError("its parameters do not match its columns")
 
 
@@ -136,7 +137,8 @@ def _config(folder: Path) -> dict[str, Any]:
 
 def _is_own_data(folder: Path, file: str | None) -> bool:
     """A user's file may have the same name, but has no result beside it."""
-    return file in (names.DATA, f"../{names.DATA}") and (folder / file).with_name(names.SUMMARY).is_file()
+    is_so_named = str(file).removeprefix("../") in (names.DATA, names.SPARSE_DATA)
+    return is_so_named and (folder / str(file)).with_name(names.SUMMARY).is_file()
 
 
 def _columns(path: Path) -> dict[str, Any]:
@@ -151,20 +153,25 @@ def _columns(path: Path) -> dict[str, Any]:
 
 
 def _trace(folder: Path, summary: RunSummary) -> Trace:
-    parameter_names, parameters = tuple(summary["parameters"]), None
-    if len(parameter_names) > names.MOST_PARAMETERS_IN_CSV:
+    listed, parameters = summary["parameters"], None
+    own_names = tuple(listed or ())
+    kept = np.array(summary["parameter_iterations"]) if "parameter_iterations" in summary else None
+    if not names.has_parameters_in_csv(summary):
         with reading(folder / names.PARAMETERS), (folder / names.PARAMETERS).open("rb") as file:
-            parameters = np.lib.format.read_array(file).reshape(-1, len(parameter_names))
+            parameters = np.lib.format.read_array(file)
+            own_names = own_names or parameter_names(summary, parameters.shape[1])
+            parameters = parameters.reshape(-1, len(own_names))
     with reading(folder / names.TIMES):
         seconds = _columns(folder / names.TIMES)["seconds"] if (folder / names.TIMES).exists() else None
     with reading(folder / names.TRACE):
         columns = _columns(folder / names.TRACE)
         if parameters is None:
-            parameters = np.column_stack([columns.pop(f"parameters.{name}") for name in parameter_names])
+            parameters = np.column_stack([columns.pop(f"parameters.{name}") for name in own_names])
         columns.setdefault("validation_loss", None)
-        trace = Trace(parameter_names, **columns, parameters=parameters, seconds=seconds)
-        end = int(trace.iteration[-1]), len(parameters), parameters[-1].tolist()
-        if end != (summary["iterations"], len(trace.iteration), list(summary["parameters"].values())):
+        trace = Trace(own_names, **columns, parameters=parameters, seconds=seconds, kept=kept)
+        end = int(trace.iteration[-1]), len(parameters), listed and parameters[-1].tolist()
+        rows = len(trace.with_parameters().iteration)
+        if end != (summary["iterations"], rows, listed and list(listed.values())):
             raise ValueError("it does not end where the summary does")
         return trace
 

@@ -4,14 +4,36 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from gdrun.results.summary import RunSummary
+
 SUMMARY, CONFIG, TRACE, PARAMETERS = "summary.json", "config.yaml", "trace.csv", "parameters.npy"
 SCENE, BAND, RUNS, TRIALS = "scene.npz", "band.csv", "runs.csv", "trials.csv"
 TIMES, DATA, JOURNAL, BEST = "times.csv", "data.parquet", "journal.jsonl", "best"
+SPARSE_DATA = "data.npz"
 # Lists what gdrun wrote to a folder, so that nothing else in it is ever replaced.
 MANIFEST = "manifest.txt"
-NUMBER_FILES = (SUMMARY, CONFIG, TRACE, TIMES, PARAMETERS, SCENE, BAND, RUNS, TRIALS, DATA, JOURNAL, MANIFEST)
+NUMBER_FILES = (
+    SUMMARY,
+    CONFIG,
+    TRACE,
+    TIMES,
+    PARAMETERS,
+    SCENE,
+    BAND,
+    RUNS,
+    TRIALS,
+    DATA,
+    SPARSE_DATA,
+    JOURNAL,
+    MANIFEST,
+)
 
 MOST_PARAMETERS_IN_CSV = 200
+
+
+def has_parameters_in_csv(run: RunSummary) -> bool:
+    """Else they are in `PARAMETERS`."""
+    return run["parameters"] is not None and len(run["parameters"]) <= MOST_PARAMETERS_IN_CSV
 
 
 def portable(name: str) -> str:

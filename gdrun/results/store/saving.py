@@ -80,14 +80,15 @@ def _write_run(record: RunRecord, staging: Path, folder: Path, data_home: Path) 
     staging.mkdir(exist_ok=True)
     trace, config = record.trace, record.config
     if record.write_data:
-        if not (data_home / names.DATA).exists():
-            record.write_data(data_home / names.DATA)
-        config = config | {"data": config["data"] | {"file": "../" * (data_home != staging) + names.DATA}}
+        file = _data_file(record)
+        if not (data_home / file).exists():
+            record.write_data(data_home / file)
+        config = config | {"data": config["data"] | {"file": "../" * (data_home != staging) + file}}
     _write_text(
         staging / names.CONFIG,
         "# Every setting in force. `gdrun run` on this file repeats the run.\n" + _dumped(config, folder),
     )
-    is_wide = len(trace.names) > names.MOST_PARAMETERS_IN_CSV
+    is_wide = not names.has_parameters_in_csv(record.summary)
     _write_columns(staging / names.TRACE, trace.measures() if is_wide else trace.columns())
     if trace.seconds is not None:
         _write_columns(staging / names.TIMES, {"iteration": trace.iteration, "seconds": trace.seconds})
@@ -97,6 +98,10 @@ def _write_run(record: RunRecord, staging: Path, folder: Path, data_home: Path) 
         _write_columns(staging / names.BAND, vars(record.band))
     _write_scene(record, staging)
     _write_summary(record, staging, folder)
+
+
+def _data_file(record: RunRecord) -> str:
+    return Path(record.config["data"]["file"]).name
 
 
 def _write_scene(record: RunRecord | ComparisonRecord, staging: Path) -> None:
@@ -124,7 +129,7 @@ def _write_sweep(record: SweepRecord, staging: Path, folder: Path) -> None:
     if record.best:
         _write_run(record.best, staging / names.BEST, folder / names.BEST, staging)
         if record.best.write_data:
-            config = config | {"data": record.best.config["data"] | {"file": names.DATA}}
+            config = config | {"data": record.best.config["data"] | {"file": _data_file(record.best)}}
     heading = "# The settings and the grid of this sweep. `gdrun sweep` on this file repeats it.\n"
     _write_text(staging / names.CONFIG, heading + _dumped(config, folder))
     _write_rows(staging / names.RUNS, list(map(_sweep_row, record.summary["runs"])))
@@ -140,8 +145,8 @@ def _sweep_row(run: RunSummary) -> dict[str, Any]:
     row |= {key: run.get(key) for key in keys} | {"seconds": run["seconds"]["descent"]}
     if run["repeats"]:
         row["diverged_seeds"] = run["repeats"]["diverged"]
-    if len(run["parameters"]) <= names.MOST_PARAMETERS_IN_CSV:
-        row |= {f"parameters.{name}": value for name, value in run["parameters"].items()}
+    if names.has_parameters_in_csv(run):
+        row |= {f"parameters.{name}": value for name, value in (run["parameters"] or {}).items()}
     return row
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -11,10 +11,13 @@ import numpy as np
 from gdrun.arrays import Floats
 from gdrun.errors import InputError
 from gdrun.functions import fingerprint, snapshot
+from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
-from gdrun.solvers.kernels import numpy_engine
+from gdrun.solvers.kernels import any_rows, numpy_engine
+from gdrun.solvers.kernels.any_rows import Form
 from gdrun.solvers.kernels.data import KernelData, Variant, describe
 from gdrun.solvers.kernels.jit import compile_cached
+from gdrun.solvers.kernels.lazy import Remember, lazy_loop
 from gdrun.solvers.kernels.loops import Loop, Parts
 from gdrun.solvers.kernels.parts import scalar_parts
 from gdrun.solvers.kernels.rows import row_sums
@@ -31,11 +34,16 @@ def prepare(
     """The loop, bound to its objective. `batch_size` is for sampled loops."""
     if numba.config.DISABLE_JIT:
         return numpy_engine.prepare(make_loop, objective, rule)
-    variant, data = describe(objective)
+    is_unusual = isinstance(objective, LinearObjective) and (
+        objective.rows.is_sparse or objective.outputs > 1
+    )
+    variant, data = any_rows.describe(cast(LinearObjective, objective)) if is_unusual else describe(objective)
     if batch_size is None and isinstance(objective, DataObjective) and len(objective.rows.stripes) > 1:
         # Beside a pass over so many rows, a loop in Python costs little, and it can use threads.
-        evaluate = _in_stripes(_compiled_sums(variant), data)
-        return partial(make_loop(numpy_engine.vector_parts(rule)._replace(evaluate=evaluate)), objective)
+        evaluate = _in_stripes(_compiled_sums(variant), cast(KernelData, data))
+        return partial(
+            make_loop(numpy_engine.vector_parts(rule, objective)._replace(evaluate=evaluate)), objective
+        )
     if rule.is_bundled:
         return partial(_compiled(make_loop, variant, rule), data)
     loop = _compiled(make_loop, variant, _as_it_stands(rule, fingerprint(rule.function)))
@@ -49,10 +57,21 @@ def _as_it_stands(rule: UpdateRule, version: str) -> UpdateRule:
 
 
 @lru_cache(maxsize=256)
-def _compiled(make_loop: Callable[[Parts], Loop], variant: Variant, rule: UpdateRule) -> Loop:
+def _compiled(make_loop: Callable[[Parts], Loop], variant: Variant | Form, rule: UpdateRule) -> Loop:
+    if isinstance(variant, Form):
+        parts = scalar_parts(Variant(), rule)._replace(
+            batch_gradient=any_rows.batch_gradient(variant), update_on_row=None
+        )
+        return compile_cached(make_loop(parts), variant.cell_type)
     return compile_cached(
         make_loop(scalar_parts(variant, rule)), variant.cell_type, in_registers=not variant.loss
     )
+
+
+@lru_cache(maxsize=64)
+def row_by_row(form: Form, remember: Remember | None) -> Loop:
+    loop = lazy_loop(form, remember)
+    return loop if numba.config.DISABLE_JIT else compile_cached(loop, form.cell_type)
 
 
 @lru_cache(maxsize=256)
@@ -73,7 +92,7 @@ def _in_stripes(add_rows: Callable[..., float], data: KernelData) -> Callable[..
         return objective.penalized(sums / data.height, theta, gradient)
 
     # Compiles it now, since a loop of no iterations would not.
-    on_stripe(np.zeros(len(data.penalty)), (0, 0))
+    on_stripe(np.zeros(len(data.l2)), (0, 0))
     return evaluate
 
 

@@ -46,7 +46,7 @@ class KernelData(NamedTuple):
     indices: Integers
     height: int
     loss_options: tuple[float, ...]
-    penalty: Floats
+    l2: Floats
     shift: Floats
     gain: Floats
     offset: float
@@ -61,13 +61,13 @@ def describe(objective: Objective) -> tuple[Variant, Any]:
         variant, instructions, slots = _of_formula(objective.formula, objective.size)
         return variant, (objective.sign, np.empty(0), instructions, np.empty(slots))
     assert isinstance(objective, LinearObjective | ModelObjective)
-    rows, size = objective.rows, len(objective.penalty)
+    rows, size = objective.rows, objective.size
     if isinstance(objective, ModelObjective):
         variant, instructions, slots = _of_formula(objective.formula, size)
-        scaler, room = Scaler.original(0, False), size + slots
+        scaler, room = Scaler.unit(0, False), size + slots
     else:
         scaler, instructions, room = objective.scaler, None, 0
-        penalized = bool(objective.penalty.any())
+        penalized = bool(objective.penalty.l2.any())
         variant = Variant(intercept=int(scaler.intercept), scaled=not scaler.is_original, penalized=penalized)
     x = rows.in_one_piece()
     pitch = x.strides[0] // x.itemsize if len(x) > 1 else rows.width
@@ -76,7 +76,7 @@ def describe(objective: Objective) -> tuple[Variant, Any]:
     indices = np.empty(0, index_type(len(rows))) if rows.chosen is None else rows.chosen
     data = KernelData(
         cells, rows.width, pitch, as_strided(rows.y, writeable=False), indices, len(rows),
-        objective.loss.values, objective.penalty, scaler.shift, scaler.gain, scaler.offset,
+        objective.loss.values, objective.penalty.l2, scaler.shift, scaler.gain, scaler.offset,
         instructions, np.empty(room),
     )  # fmt: skip
     loss = objective.loss.definition.positional

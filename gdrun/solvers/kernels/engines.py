@@ -5,13 +5,33 @@ from collections.abc import Callable
 import numpy as np
 
 from gdrun.arrays import Floats
-from gdrun.problems.objectives import Objective
+from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.solvers.kernels import numpy_engine
+from gdrun.solvers.kernels.any_rows import Form
+from gdrun.solvers.kernels.lazy import Remember, lazy_loop
 from gdrun.solvers.kernels.loops import Loop, Parts, measuring_loop
 from gdrun.solvers.solver import EngineName
 from gdrun.solvers.updates import UpdateRule
 
 _NO_RULE = UpdateRule(lambda gradient, state, parameter, t: (gradient, ()), 0)
+
+
+def has_kernel(objective: Objective, is_sampled: bool) -> bool:
+    """Whether a rule's loop can be compiled. Elsewhere the products of NumPy and SciPy are as quick."""
+    if objective.kind == "network" or not objective.penalty.is_smooth:
+        return False
+    is_usual = not isinstance(objective, DataObjective) or (
+        objective.outputs == 1 and not objective.rows.is_sparse
+    )
+    return is_usual or (is_sampled and objective.kind == "linear")
+
+
+def row_by_row(engine: EngineName, form: Form, remember: Remember | None) -> Loop:
+    if engine == "numpy":
+        return lazy_loop(form, remember)
+    from gdrun.solvers.kernels import compiled
+
+    return compiled.row_by_row(form, remember)
 
 
 def prepare(
@@ -22,7 +42,7 @@ def prepare(
     batch_size: int | None = None,
 ) -> Loop:
     """The loop, bound to its objective. `batch_size` is for sampled loops."""
-    if engine == "numpy":
+    if engine == "numpy" or not has_kernel(objective, batch_size is not None):
         return numpy_engine.prepare(make_loop, objective, rule)
     from gdrun.solvers.kernels import compiled
 

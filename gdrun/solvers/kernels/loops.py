@@ -27,12 +27,14 @@ class Parts(NamedTuple):
     copy: Callable[[Floats, Floats], None]
     # A shortcut for every lane's update from one row, which never stores the gradient.
     update_on_row: Callable[..., None] | None = None
+    # (theta, gradient) -> the shortest subgradient, where that differs from the gradient.
+    subgradient: Callable[[Floats, Floats], Floats] | None = None
 
 
-def norm_of(parts: Parts) -> Callable[[Floats], float]:
-    dot = parts.dot
+def norm_of(parts: Parts) -> Callable[[Floats, Floats], float]:
+    dot, subgradient = parts.dot, parts.subgradient
 
-    def norm(vector: Floats) -> float:
+    def norm(theta: Floats, vector: Floats) -> float:
         square = dot(vector, vector)
         if 1e-290 < square < 1e290:
             return math.sqrt(square)
@@ -42,7 +44,7 @@ def norm_of(parts: Parts) -> Callable[[Floats], float]:
             square += scaled * scaled
         return math.sqrt(square) / scale
 
-    return norm
+    return (lambda theta, gradient: norm(theta, subgradient(theta, gradient))) if subgradient else norm
 
 
 def measuring_loop(parts: Parts) -> Loop:
@@ -51,7 +53,7 @@ def measuring_loop(parts: Parts) -> Loop:
     def measure(data: Any, points: Floats, gradient: Floats, losses: Floats, norms: Floats) -> None:
         for i in range(len(losses)):
             losses[i] = evaluate(data, points[i], gradient)
-            norms[i] = norm(gradient)
+            norms[i] = norm(points[i], gradient)
 
     return measure
 
@@ -70,7 +72,7 @@ def full_batch_loop(parts: Parts) -> Loop:
                 combine(gradient, gradient, 1.0, noise[i])
             update(options, theta, gradient, state, steps[i], done + i + 1.0)
             losses[i] = evaluate(data, theta, gradient)
-            norms[i] = norm(gradient)
+            norms[i] = norm(theta, gradient)
             copy(points[i], theta)
 
     return descend_on_all_rows

@@ -13,10 +13,10 @@ from gdrun.solvers.updates import UpdateRule
 
 def prepare(make_loop: Callable[[Parts], Loop], objective: Objective, rule: UpdateRule) -> Loop:
     """The loop, bound to its objective."""
-    return partial(make_loop(vector_parts(rule)), objective)
+    return partial(make_loop(vector_parts(rule, objective)), objective)
 
 
-def vector_parts(rule: UpdateRule) -> Parts:
+def vector_parts(rule: UpdateRule, objective: Objective) -> Parts:
     direction_of = rule.on_vectors
 
     def update(
@@ -29,7 +29,21 @@ def vector_parts(rule: UpdateRule) -> Parts:
             slots[:] = new_state
         theta -= move
 
-    return Parts(_evaluate, _batch_gradient, update, np.dot, _combine, np.copyto)
+    penalty, unit = objective.penalty, objective.loss_unit
+
+    def update_in_full(
+        options: tuple[float, ...], theta: Floats, gradient: Floats, state: Floats, step: float, t: float
+    ) -> None:
+        """Plain descent takes a proximal step. Any other rule follows sign(θ) for l1, and is projected."""
+        if penalty.has_l1 and not rule.is_plain:
+            gradient = gradient + penalty.l1 * np.sign(theta)
+        update(options, theta, gradient / unit, state, step, t)
+        theta[:] = penalty.prox(theta, step / unit * rule.is_plain)
+
+    parts = Parts(_evaluate, _batch_gradient, update, np.dot, _combine, np.copyto)
+    if penalty.is_smooth and unit == 1:
+        return parts
+    return parts._replace(update=update_in_full, subgradient=penalty.subgradient)
 
 
 def _evaluate(objective: Objective, theta: Floats, gradient: Floats) -> float:

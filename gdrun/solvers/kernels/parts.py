@@ -99,7 +99,7 @@ def _on_row(variant: Variant, move: Callable[..., None]) -> Callable[..., None]:
             for j in range(data.width):
                 gradient = slope * feature(data, row, j)
                 if penalized:
-                    gradient += data.penalty[first + j] * theta[first + j]
+                    gradient += data.l2[first + j] * theta[first + j]
                 move(options, theta, first + j, gradient, state, step, t)
 
     return update_on_row
@@ -108,7 +108,7 @@ def _on_row(variant: Variant, move: Callable[..., None]) -> Callable[..., None]:
 def _on_rows(add_rows: Callable[..., float]) -> tuple[Callable[..., float], Callable[..., None]]:
     def penalty_gradient(data: KernelData, theta: Floats, gradient: Floats) -> None:
         for j in range(len(theta)):
-            gradient[j] = data.penalty[j] * theta[j]
+            gradient[j] = data.l2[j] * theta[j]
 
     def evaluate(data: KernelData, theta: Floats, gradient: Floats) -> float:
         penalty_gradient(data, theta, gradient)

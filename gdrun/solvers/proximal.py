@@ -1,0 +1,68 @@
+"""Methods for l1 and bounds, under which the loss has kinks and edges."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from gdrun.arrays import Floats
+from gdrun.options import Count
+from gdrun.problems.curvature import newton_step_within
+from gdrun.problems.problem import Point, Problem
+from gdrun.solvers.line_searches import FixedStep, Search, search_named
+from gdrun.solvers.quasi_newton import two_loops
+from gdrun.solvers.whole_vector import optimizer, without_a_hessian
+
+
+def _fista_limit() -> float:
+    return 4 / 3
+
+
+@optimizer(search=None, takes_kinks=True, finds_its_steps=False, stability=_fista_limit)
+def fista(problem: Problem, theta: Floats, search: FixedStep) -> Iterator[Point]:
+    """Proximal steps from a point ahead, with Nesterov's momentum (Beck and Teboulle, 2009)."""
+    ahead, t = theta, 1.0
+    for step in search.steps:
+        gradient = problem.loss_and_gradient(ahead)[1]
+        before, theta = theta, problem.prox(ahead - step * gradient, step)
+        t_before, t = t, (1 + (1 + 4 * t * t) ** 0.5) / 2
+        ahead = theta + (t_before - 1) / t * (theta - before)
+        yield problem.at(theta)
+
+
+@optimizer(search=search_named("wolfe"), takes_kinks=True, refusal=without_a_hessian, forms_hessian=True)
+def projected_newton(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
+    """Newton's steps for the parameters that no bound or l1 holds, and up to the next (Bertsekas, 1982)."""
+    point: Point | None = problem.at(theta)
+    while point:
+        lower, upper = (edge - point.theta for edge in point.cell)
+        # Letting in only the steepest few at a time keeps a lasso's matrices small and of full rank.
+        is_waiting = (lower == 0) ^ (upper == 0)
+        order = np.argsort(-np.abs(point.subgradient) * is_waiting)[: is_waiting.sum()]
+        free = lower < upper
+        free[order[max(10, free.sum() - len(order)) :]] = False
+        direction, hessian = np.zeros_like(theta), problem.hessian(point.theta)[np.ix_(free, free)]
+        direction[free] = newton_step_within(hessian, point.subgradient[free], lower[free], upper[free])
+        if point := search(point, direction, 1.0) or search(point, -point.subgradient):
+            yield point
+
+
+@optimizer(search=search_named("wolfe"), takes_kinks=True)
+def projected_lbfgs(
+    problem: Problem, theta: Floats, search: Search, *, memory: Count = 10
+) -> Iterator[Point]:
+    """L-BFGS for the parameters that no bound or l1 holds, projected on to their sides (Schmidt, 2010)."""
+    point, pairs = problem.at(theta), deque[tuple[Floats, Floats]](maxlen=int(min(memory, 1e9)))
+    while True:
+        free, direction = np.flatnonzero(np.less(*point.cell)), np.zeros_like(theta)
+        seen = [(s, y) for s, y in ((s[free], y[free]) for s, y in pairs) if s @ y > 0]
+        direction[free] = -two_loops(point.subgradient[free], seen, None)
+        found = search(point, direction, 1.0) if seen else None
+        if found is None:  # start afresh
+            pairs.clear()
+            found = search(point, -point.subgradient)
+        if found is None:
+            return
+        yield found
+        pairs.append((found.theta - point.theta, found.gradient - point.gradient))
+        point = found
