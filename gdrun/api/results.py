@@ -78,6 +78,11 @@ class Result(Stored[RunRecord]):
         return self.record.trace.columns()
 
     @property
+    def parameters(self) -> Floats:
+        """The final parameters, also where they are too many for the summary."""
+        return self.record.trace.parameters[-1].copy()  # type: ignore[no-any-return]
+
+    @property
     def seconds(self) -> Floats | None:
         """The descent's own time at each row of the trace. None for a result stored without `times.csv`."""
         return self.record.trace.seconds
@@ -89,9 +94,10 @@ class Result(Stored[RunRecord]):
 
     @repeatable_arithmetic()
     def predict(self, rows: Any, *, missing: tuple[str | float, ...] = (), **layout: Any) -> Floats:
-        """Predictions for an array, a list of rows, a data frame or a file; probabilities for a logistic fit.
+        """Predictions for an array, a list of rows, a data frame or a file; probabilities for a fit to classes.
 
-        A row with a missing cell gives NaN. `layout` takes a file's keys, such as `separator` and `sheet`.
+        Under softmax each row gets one for each class. A row with a missing cell gives NaN.
+        `layout` takes a file's keys, such as `separator` and `sheet`.
         """
         if unknown := next((key for key in layout if key not in vars(Layout())), None):
             raise InputError(f"predict has no option {unknown}. {spelling.suggest(unknown, vars(Layout()))}")

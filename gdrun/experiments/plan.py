@@ -40,7 +40,7 @@ from gdrun.solvers.stopping import StopRules
 DEFAULT_ITERATIONS, DEFAULT_EPOCHS, DEFAULT_RELATIVE_GRADIENT = 20_000, 100, 1e-10
 _DEFAULT_HESSIANS, _DENSELY_WATCHED_CELLS = 3000, 20_000
 # Where the loss has no minimum and no Hessian shows when it has settled, the gradient's share that does.
-_SETTLED = 1e-3
+_SETTLED = 3e-3
 # How a network is trained by default: the batch size, and the least updates and epochs.
 _NETWORK_BATCH, _NETWORK_UPDATES, _NETWORK_EPOCHS = 128, 5000, 10
 # The iterations that a run under the default rule is taken to need, where only its cost is at stake.

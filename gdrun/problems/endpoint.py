@@ -107,6 +107,7 @@ def _at_kinks(objective: Objective, theta: Floats, start: Floats) -> Endpoint | 
             break
         room = (lower - nearest)[free], (upper - nearest)[free]
         move[free] = newton_step_within(hessian[np.ix_(free, free)], slope[free], *room)
+        move = objective.aligned(move)
         nearest, is_spent = (
             (nearest + move).clip(lower, upper),
             -slope @ move <= objective.rounding(nearest, loss),

@@ -27,10 +27,15 @@ class SoftmaxObjective(LinearObjective):
     @cached_property
     def _idle_rows(self) -> int:
         """The leading rows of the parameters' matrix that can shift as one at no cost."""
-        return int(self.scaler.intercept) if self.penalty.shrinks else self.size // self.outputs
+        penalty, intercepts = self.penalty, slice(self.scaler.intercept * self.outputs)
+        if not (penalty.shrinks or penalty.has_bounds):
+            return self.size // self.outputs
+        return int(
+            self.scaler.intercept and np.isinf([penalty.lower[intercepts], penalty.upper[intercepts]]).all()
+        )
 
     def aligned(self, theta: Floats) -> Floats:
-        matrix, idle = theta.reshape(-1, self.outputs).copy(), self._idle_rows * (not self.penalty.has_bounds)
+        matrix, idle = theta.reshape(-1, self.outputs).copy(), self._idle_rows
         matrix[:idle] -= matrix[:idle].mean(axis=1, keepdims=True)
         return matrix.reshape(-1)
 

@@ -15,7 +15,7 @@ from gdrun.solvers.whole_vector import optimizer, without_a_hessian
 
 def _not_least_squares(objective: Objective) -> str | None:
     if objective.penalty.has_l1:
-        return "cannot take l1. Use fista or projected_newton."
+        return "cannot take l1. Use fista or projected_lbfgs."
     others = "newton or lbfgs" if objective.penalty.is_smooth else "projected_newton or projected_lbfgs"
     unsuited = None if objective.is_least_squares else f"needs data and a squared loss. Use {others}."
     return without_a_hessian(objective) or unsuited

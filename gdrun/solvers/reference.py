@@ -98,7 +98,8 @@ def _conclusion(objective: Objective, theta: Floats, start: Floats, is_level: bo
     theta, unique = end.nearest, end.is_isolated
     if not isinstance(objective, DataObjective):
         return Reference(_tidy(objective, theta, start, unique))
-    if objective.loss.definition.target != "number" and not (unique or objective.penalty.shrinks):
+    is_penalized = objective.penalty.shrinks or objective.penalty.has_bounds
+    if objective.loss.definition.target != "number" and not (unique or is_penalized):
         return Reference()  # a weight may be on its way to infinity
     loss = objective.loss_at(theta)
     # All that is left of an exact fit is rounding.

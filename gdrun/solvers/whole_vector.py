@@ -42,14 +42,17 @@ def optimizer(*, search: Spec[Definition] | None, **traits: Any) -> Callable[[Fu
 
 
 def too_many_for_a_matrix(objective: Objective) -> str | None:
-    return (
-        "holds a matrix, so takes at most 10,000 parameters. Use lbfgs." if objective.size > 10_000 else None
-    )
+    refusal = f"holds a matrix, so takes at most 10,000 parameters. Use {_lbfgs(objective)}."
+    return refusal if objective.size > 10_000 else None
+
+
+def _lbfgs(objective: Objective) -> str:
+    return "lbfgs" if objective.penalty.is_smooth else "projected_lbfgs"
 
 
 def without_a_hessian(objective: Objective) -> str | None:
     if objective.kind == "network":
-        return "needs a Hessian, which gdrun does not form for a network. Use adam or lbfgs."
+        return f"needs a Hessian, which gdrun does not form for a network. Use adam or {_lbfgs(objective)}."
     return too_many_for_a_matrix(objective)
 
 

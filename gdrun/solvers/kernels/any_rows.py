@@ -23,6 +23,7 @@ class Form(NamedTuple):
     # True when a row is read as its non-zeros alone, so that an update can pass over the other weights.
     is_lazy: bool
     has_kinks: bool
+    # Tells apart the arrays that the loop may be called with.
     cell_type: str
 
 
@@ -54,8 +55,17 @@ def describe(objective: LinearObjective) -> tuple[Form, RowData]:
     cells, columns, starts = (x.data, x.indices, x.indptr) if rows.is_sparse else (x, none, none)
     is_lazy = rows.is_sparse and scaler.is_original and not np.ptp(penalty.l2[scaler.is_weight > 0])
     loss = objective.loss.definition.positional if objective.outputs == 1 else None
-    form = Form(loss, int(scaler.intercept), rows.is_sparse, is_lazy, not penalty.is_smooth, cells.dtype.name)
-    l1, lower, upper = np.array([penalty.l1, penalty.lower, penalty.upper]) if form.has_kinks else np.empty((3, 0))
+    form = Form(
+        loss,
+        int(scaler.intercept),
+        rows.is_sparse,
+        is_lazy,
+        not penalty.is_smooth,
+        f"{cells.dtype}_{columns.dtype}",
+    )
+    l1, lower, upper = (
+        np.array([penalty.l1, penalty.lower, penalty.upper]) if form.has_kinks else np.empty((3, 0))
+    )
     return form, RowData(
         cells, columns, starts, rows.y, np.arange(len(rows)) if rows.chosen is None else rows.chosen,
         objective.outputs, objective.loss.values, scaler.shift, scaler.gain, scaler.offset, penalty.l2, l1, lower, upper,

@@ -177,7 +177,8 @@ def _mover(form: Form) -> Callable[..., None]:
         for at in range(begin, end):
             first, last = load(data, indices[at])
             for position in range(first, last):
-                if state.then[j := column(data, position)] == now:
+                j = column(data, position)
+                if state.then[j] == now:
                     move(data, state, j + np.uint64(intercept), step, weight, share)
                     state.then[j] = now + 1
         state.steps[now], state.now[0] = step, now + 1
