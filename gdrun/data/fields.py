@@ -243,7 +243,7 @@ class Field:
         fixes = ["Correct it" if len(rows) == 1 else f"Correct it and {len(rows) - 1:,} more"]
         if len(cells) <= _MOST_MARKS_OFFERED and self._values.count():
             fixes.append(f"take such cells as missing with {self.mark_as_missing(*cells)}")
-        if row == 0 and self.table.header is None and self.table.lines is not None:
+        if row == 0 and self.table.could_take_header:
             fixes.append(f"make this row the header with {setting('header', True)}")
         return InputError(
             f"{self.place(row)}: {cells[0][:60]!r} is not {expected}{f' in {unit}' if unit else ''}. "
@@ -279,7 +279,6 @@ def find_field(fields: Mapping[str, Field], name: str, key: str) -> Field:
         return fields[found]
     table = next(iter(fields.values())).table
     message = f"{key}: {table.source} has no column {name!r}. {suggest(name, fields)}"
-    is_bare = table.header is None and table.lines is not None
-    if is_bare and match(name, [as_written(cells.head(1))[0] or "" for cells in table.columns]):
+    if table.could_take_header and match(name, [as_written(it.head(1))[0] or "" for it in table.columns]):
         message += f" Its first row has that name: make it the header with {setting('header', True)}."
     raise InputError(message)

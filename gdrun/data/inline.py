@@ -8,6 +8,7 @@ import numpy as np
 
 from gdrun import spelling
 from gdrun.arrays import Floats, Matrix
+from gdrun.data.cells import label_key
 from gdrun.data.dataset import Column, Dataset, Label, feature_names, numbered_columns
 from gdrun.errors import InputError
 
@@ -85,9 +86,7 @@ def _encode(cell: Any, column: Column) -> list[float]:
         if not _is_number(cell):
             raise InputError(f"predict: {column.name} is {cell!r:.100}. Give a number.")
         return [float(cell)]
-    label = spelling.match(str(cell), column.labels) or spelling.match(
-        str(cell).removesuffix(".0"), column.labels
-    )
+    label = next((each for each in column.labels if label_key(each) == label_key(str(cell))), None)
     if label is None:
         raise InputError(
             f"predict: {column.name} was never {cell}. {spelling.suggest(str(cell), column.labels)}"

@@ -10,6 +10,8 @@ from gdrun.data.table import in_slices
 
 _BARE = f"^[-+]?(?:{DIGITS['.']}|{DIGITS[',']})$"
 _ORDINALS = ["st", "nd", "rd", "th"]
+# Units that scale a number. Beside 5% or 5k, a bare number could be on either scale.
+_SCALE = re.compile(r"[%‰kKMB]|(?i:bn|mn|mio\.?|mrd\.?|thousand|[mb]illion|lakh|crore)|[千万亿].*")
 # Prices in these currencies are written with a decimal point, so "$1,650" is no riddle.
 _POINT_CURRENCIES = ("$", "£", "¥")
 
@@ -71,8 +73,7 @@ def _undressed(cells: pl.Series) -> tuple[pl.Series, str]:
     parts = in_slices(_taken_apart, cells).struct.unnest()
     units = parts.filter(pl.col("digits").is_not_null())["unit"].mode().sort()
     unit = units[-1] if len(units) else ""
-    # Beside "5%", a bare 0.05 could mean either.
-    may_be_bare = pl.col("digits").str.contains("^-?[0.,]+$") if unit == "%" else pl.lit(True)
+    may_be_bare = pl.col("digits").str.contains("^-?[0.,]+$") if _SCALE.fullmatch(unit) else pl.lit(True)
     shares_unit = (pl.col("unit") == unit) | ((pl.col("unit") == "") & may_be_bare)
     return parts.select(pl.when(shares_unit).then("digits")).to_series(), unit
 

@@ -41,6 +41,11 @@ class Table:
     def height(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
+    @property
+    def could_take_header(self) -> bool:
+        """Whether `header: true` would make the first row the header."""
+        return self.reading.settled.get("header") is False
+
     def line(self, row: int) -> int:
         return row + 1 if self.lines is None else int(self.lines[row])
 

@@ -183,8 +183,10 @@ def settings_in_force(plan: Plan) -> dict[str, Any]:
         elif is_too_large_to_write(data):
             columns = {"target": dataset.target, "features": [column.name for column in dataset.columns]}
             split = {"validation": data.validation, "seed": data.seed}
-            meaning = {key: export_value(getattr(data, key, None)) for key in ("labels", "fill")}
-            meaning["labels"] = [name for name in meaning["labels"] or () if match(name, columns["features"])]
+            meaning = {key: export_value(getattr(data, key, None)) for key in ("labels", "fill", "missing")}
+            used = [*columns["features"], dataset.target]
+            meaning["labels"] = [name for name in meaning["labels"] or () if match(name, used)]
+            meaning["dates"] = dataset.reading.settled.get("dates", getattr(data, "dates", None))
             given = {key: value for key, value in meaning.items() if value}
             settings["data"] = {"file": names.DATA, **columns, **given, **split, "digest": digest}
     return settings

@@ -37,9 +37,9 @@ def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -
         labels = tuple(name for name in stored.get("labels", ()) if match(name, data["columns"]))
         layout = replace(layout, dates=layout.dates or stored.get("dates"))
         source = rows if hasattr(rows, "columns") else Path(rows)
-        x = read_new_rows(
-            source, columns, layout, Choice(missing=marks, labels=labels), stored.get("names", ())
-        )
+        features = tuple(stored.get("features", ())) if "file" in stored else None
+        choice = Choice(features=features, missing=marks, labels=labels)
+        x = read_new_rows(source, columns, layout, choice, stored.get("names", ()))
     elif _is_array_of_numbers(rows) and not any(column.labels for column in columns):
         x = _from_array(rows, columns, marks)
     else:

@@ -58,6 +58,9 @@ TEXTS = {
     "wrapped.json": json.dumps({"count": 4, "data": RECORDS}),
     "columns.json": json.dumps(pd.DataFrame(RECORDS).to_dict("list")),
     "pandas.json": pd.DataFrame(RECORDS).to_json(),
+    "split.json": pd.DataFrame(RECORDS).to_json(orient="split"),
+    "rows.json": json.dumps([list(RECORDS[0]), *(list(each.values()) for each in RECORDS)]),
+    "rows.jsonl": "\n".join(map(json.dumps, [list(RECORDS[0]), *(list(each.values()) for each in RECORDS)])),
     "lines.json": "\n\n".join(map(json.dumps, RECORDS)),
     "d.jsonl": "\n".join(map(json.dumps, RECORDS)),
     "d.arff": ARFF,
@@ -115,7 +118,7 @@ def test_arff_labels_quotes_and_gaps(read):
     top = (
         "@relation r\n@attribute who string\n@attribute 'home town' {Zürich,'Rome, IT'}\n@attribute k {0,1}\n"
     )
-    rows = "'O\\'Neil, A',Zürich,0,1\nb, 'Rome, IT' ,1,2\nc,?,1,3\n\"d\",Zürich, 1,4\ne,'Rome, IT',0,9\n"
+    rows = "'O\\'Neil, A',Zürich,0,1\nb, 'Rome, IT' ,1,2\nc,?,1,3 % don't know\n\"d\",Zürich, 1,4\ne,'Rome, IT',0,9\n"
     dataset = read(f"{top}@attribute y real\n@data\n{rows}".encode("cp1252"), encoding="cp1252")
     assert dataset.features == ("home town=Zürich", "k=1")
     assert (dataset.x.tolist(), dataset.y.tolist()) == ([[1, 0], [0, 1], [1, 1], [0, 0]], [1, 2, 4, 9])
@@ -222,3 +225,40 @@ def test_any_damage_gives_rows_or_an_input_error(save, read_path, name):
         except InputError:
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("code", [0, 8, 19, 0x7F, 0xFF09])
+def test_a_mat_file_with_a_damaged_type_code_is_refused(save, cli, code):
+    content = io.BytesIO()
+    scipy.io.savemat(content, {"X": X, "y": Y})
+    tag = np.array([9, 64], np.uint32).tobytes()  # 64 bytes of doubles
+    assert content.getvalue().count(tag) == 1
+    damaged = content.getvalue().replace(tag, np.array([code, 64], np.uint32).tobytes())
+    assert "Save it again" in " ".join(cli("check", save(damaged, "d.mat"), exit=2).stderr.split())
+
+
+def test_a_cell_array_holds_labels(save, read_path):
+    labels = np.array(["b", "a", "", "b"], object)
+    dataset = read_path(save(variables("mat", X=X, y=labels), "d.mat"), classes=None)
+    assert (dataset.classes, dataset.y.tolist()) == (("a", "b"), [1, 0, 1])
+
+
+@pytest.mark.parametrize("form", ["mat", "npz"])
+def test_new_rows_may_be_one_sample_under_the_fits_own_name(save, form):
+    file = save(variables(form, A=X, b=Y), f"d.{form}")
+    fit = gdrun.run({"data": {"file": file, "features": ["A"], "target": "b"}})
+    for new in ({"A": X[1:2]}, {"X": X[1]}):
+        assert fit.predict(save(variables(form, **new), f"new.{form}")) == approx([WEIGHTS @ [1, *X[1]]])
+    with pytest.raises(InputError, match=r"no variable A\. It holds C, d\. Save"):
+        fit.predict(save(variables(form, C=X, d=Y), f"new.{form}"))
+
+
+def test_json_says_which_lists_it_passed_over(save, read_path):
+    content = json.dumps({"meta": RECORDS, "u": [1, 2], "errors": []})
+    assert "records in meta, not u." in read_path(save(content, "d.json")).reading.warnings[0]
+
+
+def test_json_is_not_offered_a_header_that_it_does_not_take(save, read_path):
+    with pytest.raises(InputError, match="line 1") as caught:
+        read_path(save('["one", 1]\n[2, 3]\n[3, 5]\n', "d.jsonl"))
+    assert "header" not in str(caught.value)

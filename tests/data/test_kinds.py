@@ -235,3 +235,24 @@ def test_two_text_labels_call_for_the_logistic_loss(save, folder, source):
 def test_logistic_needs_two_classes(save, keys):
     with pytest.raises(gdrun.InputError, match="3 values"):
         gdrun.check(save("x,z,k\n1,5,a\n2,3,b\n3,9,c\n"), **keys)
+
+
+@pytest.mark.parametrize("scale", ["k", "M", " million", "bn", "万元", "‰"])
+def test_a_bare_number_among_scaled_ones_is_refused(read, refusal, scale):
+    rows = f"x,y\n5{scale},1\n6{scale},2\n8{scale},4\n"
+    assert "'700' is not a finite number" in refusal(rows + "700,3\n")
+    assert read(rows + "0,3\n").x[:, 0].tolist() == [5, 6, 8, 0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbers_near_the_largest_are_read_without_overflow_warnings(read):
+    rows = "".join(f"{at},5;{cell};{at}\n" for at, cell in enumerate([1.7e308, 1.7e308, -1.7e308, 1.5, 2, 3]))
+    assert read("x;z;y\n" + rows, fill="median").x[:, 1].max() == 1.7e308
+
+
+def test_a_fit_on_a_frame_keeps_its_marks_and_order_of_dates(folder):
+    frame = pd.DataFrame({"day": ["1/1/1970", "3/1/1970", "14/1/1970", "?"], "y": [0, 2, 13, 5]})
+    stored = gdrun.run({"data": {"x": frame, "missing": ["never"]}}).save(plots=False)
+    new = pd.DataFrame({"day": ["2/1/1970", "never"]})
+    for fit in (gdrun.load(stored), gdrun.run(stored / "config.yaml")):
+        assert fit.predict(new) == pytest.approx([1, float("nan")], nan_ok=True)

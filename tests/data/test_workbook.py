@@ -151,3 +151,53 @@ def test_times_keep_their_fractions(sheet, read_path):
 
     x = read_path(sheet(draw), features=["at", "clock", "lap"]).x
     assert x[0] * [86_400, 1, 1] == pytest.approx([108_001.25, 21_601.25, 108_001.25], abs=1e-4, rel=0)
+
+
+def _ods(save, *rows):
+    """A cell is a value, or a value and its attributes. A sheet of notes, with a merged cell, comes first."""
+
+    def cell(value, attributes=""):
+        tag = "covered-table-cell" if value == "covered" else "table-cell"
+        if isinstance(value, int):
+            attributes += f' office:value-type="float" office:value="{value}"'
+        elif value and value != "covered":
+            return (
+                f'<table:{tag} office:value-type="string" {attributes}><text:p>{value}</text:p></table:{tag}>'
+            )
+        return f"<table:{tag} {attributes}/>"
+
+    def sheet(name, rows):
+        lines = ("".join(cell(*it) if isinstance(it, tuple) else cell(it) for it in row) for row in rows)
+        blank = f'<table:table-row table:number-rows-repeated="2">{cell("")}</table:table-row>'
+        body = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+        return f'<table:table table:name="{name}">{blank}{body}</table:table>'
+
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    sheets = sheet("Notes", [[("About", 'table:number-rows-spanned="9"')]]) + sheet("Data", rows)
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>{sheets}"
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return save(content.getvalue(), "d.ods")
+
+
+def test_merged_cells_in_ods_hold_their_value(save, read_path):
+    margin, tall = ("", 'table:number-columns-repeated="2"'), 'table:number-rows-spanned="2"'
+    rows = [["soil", "dose", "y"], [("clay", tall), 1, 3], ["covered", (2, tall), 5]]
+    rows += [[("sand", tall), "covered", 4], ["covered", 7, 9]]
+    dataset = read_path(_ods(save, *([margin, *row] for row in rows)))
+    assert (dataset.features, dataset.x.tolist()) == (("soil=sand", "dose"), [[0, 1], [0, 2], [1, 2], [1, 7]])
+
+
+def test_a_formula_with_no_stored_value_in_ods_is_refused(save, read_path):
+    formula = 'table:formula="of:=1+1"'
+    with pytest.raises(InputError, match="cell B5 holds a formula"):
+        read_path(_ods(save, ["x", "y"], [1, (2, formula)], [2, ("", formula)], [3, 5], [4, 4]))

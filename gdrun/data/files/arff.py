@@ -17,6 +17,7 @@ from gdrun.errors import InputError
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S)")
 _CELL = re.compile(rf"(?:^|,)\s*({_QUOTED}|[^,]*)\s*(?=,|$)")
+_COMMENT = re.compile(rf"({_QUOTED})|\s%.*")
 _EXPANSION = 20
 
 
@@ -50,6 +51,7 @@ def read_arff(file: File, layout: Layout) -> Table:
 
 
 def _cells(line: str) -> list[str]:
+    line = _COMMENT.sub(r"\1", line) if "%" in line else line
     return list(map(_unquoted, _CELL.findall(line))) if "'" in line or '"' in line else line.split(",")
 
 

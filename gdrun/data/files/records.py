@@ -12,11 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from gdrun.data.cells import is_number
+from gdrun.data.dataset import Reading
 from gdrun.data.files.file import File
 from gdrun.data.options import Layout
 from gdrun.data.table import Table
 from gdrun.data.typed import as_series
 from gdrun.errors import InputError
+from gdrun.spelling import listing
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 # Bytes of Python objects for a byte of JSON, roughly.
@@ -30,7 +33,8 @@ def read_json(file: File, layout: Layout) -> Table:
     values = [value for _, value in numbered]
     if len(values) == 1:
         return _document(values[0], file)
-    return replace(_rows(values, file), lines=np.array([line for line, _ in numbered], np.int32))
+    table, lines = _rows(values, file), np.array([line for line, _ in numbered], np.int32)
+    return replace(table, lines=lines[len(lines) - table.height :])
 
 
 def _values(text: str, file: File) -> Iterator[tuple[int, Any]]:
@@ -49,11 +53,13 @@ def _document(value: Any, file: File) -> Table:
     """A list of rows, an object around one such list, or an object of columns."""
     if not isinstance(value, dict):
         return _rows(value if isinstance(value, list) else [value], file)
-    tables = [
-        each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)
-    ]
-    if len(tables) == 1:
-        return _rows(tables[0], file)
+    if isinstance(value.get("data"), list) and value.keys() - {"index"} == {"columns", "data"}:
+        return _rows([value["columns"], *value["data"]], file)
+    lists = {name: each for name, each in value.items() if isinstance(each, list) and each}
+    if len(tables := [name for name in lists if isinstance(lists[name][0], dict)]) == 1:
+        table = _rows(lists.pop(tables[0]), file)
+        told = f"Read the records in {tables[0]}, not {listing(lists, 8)}. To fit those, save them alone."
+        return replace(table, reading=Reading(warnings=[told] * bool(lists)))
     # By default, pandas writes each column as an object from row numbers to cells.
     if value and all(isinstance(each, dict) and all(map(str.isdecimal, each)) for each in value.values()):
         rows = dict.fromkeys(chain(*value.values()))
@@ -74,7 +80,9 @@ def _rows(rows: list[Any], file: File) -> Table:
     if odd := next((number for number, row in enumerate(rows, 1) if form(row) != form(rows[0])), None):
         raise _no_table(file, f"record {odd:,} is unlike the first")
     if isinstance(rows[0], list):
-        return Table(file.name, None, [as_series(cells) for cells in zip(*rows, strict=True)])
+        is_named = all(isinstance(cell, str) and not is_number(cell) for cell in rows[0])
+        columns = [as_series(cells) for cells in zip(*rows[is_named:], strict=True)]
+        return Table(file.name, rows[0] if is_named else None, columns)
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     file.require_memory(16 * len(names) * len(rows))
     return Table(file.name, names, [as_series([row.get(name) for row in rows]) for name in names])

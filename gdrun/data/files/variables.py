@@ -1,11 +1,15 @@
 """MATLAB's .mat and NumPy's .npz, which hold variables by name, to a table."""
 
 import re
+import subprocess
+import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from math import prod
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -26,20 +30,20 @@ Shapes = Mapping[str, tuple[int, ...]]
 def read_variables(file: File, form: str, choice: Choice) -> tuple[Table | SparseTable, Choice]:
     """`features` and `target` name variables. Features that do not are columns of X."""
     shapes = _shapes(file, form)
-    variables = [match(name, shapes) for name in choice.features or choice.expected]
-    columns = None if all(variables) else choice.features
-    features = list(
-        dict.fromkeys(filter(None, variables if variables and all(variables) else [match("X", shapes)]))
-    )
+    wishes = ([match(name, shapes) for name in names] for names in (choice.features or (), choice.expected))
+    named = next((names for names in wishes if names and all(names)), None)
+    columns = None if named or choice.expected else choice.features
+    features = list(dict.fromkeys(filter(None, named or [match("X", shapes)])))
     asked = choice.target or (choice.likely_target and match(choice.likely_target, shapes)) or "y"
-    # New rows need no target.
-    targets = [] if choice.expected else list(filter(None, [match(asked, shapes)]))
+    # Rows to predict need no target.
+    needs_target = bool(choice.target or not choice.expected)
+    targets = list(filter(None, [match(asked, shapes)])) if needs_target else []
     if unknown := [
         name for name in columns or () if not (match(name, shapes) or re.fullmatch(r"[xX]\d+", name))
     ]:
-        raise _absent(file, shapes, unknown[0])
-    if not features or not (targets or choice.expected):
-        raise _absent(file, shapes, asked if features else listing(choice.features or ["X"]))
+        raise _absent(file, shapes, unknown[0], choice)
+    if not features or (needs_target and not targets):
+        raise _absent(file, shapes, asked if features else listing(choice.features or ["X"]), choice)
     if set(targets) & set(features):
         raise InputError(f"{targets[0]} is both the target and a feature. Take it out of data.features.")
 
@@ -47,7 +51,10 @@ def read_variables(file: File, form: str, choice: Choice) -> tuple[Table | Spars
     y = [_matrix(file, name, arrays[name], None) for name in targets]
     if y and y[0].shape[1] != 1:
         raise InputError(f"{file}: the target {targets[0]} has {y[0].shape[1]} columns. Save it as one.")
-    x = {name: _matrix(file, name, arrays[name], y[0].shape[0] if y else None) for name in features}
+    # With no target to tell, a vector is one sample if the fit needs several features of it.
+    height = y[0].shape[0] if y else None
+    is_sample = not y and len(features) == 1 < len(choice.expected)
+    x = {name: _matrix(file, name, arrays[name], height, is_sample) for name in features}
     choice = replace(choice, target=next(iter(targets), None), features=columns)
     settled = {"target": choice.target, "features": list(columns or features)}
     reading = Reading([f"the variables {listing(arrays)}"], settled=settled)
@@ -94,22 +101,23 @@ def _load(file: File, form: str, names: Sequence[str]) -> dict[str, Any]:
         if form == "npz":
             with np.load(file.path, allow_pickle=False) as archive:
                 return {name: archive[name] for name in names}
-        from scipy.io import loadmat
+        from scipy.sparse import load_npz
 
-        loaded = loadmat(str(file.path), appendmat=False, variable_names=names)
-        for name in names:
-            if hasattr(loaded[name], "check_format"):
-                loaded[name].check_format()
-            elif loaded[name].dtype == object:  # a cell array, as labels are kept
-                loaded[name] = np.vectorize(lambda cell: cell.item() if cell.size else None, [object])(
-                    loaded[name]
-                )
-        return {name: loaded[name] for name in names}
+        with TemporaryDirectory(prefix="gdrun-") as folder:
+            program = [sys.executable, "-P", "-Xutf8", str(Path(__file__).with_name("matlab.py"))]
+            done = subprocess.run([*program, str(file.path), folder, *names], capture_output=True)
+            if done.returncode:
+                raise ValueError(done.stdout.decode(errors="replace").strip() or "it is damaged")
+            copies = sorted(Path(folder).iterdir(), key=lambda copy: int(copy.stem))
+            arrays = [load_npz(copy) if copy.suffix == ".npz" else np.load(copy) for copy in copies]
+        return dict(zip(names, arrays, strict=True))
 
 
-def _absent(file: File, shapes: Shapes, name: str) -> InputError:
+def _absent(file: File, shapes: Shapes, name: str, choice: Choice) -> InputError:
     fix = "Name those to fit in data.features and data.target."
-    if len(shapes) == 2:
+    if choice.expected:
+        fix = "Save it with the names that the fit's own data has."
+    elif len(shapes) == 2:
         # The wider is the features; where that does not tell, the first.
         features, target = sorted(shapes, key=lambda each: -prod(shapes[each]))
         options = f"{setting('features', [features])} {setting('target', target)}"
@@ -117,14 +125,14 @@ def _absent(file: File, shapes: Shapes, name: str) -> InputError:
     return InputError(f"{file} has no variable {name}. It holds {listing(shapes) or 'none'}. {fix}")
 
 
-def _matrix(file: File, name: str, array: Any, height: int | None) -> Any:
+def _matrix(file: File, name: str, array: Any, height: int | None, is_sample: bool = False) -> Any:
     """With a row for each sample. A vector may lie either way."""
     if array.ndim not in (1, 2) or array.dtype.kind in "cV" or 0 in array.shape:
         raise InputError(
             f"{file}: {name} holds {array.dtype} in the shape {array.shape}. Save rows and columns."
         )
-    matrix = array[:, None] if array.ndim == 1 else array
-    matrix = matrix.T if matrix.shape[0] == 1 != height else matrix
+    matrix = array[None] if array.ndim == 1 else array
+    matrix = matrix.T if matrix.shape[0] == 1 != height and not is_sample else matrix
     if height not in (None, matrix.shape[0]):
         fix = "Save it transposed" if matrix.shape[1] == height else "Give it a row for each"
         raise InputError(

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from gdrun.data.cells import is_number
 from gdrun.data.dataset import Reading
@@ -14,7 +14,7 @@ from gdrun.data.files.archives import require_room_for_members
 from gdrun.data.files.file import File
 from gdrun.data.files.foot import cut_at_end
 from gdrun.data.files.header import find_top, first_table, sample_size
-from gdrun.data.files.markup import markup_of
+from gdrun.data.files.markup import Place, markup_of
 from gdrun.data.files.shape import Row
 from gdrun.data.options import Choice, Layout, setting
 from gdrun.data.table import Table, column_letters
@@ -31,7 +31,7 @@ class _Sheet:
     name: str
     # From the cell A1.
     grid: list[list[Any]]
-    unstored: list[tuple[int, int]]
+    unstored: list[Place]
 
     def top_rows(self, skip: int) -> list[Row]:
         rows = (Row.of(line, cells) for line, cells in enumerate(self.grid[skip:], skip + 1))
@@ -58,13 +58,13 @@ def read_workbook(file: File, layout: Layout, choice: Choice) -> Table:
     table = cut_at_end(table, (), top, layout, choice)
     # Formulas may go on below the last stored value, unless the rows were cut short on purpose.
     last = table.line(table.height - 1) if table.height == layout.max_rows else np.inf
-    inside = [(row, at) for row, at in reversed(unstored) if top.data_line <= row <= last]
+    inside = [(row, at) for row, at in reversed(unstored) if top.data_line <= row + 1 <= last]
     return replace(table, faults={at: _no_value(source, row, at) for row, at in inside})
 
 
 def _no_value(source: str, row: int, column: int) -> str:
     return (
-        f"{source}, cell {column_letters(column)}{row} holds a formula with no stored value, as "
+        f"{source}, cell {column_letters(column)}{row + 1} holds a formula with no stored value, as "
         "programs write them. Open the workbook in a spreadsheet and save it, to work them out."
     )
 
@@ -108,12 +108,9 @@ def _named_sheet(sheets: list[str], file: File, asked: str | int) -> str:
 
 
 def _load(book: CalamineWorkbook, file: File, name: str) -> _Sheet:
-    unstored, may_have_merges = markup_of(file, name)
-    try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=may_have_merges)
-        merged = sheet.merged_cell_ranges if may_have_merges else []
-    except MergedCellsNotSupported:  # in .ods
-        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+    unstored, merged = markup_of(file, name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merged is None)
+    merged = sheet.merged_cell_ranges if merged is None else merged
     grid = sheet.to_python(skip_empty_area=False, empty_as_none=True)
     # A title is the only value in its row, and a row with no value of its own is no sample.
     own = [len(cells) - cells.count(None) for cells in grid] if merged else []
