@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 from gdrun.api.results import Comparison, Result, Stored, Sweep
 from gdrun.config import sources
 from gdrun.config.arguments import set_layer
-from gdrun.config.data import FileData
 from gdrun.config.layers import Draft, Layer
 from gdrun.config.schema import Config
 from gdrun.config.sources import Source
@@ -225,7 +224,7 @@ class _Command:
 
     def check_destination(self, configs: Iterable[Config], subfolders: Iterable[str] = ()) -> None:
         if self.destination:
-            inputs = [Path(config.data.file) for config in configs if isinstance(config.data, FileData)]
+            inputs = [file for config in configs if config.data for file in config.data.files]
             self.destination.check(subfolders, inputs + ([Path(self.baseline)] if self.baseline else []))
 
     def conclude(self, result: AnyResult) -> AnyResult:

@@ -60,6 +60,8 @@ def _problem(config: Config, broken: Collection[str | int]) -> Iterator[Fault]:
 
 
 def _features(config: Config) -> Iterator[Fault]:
+    if config.data and config.data.degree > 1 and isinstance(config.model, Formula):
+        yield Fault(("data", "degree"), "does not go with a formula as the model. Write the powers in that.")
     if getattr(config.data, "features", None) in ({}, ()):
         yield Fault(("data", "features"), "is empty. Name at least one feature.")
     elif isinstance(config.data, FormulaData):

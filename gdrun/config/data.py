@@ -1,8 +1,11 @@
 """The forms that `data` takes."""
 
 import codecs
+import os
+import re
 from collections.abc import Mapping
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -98,9 +101,33 @@ SHARE = values.number(Range("a share from 0 up to, but not including, 1", lambda
 NAMES = list_of(TEXT)
 
 
+def names_file(key: str, value: Any) -> bool:
+    """Whether this value of `data.KEY` is a path. Text such as "0.2" or "20%" is meant as a share."""
+    is_share = key == "validation" and isinstance(value, str) and re.fullmatch(r"[-+\d\s.,/%eE]*", value)
+    return key in ("file", "validation") and isinstance(value, str | os.PathLike) and not is_share
+
+
+def _read_validation_file(value: Any) -> str:
+    if not names_file("validation", value):
+        raise Unfit
+    return str(value)
+
+
 class AnyData(Section):
-    validation: Annotated[float, SHARE] = key(0.0, "The share of rows held out to measure validation_loss.")
+    validation: Annotated[
+        float | str, SHARE | ValueType("a file", {"type": "string"}, _read_validation_file)
+    ] = key(0.0, "The rows held out to measure validation_loss: a share of the data, or another file.")
+    degree: Annotated[int, count(1)] = key(1, "Add all products of the numeric features up to this degree.")
     seed: Annotated[int, count(0)] = key(0, "Draws generated data and the validation split.")
+
+    @property
+    def share(self) -> float:
+        """Of its own rows that are held out."""
+        return 0.0 if isinstance(self.validation, str) else self.validation
+
+    @property
+    def files(self) -> list[Path]:
+        return [Path(value) for name, value in self if names_file(name, value)]
 
 
 class GeneratedData(AnyData):

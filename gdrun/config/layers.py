@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gdrun import spelling
-from gdrun.config.data import parse_once
+from gdrun.config.data import names_file, parse_once
 from gdrun.config.values import ordinary, show
 from gdrun.config.yaml_text import MOST_DEPTH, Document, KeyPath
 from gdrun.errors import InputError
@@ -35,7 +35,7 @@ class Layer:
     document: Document | None = None
     # Where in the document the entries stand.
     within: KeyPath = ()
-    # What a relative `data.file` is relative to.
+    # What the paths of data files are relative to.
     folder: Path = field(default_factory=Path.cwd)
 
     @classmethod
@@ -137,10 +137,10 @@ def _with_lower_keys(value: Any) -> Any:
 
 
 def anchored(path: tuple[str, ...], value: Any, folder: Path) -> Any:
-    """The value, with a data file in it made absolute."""
-    if path == ("data",) and isinstance(value, Mapping) and "file" in value:
-        return {**value, "file": anchored(("data", "file"), value["file"], folder)}
-    if path == ("data", "file") and isinstance(value, str | Path):
+    """The value, with the data files in it made absolute."""
+    if path == ("data",) and isinstance(value, Mapping):
+        return {key: anchored(("data", key), each, folder) for key, each in value.items()}
+    if len(path) == 2 and path[0] == "data" and names_file(path[1], value):
         with suppress(ValueError, OSError, RuntimeError):  # reading the file will say what is wrong
             file = Path(value).expanduser() if str(value).startswith("~/") else value
             return str((folder / file).resolve())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from gdrun.config.data import names_file
 from gdrun.config.layers import split
 
 Key = tuple[str, ...]
@@ -13,7 +14,8 @@ def rewritten(settings: Mapping[str, Any], change: Callable[[Key, Any], Any]) ->
 
     def changed(key: Key, value: Any) -> Any:
         if key == ("sweep",) and isinstance(value, Mapping):
-            return {axis: [changed(split(axis), each) for each in values] for axis, values in value.items()}
+            axes = {axis: values for axis, values in value.items() if isinstance(values, list)}
+            return {**value, **{axis: [changed(split(axis), each) for each in axes[axis]] for axis in axes}}
         if key == ("data",) and isinstance(value, Mapping):
             return {name: change(("data", str(name).lower()), each) for name, each in value.items()}
         return change(key, value)
@@ -22,4 +24,4 @@ def rewritten(settings: Mapping[str, Any], change: Callable[[Key, Any], Any]) ->
 
 
 def is_path(key: Key, value: Any) -> bool:
-    return key == ("data", "file") and isinstance(value, str)
+    return len(key) == 2 and key[0] == "data" and names_file(key[1], value)

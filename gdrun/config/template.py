@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from gdrun.config import sources, yaml_text
+from gdrun.config.rewriting import is_path, rewritten
 from gdrun.data.formats import is_data_file
 
 _GENERATED = """\
@@ -20,7 +21,7 @@ data:
   file: {file}
   # target: price          # by default the last numeric column
   # exclude: [id]          # columns to leave out
-  # validation: 0.2        # hold out a share of the rows
+  # validation: 0.2        # hold out a share of the rows, or name another file
 """
 _METHOD = """
 # loss: huber              # by default half_mse, or logistic for text labels
@@ -42,12 +43,13 @@ def starting_text(source: str | None, folder: Path) -> str:
     if is_data_file(path):
         return heading + _FILE.format(file=yaml_text.dump_value(_relative(folder, path))) + _METHOD
     settings = sources.read(path).settings
-    data = settings.get("data")
-    if not (isinstance(data, dict) and isinstance(data.get("file"), str)) or path.absolute().parent == folder:
+    # If the copy lies elsewhere, its data files need other paths.
+    moved = rewritten(
+        settings, lambda key, it: _relative(folder, path.parent / it) if is_path(key, it) else it
+    )
+    if moved == settings or path.absolute().parent == folder:
         return sources.text_of(path)
-    # The copy lies elsewhere, so its data file needs another path.
-    settings["data"] = data | {"file": _relative(folder, Path(data["file"]))}
-    return heading + yaml_text.dump(settings)
+    return heading + yaml_text.dump(moved)
 
 
 def _relative(folder: Path, path: Path) -> str:

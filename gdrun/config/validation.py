@@ -43,6 +43,7 @@ _OTHER_NAMES = {
     "seed": ("random_state", "random_seed"),
     "sampling": ("shuffle",),
     "samples": ("n", "rows", "n_samples"),
+    "degree": ("poly", "polynomial", "order"),
     "file": ("path", "csv"),
     "separator": ("sep", "delimiter"),
 }

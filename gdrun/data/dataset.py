@@ -1,15 +1,19 @@
 """Rows ready to fit, and a record of how they were read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import Any
 
 from gdrun.arrays import Floats, Matrix
+from gdrun.data.products import product_names, with_products
 
 Label = str | float
 # What `data.fill` makes of a missing label.
 MISSING_LABEL = "(missing)"
+# Squares of larger numbers overflow.
+LARGEST = 1e150
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,18 @@ class Column:
         return [f"{self.name}={label}" for label in self.labels[1:]] or [self.name]
 
 
-def feature_names(columns: Iterable[Column]) -> tuple[str, ...]:
-    return tuple(name for column in columns for name in column.features)
+def feature_names(columns: Sequence[Column], degree: int = 1) -> tuple[str, ...]:
+    factors = [column.name for column in columns if not column.labels] if degree > 1 else []
+    return (*(name for column in columns for name in column.features), *product_names(factors, degree))
+
+
+def expand(raw: Matrix, columns: Sequence[Column], degree: int) -> Matrix:
+    """Rows of the columns' own features, and after them the products of those that are numbers."""
+    if degree == 1:
+        return raw
+    ends = accumulate(len(column.features) for column in columns)
+    factors = [end - 1 for end, column in zip(ends, columns, strict=True) if not column.labels]
+    return with_products(raw, factors, degree)
 
 
 @lru_cache(maxsize=4)
@@ -69,7 +83,20 @@ class Dataset:
     # The values that 0, 1, … stand for in `y`, when the target is a class.
     classes: tuple[Label, ...] | None = None
     reading: Reading = field(default_factory=Reading)
+    # Above 1, products follow the columns' own features in `x`.
+    degree: int = 1
+    # The rows of a validation file.
+    held_out: "Dataset | None" = None
 
     @cached_property
     def features(self) -> tuple[str, ...]:
-        return feature_names(self.columns)
+        return feature_names(self.columns, self.degree)
+
+    @property
+    def raw(self) -> Matrix:
+        """`x` without the products."""
+        return self.x if self.degree == 1 else self.x[:, : len(feature_names(self.columns))]
+
+    def expand(self, raw: Matrix) -> Matrix:
+        """From rows like those of `raw` to rows like those of `x`."""
+        return expand(raw, self.columns, self.degree)

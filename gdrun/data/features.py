@@ -29,7 +29,7 @@ def to_dataset(table: Table, layout: Layout, choice: Choice) -> Dataset:
     target, rows = selection.target, selection.rows
     training = _training_rows(rows, choice) if choice.fill else None
     columns = {field: _column(field, rows, training) for field in selection.features}
-    if twice := [name for name, times in Counter(feature_names(columns.values())).items() if times > 1]:
+    if twice := [name for name, times in Counter(feature_names([*columns.values()])).items() if times > 1]:
         raise InputError(f"{table.source}: two features have the name {twice[0]!r}. Rename a column.")
     y, classes = target_values(target, rows, choice)
     settled: dict[str, Any] = {"target": target.name, "features": [field.name for field in columns]}
@@ -131,7 +131,7 @@ def _notes(fields: Sequence[Field], rows: Flags, choice: Choice) -> Iterator[str
 
 def _matrix(columns: Mapping[Field, Column], rows: Flags) -> Floats:
     """The C-ordered features of `rows`, filled a slab at a time so that no other copy is made."""
-    height, width = int(np.count_nonzero(rows)), len(feature_names(columns.values()))
+    height, width = int(np.count_nonzero(rows)), len(feature_names([*columns.values()]))
     require_matrix(height, width)
     codes = {field: field.codes(column.labels) for field, column in columns.items() if column.labels}
 

@@ -15,6 +15,7 @@ from gdrun.data.dataset import Column, Dataset
 from gdrun.data.features import to_dataset, to_new_rows
 from gdrun.data.options import Choice, Layout, setting
 from gdrun.data.sparse import SparseTable
+from gdrun.data.table import Table
 from gdrun.data.typed import as_series, frame_table
 from gdrun.errors import InputError
 from gdrun.spelling import listing, match
@@ -61,17 +62,26 @@ def read_new_rows(
     choice: Choice,
     names: Sequence[str] = (),
 ) -> Floats:
-    """The features of each row of a file or frame, for a fit on `columns`; NaN in incomplete rows.
+    """The features of each row of a file or frame, for a fit on `columns`; NaN in incomplete rows."""
+    table = read_new_table(source, columns, layout, choice, names)
+    if isinstance(table, SparseTable):
+        return table.to_new_rows([column.name for column in columns])
+    for warning in table.reading.warnings:
+        warnings.warn(warning, stacklevel=5)
+    return to_new_rows(table, columns, layout, choice)
 
-    `names` are those that the fit gave to its own file's columns. They serve for rows without a header.
-    """
+
+def read_new_table(
+    source: Path | object, columns: Sequence[Column], layout: Layout, choice: Choice, names: Sequence[str]
+) -> Table | SparseTable:
+    """`names` are those that the fit gave to its own file's columns. They serve for rows without a header."""
     choice = replace(choice, expected=tuple(column.name for column in columns))
     # Labels must be kept as text, also where the reader knows their columns only by number.
     numbered = (f"x{at + 1}" for at, name in enumerate(names) if match(name, choice.labels))
     hints = replace(choice, labels=(*choice.labels, *numbered))
     table = files.read(source, layout, hints)[0] if isinstance(source, Path) else frame_table(source)
     if isinstance(table, SparseTable):
-        return table.to_new_rows(choice.expected)
+        return table
     # The target, at the end, may be left off.
     given = layout.names or (names[: len(table.used())] if names and table.header is None else None)
     table = table.named(given)
@@ -84,9 +94,7 @@ def read_new_rows(
             f"{table.source} has the columns {listing(found)}, and the fit gave its own other names. "
             f"If they are in the same order, add {setting('names', list(names))}."
         )
-    for warning in table.reading.warnings:
-        warnings.warn(warning, stacklevel=5)
-    return to_new_rows(table, columns, layout, choice)
+    return table
 
 
 def write_table(dataset: Dataset, path: Path) -> None:

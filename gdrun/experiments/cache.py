@@ -15,6 +15,7 @@ from gdrun.config.data import AnyData, FileData, FormulaData, FrameData, InlineD
 from gdrun.config.schema import Config
 from gdrun.data import generate, inline
 from gdrun.data.dataset import Dataset
+from gdrun.data.degree import raised
 from gdrun.data.options import Choice, Layout
 from gdrun.errors import InputError
 from gdrun.experiments.watch import Watch
@@ -58,7 +59,7 @@ class Cache:
         assert data is not None
 
         def build() -> tuple[Config, Training]:
-            return config, Training.of(_dataset(config), data.validation, data.seed)
+            return config, Training.of(_prepared(config, data), data.share, data.seed)
 
         return self._trainings.get(data_key(config), build)[1]
 
@@ -133,12 +134,24 @@ def _choice(config: Config, data: TableData) -> Choice:
         data.missing,
         data.labels,
         data.fill,
-        held_out=(data.validation, data.seed),
+        held_out=(data.share, data.seed),
         optional_features=optional,
         likely_target=target,
         classes=_classifies(config),
         keeps_constants=not config.intercept,
     )
+
+
+def _prepared(config: Config, data: AnyData) -> Dataset:
+    """With what every form of data may add to its own rows."""
+    dataset = _dataset(config)
+    if isinstance(data.validation, str):
+        from gdrun.data.held_out import with_held_out
+
+        layout = layout_of(data) if isinstance(data, FileData) else Layout(dates=getattr(data, "dates", None))
+        choice = _choice(config, data) if isinstance(data, TableData) else Choice()
+        dataset = with_held_out(dataset, Path(data.validation), layout, choice)
+    return raised(dataset, data.degree)
 
 
 def _dataset(config: Config) -> Dataset:

@@ -9,7 +9,8 @@ from gdrun import spelling
 from gdrun.config import sources
 from gdrun.config.arguments import contender_settings
 from gdrun.config.export import export_value
-from gdrun.config.layers import Draft, Layer
+from gdrun.config.layers import Draft, Layer, split
+from gdrun.config.rewriting import is_path
 from gdrun.config.schema import Config
 from gdrun.config.validation import validate, validate_each
 from gdrun.errors import InputError
@@ -92,7 +93,9 @@ def _distinctions(draft: Draft, namesakes: Sequence[Draft]) -> list[str]:
         own = dict.fromkeys(layer for _, layer in each.origins if layer not in common)
         values = {key: value for layer in own for key, value in layer.entries}
         return {
-            key.removeprefix("optimizer."): Path(str(value)).name if key == "data.file" else str(value)
+            key.removeprefix("optimizer."): Path(str(value)).name
+            if is_path(split(key), value)
+            else str(value)
             for key, value in values.items()
             if isinstance(value, str | int | float) and key != "description"
         }
@@ -135,7 +138,7 @@ def _same_data(first: Config, other: Config, cache: Cache) -> bool:
         return (
             training.digest,
             training.dataset.features,
-            data and data.validation and (data.validation, data.seed),
+            data and data.share and (data.share, data.seed),
         )
 
     # A logistic loss turns the same target into classes.

@@ -1,7 +1,6 @@
 """The parts of a summary that follow from a plan, without a descent."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -43,7 +42,8 @@ def problem_summary(plan: Plan) -> ProblemSummary:
     formula = source.text if isinstance(source, Formula) else None
     rows = None
     if training and config.data:
-        rows = training.digest, config.data.validation, config.data.validation and config.data.seed
+        share, degree = config.data.share, config.data.degree
+        rows = training.digest, share, share and config.data.seed, *[degree] * (degree > 1)
     written = "".join(str(export_value(source)).split())
     # The parameters' names tell whether there is an intercept.
     rest = [
@@ -99,11 +99,12 @@ def data_summary(plan: Plan) -> DataSummary | None:
     return {
         "samples": len(training.rows),
         "validation_samples": len(training.validation or ()),
-        "split_seed": plan.config.data.seed if training.validation else None,
+        "split_seed": plan.config.data.seed if plan.config.data.share else None,
         "dropped_rows": reading.dropped_rows,
         "target": dataset.target,
         "features": list(dataset.features),
         "columns": {column.name: list(column.labels) for column in dataset.columns},
+        "degree": dataset.degree,
         "fills": {column.name: column.fill for column in dataset.columns if column.fill is not None},
         "classes": list(dataset.classes) if dataset.classes else None,
         "ignored_columns": list(reading.ignored),
@@ -118,8 +119,9 @@ def warnings_of(plan: Plan, end: Floats, least: float) -> list[str]:
     warnings = list(training.dataset.reading.warnings) if training else []
     if training and isinstance(config.data, FileData) and config.data.digest not in (None, training.digest):
         warnings.append(
-            f"The data in {Path(config.data.file).name} has changed since this config was stored, so the "
-            "numbers may differ. Remove data.digest from the config to accept the new data."
+            f"The data in {' or '.join(file.name for file in config.data.files)} has changed since this "
+            "config was stored, so the numbers may differ. Remove data.digest from the config to "
+            "accept the new data."
         )
     if not config.diagnostics:
         return warnings
@@ -182,7 +184,7 @@ def settings_in_force(plan: Plan) -> dict[str, Any]:
             settings["data"] |= {**dataset.reading.settled, "digest": digest}
         elif is_too_large_to_write(data):
             columns = {"target": dataset.target, "features": [column.name for column in dataset.columns]}
-            split = {"validation": data.validation, "seed": data.seed}
+            split = {"validation": data.validation, "seed": data.seed, "degree": data.degree}
             meaning = {key: export_value(getattr(data, key, None)) for key in ("labels", "fill", "missing")}
             used = [*columns["features"], dataset.target]
             meaning["labels"] = [name for name in meaning["labels"] or () if match(name, used)]

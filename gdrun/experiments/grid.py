@@ -98,7 +98,8 @@ class Grid:
 
     def file_points(self) -> range:
         """Points that between them name every data file of the sweep."""
-        return range(len(self) if any(key.lower() in ("data", "data.file") for key in self.axes) else 1)
+        keys = ("data", "data.file", "data.validation")
+        return range(len(self) if any(key.lower() in keys for key in self.axes) else 1)
 
     def label(self, index: int) -> str:
         pairs = self.point(index).items()

@@ -176,7 +176,7 @@ def _predictions(plan: Plan, parameters: Floats) -> list[Prediction] | None:
     if not (rows and plan.training and isinstance(plan.objective, DataObjective)):
         return None
     columns, model = plan.training.dataset.columns, Model.of(plan.objective)
-    x, names = encode_rows(rows, columns), [column.name for column in columns]
+    x, names = plan.training.dataset.expand(encode_rows(rows, columns)), [column.name for column in columns]
     pairs = zip(rows, model.predict(plan.start, x), model.predict(parameters, x), strict=True)
     return [
         {"input": plain(cells_of(row, names)), "before": finite(before), "after": finite(after)}

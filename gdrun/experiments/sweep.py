@@ -98,6 +98,9 @@ def _yardstick(run: RunSummary) -> dict[str, Any]:
         "l2, and no data.validation is held out to judge by": None
         if data["validation_samples"]
         else problem["l2"],
+        "data.degree, and no data.validation is held out to judge by": None
+        if data["validation_samples"]
+        else data.get("degree"),
     }
 
 

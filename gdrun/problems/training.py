@@ -5,13 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import xxhash
 
-from gdrun.data.dataset import Dataset
+from gdrun.data.dataset import LARGEST, Dataset
 from gdrun.data.rows import Blocks, Rows, split
 from gdrun.errors import InputError
 from gdrun.problems.design import Design
-
-# Squares of larger numbers overflow.
-_LARGEST = 1e150
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +28,23 @@ class Training:
                 "model: it names no column of the data. Write the columns' names as in the file."
             )
         everything = Rows(dataset.x, dataset.y)
-        survey = _survey(dataset, everything)
+        digest, square = _survey(dataset, everything)
         rows, held = split(everything, validation, seed) if validation else (everything, None)
-        return cls(dataset, rows, held, *survey)
+        if dataset.degree > 1:  # The data is the same at any degree, so that a sweep can rank them.
+            digest = _raw_digest(dataset)
+        if other := dataset.held_out:
+            held, digest = (
+                Rows(other.x, other.y),
+                xxhash.xxh3_128_hexdigest((digest + _raw_digest(other)).encode()),
+            )
+        return cls(dataset, rows, held, digest, square)
 
     def design(self, intercept: bool) -> Design:
         return self._designs.setdefault(intercept, Design(self.rows, intercept, self.square / len(self.rows)))
+
+
+def _raw_digest(dataset: Dataset) -> str:
+    return _survey(dataset, Rows(dataset.raw, dataset.y))[0]
 
 
 def _survey(dataset: Dataset, rows: Rows) -> tuple[str, float]:
@@ -49,7 +57,7 @@ def _survey(dataset: Dataset, rows: Rows) -> tuple[str, float]:
                 values = np.ascontiguousarray(part, dtype="<f8").reshape(-1)
                 digest.update(values.data)
                 square = float(values @ values)
-                if not square < _LARGEST**2 and not np.abs(values).max() < _LARGEST:
+                if not square < LARGEST**2 and not np.abs(values).max() < LARGEST:
                     raise InputError(_first_bad_cell(dataset))
                 total += square * (part.ndim == 2)
         return digest.digest(), total
@@ -60,8 +68,8 @@ def _survey(dataset: Dataset, rows: Rows) -> tuple[str, float]:
 
 def _first_bad_cell(dataset: Dataset) -> str:
     columns = zip((dataset.target, *dataset.features), (dataset.y, *dataset.x.T), strict=True)
-    name, values = next((n, v) for n, v in columns if not np.abs(v, dtype=np.float64).max() < _LARGEST)
-    row = int(np.argmin(np.abs(values, dtype=np.float64) < _LARGEST))
+    name, values = next((n, v) for n, v in columns if not np.abs(v, dtype=np.float64).max() < LARGEST)
+    row = int(np.argmin(np.abs(values, dtype=np.float64) < LARGEST))
     fix = "Use a larger unit." if np.isfinite(values[row]) else "Remove that row or fill it in."
     return (
         f"data: {name} is {values[row]:g} in row {row + 1:,}, and must be a number below 1e150 in size. {fix}"

@@ -12,7 +12,7 @@ import numpy as np
 from gdrun.arrays import Floats, Matrix
 from gdrun.config.data import parse_once
 from gdrun.config.values import ordinary
-from gdrun.data.dataset import Column, feature_names
+from gdrun.data.dataset import Column, expand, feature_names
 from gdrun.data.inline import cells_of, encode_rows
 from gdrun.data.options import Choice, Layout
 from gdrun.errors import InputError
@@ -44,6 +44,7 @@ def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -
         x = _from_array(rows, columns, marks)
     else:
         x = _from_rows(_as_rows(rows), columns, marks)
+    x = expand(x, columns, data.get("degree", 1))
     formula, names = summary["problem"]["formula"], tuple(summary["parameters"])
     program = bind_model(parse_once(formula), names, tuple(data["features"])) if formula else None
     model, parameters = Model(program, data["classes"] is not None), list(summary["parameters"].values())

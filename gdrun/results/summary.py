@@ -73,6 +73,8 @@ class DataSummary(TypedDict):
     features: list[str]
     # Each input column, and its labels if it is text.
     columns: dict[str, list[str]]
+    # Above 1, `features` ends with the products of the columns that have no labels.
+    degree: NotRequired[int]
     # Under `data.fill`, what stands in for a missing cell of each column.
     fills: NotRequired[dict[str, str | float]]
     # The values of class 0 and class 1.

@@ -118,7 +118,9 @@ def test_arff_labels_quotes_and_gaps(read):
     top = (
         "@relation r\n@attribute who string\n@attribute 'home town' {Zürich,'Rome, IT'}\n@attribute k {0,1}\n"
     )
-    rows = "'O\\'Neil, A',Zürich,0,1\nb, 'Rome, IT' ,1,2\nc,?,1,3 % don't know\n\"d\",Zürich, 1,4\ne,'Rome, IT',0,9\n"
+    rows = (
+        "'O\\'Neil, A',Zürich,0,1\nb, 'Rome, IT' ,1,2\nc,?,1,3 % it's\n\"d\",Zürich, 1,4\ne,'Rome, IT',0,9\n"
+    )
     dataset = read(f"{top}@attribute y real\n@data\n{rows}".encode("cp1252"), encoding="cp1252")
     assert dataset.features == ("home town=Zürich", "k=1")
     assert (dataset.x.tolist(), dataset.y.tolist()) == ([[1, 0], [0, 1], [1, 1], [0, 0]], [1, 2, 4, 9])

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from gdrun.config import yaml_text
 from gdrun.config.rewriting import Key, is_path, rewritten
 from gdrun.data.dataset import Column, feature_names
+from gdrun.data.products import count_products
 from gdrun.errors import InputError
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
 from gdrun.results.store import names
@@ -85,7 +86,12 @@ def _require_consistent(run: RunSummary) -> None:
     if run["status"] not in get_args(Status):
         raise ValueError(f"there is no status {run['status']}")
     if data := run["data"]:
-        features = feature_names([Column(name, tuple(labels)) for name, labels in data["columns"].items()])
+        columns = [Column(name, tuple(labels)) for name, labels in data["columns"].items()]
+        factors, degree = sum(not column.labels for column in columns), data.get("degree", 1)
+        # Counted first, since naming them all would never end under a damaged degree.
+        if degree < 1 or count_products(factors, degree) > len(data["features"]):
+            raise ValueError("its degree does not match its features")
+        features = feature_names(columns, degree)
         weights = (
             list(run["parameters"])[-len(features) :] if run["problem"]["kind"] == "linear" else features
         )

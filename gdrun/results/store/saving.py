@@ -31,7 +31,8 @@ def subfolders_of(record: Record) -> list[str]:
 def data_files_of(record: Record) -> list[Path]:
     """The files that the result's configs point to, and that saving it does not write again."""
     parts = record.runs if isinstance(record, ComparisonRecord) else (record,)
-    files = (Path(part.config.get("data", {}).get("file", "")) for part in parts)
+    entries = (entry for part in parts for entry in part.config.get("data", {}).items())
+    files = (Path(value) for key, value in entries if is_path(("data", key), value))
     return [file for file in files if file.is_absolute()]
 
 
