@@ -172,8 +172,8 @@ class TableData(AnyData):
     labels: Annotated[tuple[str, ...], NAMES] = key(
         (), "Columns that are labels as typed, NA and numbers too."
     )
-    dates: Annotated[str | None, values.keyword("dmy", "mdy")] = key(
-        None, "Whether the day or the month comes first, where no date shows it."
+    dates: Annotated[str | None, values.keyword("dmy", "mdy", "ymd")] = key(
+        None, "Whether the day, the month or the year comes first, where no date shows it."
     )
     fill: Annotated[str | None, values.keyword("median")] = key(
         None, "Fill missing numbers from the training rows, and make a missing label one of its own."

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from gdrun.arrays import Flags, Floats
+from gdrun.data.cells import label_key, tidy
 from gdrun.data.dates import parse_dates
-from gdrun.data.fields import Field
+from gdrun.data.fields import Field, repeats
 from gdrun.data.numbers import parse_numbers
 from gdrun.data.options import Choice, setting
 from gdrun.data.selection import (
@@ -45,6 +46,7 @@ def cautions(selection: Selection, choice: Choice, y: Floats) -> Iterator[str]:
     yield from _undeclared_marks(numeric, rows)
     yield from _lone_points(numeric)
     yield from _numbers_as_labels(selection.features, choice)
+    yield from _doubtful_spellings(selection, choice)
     if choice.features is None:
         yield from _left_out(selection, choice)
         for field in selection.features:
@@ -81,6 +83,8 @@ def _left_out(selection: Selection, choice: Choice) -> Iterator[str]:
         yield f"{told(sparse)} To use such columns, {_way_to_use(sparse, selection)}."
     if marked := [field for field, why in ignored.items() if why == CONSTANT and field.gaps().any()]:
         yield f"{told(marked)} Some cells there are empty: if that means no, or 0, write it in."
+    if nested := [field for field, why in ignored.items() if why == "nested"]:
+        yield f"{told(nested)} To use the numbers in them, give each a column of its own."
     if figures := [
         field for field, why in ignored.items() if why == CODES or (why == FREE_TEXT and _has_figures(field))
     ]:
@@ -110,6 +114,21 @@ def _numbers_as_labels(fields: Sequence[Field], choice: Choice) -> Iterator[str]
                 f"say so with {adding('labels', choice.labels, field)}; "
                 "if the words stand for no value, list them in data.missing."
             )
+
+
+def _doubtful_spellings(selection: Selection, choice: Choice) -> Iterator[str]:
+    """Aa may not be AA, and 1A may be no current."""
+    constant = [field for field, why in selection.ignored.items() if why == CONSTANT]
+    for field in (*selection.features, selection.target, *constant):
+        if field.is_declared or field.content not in ("text", "numbers") or field.cells.dtype.is_numeric():
+            continue
+        fix = adding("labels", choice.labels, field)
+        if field.content == "text":
+            typed = {tidy(cell) for cell in field.spellings if label_key(cell) not in ("true", "false")}
+            if len(set(map(label_key, typed))) < len(typed):
+                yield f"In {field.name}, labels spelled alike were merged. To keep them apart, add {fix}."
+        elif field.sample.str.contains(r"^\d\d?[A-Z]$").all() and repeats(field.sample):
+            yield f"{field.name} was read as numbers in {field.written.unit}. If it holds labels, add {fix}."
 
 
 def _is_serial(values: Floats) -> bool:

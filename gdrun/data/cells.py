@@ -5,6 +5,7 @@ The patterns here run in both `re` and polars, so they keep to the syntax that t
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from gdrun.spelling import fold
@@ -15,10 +16,12 @@ MISSING_MARKS = frozenset(
     | {"#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#¡valor!", "#¡div/0!", "#н/д", "#дел/0!"}
 )
 MINUS_SIGNS = "−–"
+# Before a header, unless it is a word of the first name.
+COMMENT_SIGN = re.compile("^[#%] +(?!of )")
 
 
 def _digits(decimal: str, whole: str) -> str:
-    return rf"(?:(?:{whole}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    return rf"(?:(?:{whole}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eEdD][-+]?[0-9]+)?"
 
 
 # Decimal mark -> an unsigned number written with it. Groups of two are the Indian way: 12,34,567.
@@ -42,10 +45,13 @@ MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 DATE = (
-    r"(?i)^(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T,].*)?|\d{1,2}:\d\d.*"
+    rf"(?i)^{WEEKDAY}"
+    r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T,].*)?|\d{1,2}:\d\d.*"
     r"|(?:19|20)\d\d(?:[-/]\d\d|[-/ ]?q[1-4])|\d\d?/(?:19|20)\d\d"
-    rf"|\d{{4}}[年년] ?\d.*|\d{{1,2}}[-. ]+{MONTH}(?:[-., ]+\d.*)?|{MONTH}[-. ]+\d.*)$"
+    rf"|\d{{4}}[年년] ?\d.*|\d{{1,2}}(?:[-. ]+{MONTH}(?:[-., ]+\d.*)?|{MONTH}\d\d.*)"
+    rf"|{MONTH}[-. ]+\d.*)$"
 )
 
 _UNIT = (
@@ -56,7 +62,7 @@ _UNIT = (
     r"|joule|newton|amp|ampere|ohm)|mile)s?|kg|km|cm|mm|usd|eur|celsius|fahrenheit|kelvin|feet)"
     r"|[万亿千]?(?:元|人|吨|米)|平方米|公斤|千克|厘米|公里|岁|年|天|秒|个)"
 )
-_IS_UNIT = re.compile(rf"[(\[].*[)\]]|{_UNIT}\^?-?[123]?(?:[/·* ]{_UNIT}\^?-?[123]?)*")
+_IS_UNIT = re.compile(rf"[(\[].*[)\]]|(?:1[,.]?000 )?{_UNIT}\^?-?[123]?(?:[/·* ]{_UNIT}\^?-?[123]?)*")
 _IS_NUMBER = re.compile(DRESSED_NUMBER)
 _IS_DATE = re.compile(DATE)
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u200e\u200f\ufeff]")
@@ -92,6 +98,14 @@ def tidy(text: str) -> str:
 def label_key(label: str) -> str:
     """The form in which two spellings of one label are equal."""
     return re.sub(r"(?<=\w)\.$|(?<=\d)\.0$", "", fold(tidy(label)))
+
+
+def label_finder(labels: Sequence[str]) -> Callable[[str], int]:
+    """Gives a cell's position: of the label as typed, else of the only one like it, else -1."""
+    typed, alike = {label: at for at, label in enumerate(labels)}, dict[str, int]()
+    for at, key in enumerate(map(label_key, labels)):
+        alike[key] = -1 if key in alike else at
+    return lambda cell: typed.get(tidy(cell), alike.get(label_key(cell), -1))
 
 
 def _plain(cell: str) -> str:

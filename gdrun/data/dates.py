@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from gdrun.data.cells import MONTH
+from gdrun.data.cells import MONTH, WEEKDAY
 from gdrun.data.table import in_slices
 
 DAYS, SECONDS = "days since 1970", "seconds since midnight"
+FIRSTS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 _SECONDS_A_DAY = 86_400
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _NAMED_MONTHS = {name: number for number, name in enumerate(_MONTHS, 1)} | {
@@ -33,10 +35,11 @@ class Dates:
     # Null where the cell is missing, or is no date.
     values: pl.Series
     unit: str = DAYS
-    # "dmy" or "mdy", where the year comes last.
+    # One of `FIRSTS`, where it makes a difference.
     order: str | None = None
-    # The first row that can be read in either order, if nothing settles it.
+    # The first row that can be read in several orders, if nothing settles it; and those.
     ambiguous_row: int | None = None
+    possible: tuple[str, ...] = ()
 
 
 def typed_dates(cells: pl.Series) -> Dates:
@@ -53,30 +56,40 @@ def parse_dates(cells: pl.Series, order: str | None) -> Dates:
             return typed_dates(cells.str.to_datetime(form, time_unit="us", strict=False))
     if 2 * cells.str.contains(r"^\d\d?:").sum() > cells.count():
         return Dates(_parts(cells, _CLOCK).select(_seconds()).to_series(), SECONDS)
-    parts = _parts(cells, f"{_DAY}(?:[ t,]+{_CLOCK})?")
-    read = {each: parts.select(_days(each == "dmy")).to_series() for each in ("dmy", "mdy")}
-    if read["dmy"].equals(read["mdy"]):
+    parts = _parts(cells, f"{WEEKDAY}{_DAY}(?:[ t,]+{_CLOCK})?")
+    orders = FIRSTS if parts["c"].str.len_chars().max() == 2 else ("dmy", "mdy")
+    read = {each: parts.select(_days(each)).to_series() for each in orders}
+    if all(days.equals(read["dmy"]) for days in read.values()):
         return Dates(read["dmy"])
-    if lead := read["dmy"].count() - read["mdy"].count():
-        order = "dmy" if lead > 0 else "mdy"
-    if order:
-        return Dates(read[order], order=order)
-    return Dates(read["dmy"], ambiguous_row=read["dmy"].ne_missing(read["mdy"]).arg_true()[0])
+    most = max(days.count() for days in read.values())
+    possible = [each for each, days in read.items() if days.count() == most]
+    # Nearly any 31/01/24 could have the year first. That is likely only if the dates then lie closer.
+    if order not in possible and len(possible) > 1 and possible[-1] == "ymd":
+        spans = [np.ptp(read[each].drop_nulls().to_numpy()) if most else 0 for each in possible]
+        possible = possible if spans[-1] < min(spans[:-1]) else possible[:-1]
+    first, *others = [order] if order in possible else possible
+    if not (
+        differing := [rows[0] for it in others if len(rows := read[first].ne_missing(read[it]).arg_true())]
+    ):
+        return Dates(read[first], order=first)
+    return Dates(read[first], ambiguous_row=min(differing), possible=tuple(possible))
 
 
 def _parts(cells: pl.Series, pattern: str) -> pl.DataFrame:
     def taken_apart(part: pl.Series) -> pl.Series:
         plain = part.str.normalize("NFKC").str.to_lowercase().str.replace("q", " q", literal=True)
+        plain = plain.str.replace(r"^(\d\d?)([a-z]{3})(\d)", "$1 $2 $3")  # as Stata writes 03jan2020
         return plain.str.extract_groups(f"^{pattern}$")
 
     return in_slices(taken_apart, cells).struct.unnest()
 
 
-def _days(is_day_first: bool) -> pl.Expr:
+def _days(order: str) -> pl.Expr:
     a, b, c, first = pl.col("a"), pl.col("b"), pl.col("c"), pl.lit("1")
-    is_month_first = a.str.contains("[a-z]") | (~b.str.contains("[a-z]") & (not is_day_first))
+    is_month_first = a.str.contains("[a-z]") | (~b.str.contains("[a-z]") & (order == "mdy"))
+    is_year_first = a.str.contains(r"^\d\d" if order == "ymd" else r"^\d{4}") & ~b.str.contains(r"^\d{4}")
     year, month, day = (
-        pl.when(a.str.contains(r"^\d{4}")).then(year_first)
+        pl.when(is_year_first).then(year_first)
         .when(b.str.contains(r"^\d{4}") & c.is_null()).then(without_day)
         .when(is_month_first).then(month_first)
         .otherwise(day_first)

@@ -9,6 +9,7 @@ import numpy as np
 from gdrun.arrays import Flags, Floats
 from gdrun.data.cautions import cautions
 from gdrun.data.dataset import MISSING_LABEL, Column, Dataset, Label, Reading, feature_names
+from gdrun.data.dates import FIRSTS
 from gdrun.data.fields import Field, fields_of, find_field
 from gdrun.data.options import Choice, Layout
 from gdrun.data.rows import held_out
@@ -122,7 +123,7 @@ def _notes(fields: Sequence[Field], rows: Flags, choice: Choice) -> Iterator[str
         yield listing(units, 5)
     for field in fields:
         if field.content == "dates":
-            order = {"dmy": ", read day first", "mdy": ", read month first", None: ""}[field.dates.order]
+            order = f", read {FIRSTS[field.dates.order]} first" if field.dates.order else ""
             yield f"{field.name} as {field.dates.unit}{order}"
     gaps = {field.name: np.count_nonzero(field.gaps() & rows) for field in fields if choice.fill}
     if filled := [f"{count:,} in {name}" for name, count in gaps.items() if count]:

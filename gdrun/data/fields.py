@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from gdrun.arrays import Flags, Floats
-from gdrun.data.cells import DATE, MISSING_MARKS, is_unit, label_key, tidy
+from gdrun.data.cells import COMMENT_SIGN, DATE, MISSING_MARKS, is_unit, label_finder, label_key, tidy
 from gdrun.data.dataset import MISSING_LABEL
-from gdrun.data.dates import Dates, parse_dates, typed_dates
+from gdrun.data.dates import FIRSTS, Dates, parse_dates, typed_dates
 from gdrun.data.numbers import Numbers, leads_as_stray_sign, parse_numbers
 from gdrun.data.options import Choice, Layout, setting
 from gdrun.data.table import Table, in_slices
@@ -40,8 +40,8 @@ class Field:
         self.table, self.position, self.name = table, position, name
         self._layout, self.missing = layout, choice.missing
         self.is_unnamed = table.header is not None and not tidy(table.header[position])
-        # Whether `data.labels` names it.
-        self.is_declared = False
+        # Whether `data.labels`, or the source, declares it to be labels.
+        self.is_declared = position in table.label_columns
         # polars reads some column names as patterns.
         self.cells = table.columns[position].alias("cells")
         self._stored = None
@@ -74,6 +74,10 @@ class Field:
     @cached_property
     def sample(self) -> pl.Series:
         return self.text.drop_nulls().gather_every(1 + self.text.count() // _SAMPLE)
+
+    @cached_property
+    def spellings(self) -> pl.Series:
+        return self.text.unique().drop_nulls()
 
     @cached_property
     def content(self) -> Content:
@@ -199,34 +203,40 @@ class Field:
         for label, _ in counts.sort("count", "label", descending=[True, False]).iter_rows():
             key = label_key(label or MISSING_LABEL)
             # Each source has its own way to spell truth values.
-            spellings.setdefault(key, key if key in ("true", "false", MISSING_LABEL) else tidy(label))
-        return tuple(spellings[key] for key in sorted(spellings, key=lambda key: (key == MISSING_LABEL, key)))
+            shown = key if key in ("true", "false", MISSING_LABEL) else tidy(label)
+            spellings.setdefault(shown if self.is_declared else key, shown)
+        return tuple(sorted(spellings.values(), key=lambda it: (it == MISSING_LABEL, label_key(it), it)))
 
     def codes(self, labels: Sequence[str]) -> pl.Series:
         """Each cell's position in `labels`: -1 for another label, and null for a gap that has none."""
-        positions = {label_key(label): at for at, label in enumerate(labels)}
-        spellings = self.text.drop_nulls().unique()
-        codes = pl.Series([positions.get(label_key(label), -1) for label in spellings], dtype=pl.Int32)
-        default = positions.get(MISSING_LABEL)
-        return self.text.replace_strict(spellings, codes, default=default, return_dtype=pl.Int32)
+        codes = pl.Series(list(map(label_finder(labels), self.spellings)), dtype=pl.Int32)
+        default = labels.index(MISSING_LABEL) if MISSING_LABEL in labels else None
+        return self.text.replace_strict(self.spellings, codes, default=default, return_dtype=pl.Int32)
 
     def require_values(self) -> None:
         if fault := self.table.faults.get(self.position):
             raise InputError(fault)
 
-    def require_numbers(self, *escapes: str) -> None:
-        """Refuse the first cell that is neither missing nor a finite number. `escapes` are further fixes."""
+    def require_numbers(self, *escapes: str, beside: Sequence["Field"] = ()) -> None:
+        """Refuse the first cell that is neither missing nor a finite number.
+
+        `escapes` are further fixes. The words of the columns `beside` it would be refused next.
+        """
         if self.content == "nested":
-            raise InputError(f"{self.table.source}: {self.name} holds lists or objects, not numbers.")
+            raise InputError(
+                f"{self.table.source}: {self.name} holds lists or objects. Give each number its own column."
+            )
         is_dated = self.content == "dates"
         if self.cells.dtype.is_temporal():
             return
         if not self.cells.dtype.is_numeric() and self._values.count() < self.text.count():
-            raise self._stray((self._values.is_null() & self.text.is_not_null()).arg_true(), escapes)
+            raise self._stray((self._values.is_null() & self.text.is_not_null()).arg_true(), escapes, beside)
         if is_dated and (row := self.dates.ambiguous_row) is not None:
+            firsts = {order: f"the {FIRSTS[order]}" for order in self.dates.possible}
+            fixes = ", or ".join(f"{setting('dates', order)} for {firsts[order]}" for order in firsts)
             raise InputError(
-                f"{self.place(row)}: {self.text[row]!r} could have the day or the month first. "
-                f"Add {setting('dates', 'dmy')} for the day, or {setting('dates', 'mdy')}."
+                f"{self.place(row)}: {self.text[row]!r} could have {' or '.join(firsts.values())} first. "
+                f"Add {fixes}."
             )
         if not is_dated and (row := self.written.ambiguous_row) is not None:
             raise InputError(
@@ -236,14 +246,16 @@ class Field:
         if any(map(math.isinf, self.extent)):
             raise self._stray(pl.Series(np.flatnonzero(np.isinf(self.numbers()))), escapes)
 
-    def _stray(self, rows: pl.Series, escapes: Sequence[str]) -> InputError:
+    def _stray(self, rows: pl.Series, escapes: Sequence[str], beside: Sequence["Field"] = ()) -> InputError:
         row, cells = rows[0], self.text.gather(rows).unique(maintain_order=True)
         unit = "" if self.content == "dates" else self.written.unit
         expected = "a date such as 2024-01-31" if self.content == "dates" else "a finite number"
         fixes = ["Correct it" if len(rows) == 1 else f"Correct it and {len(rows) - 1:,} more"]
-        if len(cells) <= _MOST_MARKS_OFFERED and self._values.count():
-            fixes.append(f"take such cells as missing with {self.mark_as_missing(*cells)}")
-        if row == 0 and self.table.could_take_header:
+        marks = pl.concat([cells, *(field.words for field in beside)]).unique(maintain_order=True)
+        marks = marks if len(marks) <= _MOST_MARKS_OFFERED else cells
+        if len(marks) <= _MOST_MARKS_OFFERED and self._values.count():
+            fixes.append(f"take such cells as missing with {self.mark_as_missing(*marks)}")
+        if rows.to_list() == [0] and self.table.could_take_header:
             fixes.append(f"make this row the header with {setting('header', True)}")
         return InputError(
             f"{self.place(row)}: {cells[0][:60]!r} is not {expected}{f' in {unit}' if unit else ''}. "
@@ -275,7 +287,7 @@ def fields_of(table: Table, layout: Layout, choice: Choice) -> dict[str, Field]:
 
 
 def find_field(fields: Mapping[str, Field], name: str, key: str) -> Field:
-    if found := match(tidy(name), fields):
+    if found := match(tidy(name), fields) or match(COMMENT_SIGN.sub("", tidy(name)), fields):
         return fields[found]
     table = next(iter(fields.values())).table
     message = f"{key}: {table.source} has no column {name!r}. {suggest(name, fields)}"

@@ -9,7 +9,9 @@ from typing import Literal
 from gdrun.data.decoding import detect_encoding
 
 Archive = Literal["gzip", "bzip2", "xz", "zip"]
-Format = Literal[Archive, "workbook", "parquet", "npy", "npz", "mat", "json", "arff", "libsvm", "text"]
+Format = Literal[
+    Archive, "workbook", "parquet", "npy", "npz", "mat", "json", "arff", "libsvm", "markup", "text"
+]
 
 UNREAD_SUFFIXES = frozenset(
     {".zst", ".7z", ".rar", ".tar", ".tgz", ".pkl", ".pickle", ".feather", ".arrow", ".h5", ".hdf5"}
@@ -52,6 +54,8 @@ def format_of(path: Path) -> Format:
     lines = [line for line in map(str.strip, text.splitlines()) if line and line[0] not in "#%"]
     if _JSON_TABLE.match(text):
         return "json"
+    if re.match(r"(?i)\s*<(!doctype|html|table|\?xml)\b", text):
+        return "markup"
     if lines and lines[0].lower().startswith("@relation"):
         return "arff"
     return "libsvm" if _is_libsvm(lines[:20]) else _BY_SUFFIX.get(path.suffix.lower(), "text")
@@ -88,7 +92,9 @@ def _zip_format(path: Path) -> Format:
 
 
 def _is_libsvm(lines: list[str]) -> bool:
-    """A number, then mostly index:value. With a leading zero, as in 08:30, that is a time of day."""
+    """A number, then mostly index:value. With a leading zero, or alone in each row, 8:30 is a time of day."""
+    if len(lines) > 2 and all(re.fullmatch(r"\S+\s+\d\d?:[0-5]\d", line) for line in lines):
+        return False
     words = [word for line in lines for word in line.partition("#")[0].split()[1:50]]
     pairs = sum(re.fullmatch(r"(?i)(0|[1-9]\d*|qid):[^:]*", word) is not None for word in words)
     return 2 * pairs > len(words) and re.match(r"[-+]?[\d.,]+([eE][-+]?\d+)?(\s|$)", lines[0]) is not None

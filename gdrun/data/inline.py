@@ -8,7 +8,7 @@ import numpy as np
 
 from gdrun import spelling
 from gdrun.arrays import Floats, Matrix
-from gdrun.data.cells import label_key
+from gdrun.data.cells import label_finder
 from gdrun.data.dataset import Column, Dataset, Label, feature_names, numbered_columns
 from gdrun.errors import InputError
 
@@ -86,12 +86,11 @@ def _encode(cell: Any, column: Column) -> list[float]:
         if not _is_number(cell):
             raise InputError(f"predict: {column.name} is {cell!r:.100}. Give a number.")
         return [float(cell)]
-    label = next((each for each in column.labels if label_key(each) == label_key(str(cell))), None)
-    if label is None:
+    if (position := label_finder(column.labels)(str(cell))) < 0:
         raise InputError(
             f"predict: {column.name} was never {cell}. {spelling.suggest(str(cell), column.labels)}"
         )
-    return [float(label == other) for other in column.labels[1:]]
+    return [float(position == at) for at in range(1, len(column.labels))]
 
 
 def _as_days(cell: Any) -> Any:

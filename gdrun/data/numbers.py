@@ -10,6 +10,10 @@ from gdrun.data.table import in_slices
 
 _BARE = f"^[-+]?(?:{DIGITS['.']}|{DIGITS[',']})$"
 _ORDINALS = ["st", "nd", "rd", "th"]
+# Excel's ="115", MATLAB's ; at the end of a row, and a comment.
+_WRAPPING = r'^="(.*)"$|;$| +# .*'
+# Letter case mostly matters in a unit, as in mW and MW, but not in these.
+_RESPELLED = {"Kg": "kg", "KG": "kg", "Km": "km", "KM": "km", "CM": "cm", "Cm": "cm"}
 # Units that scale a number. Beside 5% or 5k, a bare number could be on either scale.
 _SCALE = re.compile(r"[%‰kKMB]|(?i:bn|mn|mio\.?|mrd\.?|thousand|[mb]illion|lakh|crore)|[千万亿].*")
 # Prices in these currencies are written with a decimal point, so "$1,650" is no riddle.
@@ -51,7 +55,7 @@ def parse_numbers(cells: pl.Series, decimal: str | None, stored: pl.Series | Non
         rows = (fits["."] & fits[","] & digits.str.contains(",", literal=True)).arg_true()
         ambiguous = rows[0] if len(rows) else None
     grouping = [" ", "'", "’", "," if mark == "." else "."]
-    values = digits.str.replace_many([*grouping, mark], [""] * len(grouping) + ["."])
+    values = digits.str.replace_many([*grouping, mark, "D", "d"], [""] * len(grouping) + [".", "e", "e"])
     number = pl.when(fits[mark]).then(values.cast(pl.Float64, strict=False))
     # Infinity is kept, to be refused by its name.
     return Numbers(pl.select(number.when(plain.is_infinite()).then(plain)).to_series(), mark, unit, ambiguous)
@@ -104,8 +108,9 @@ def _between(before: str, cells: pl.Series, after: str) -> pl.Series:
 def _taken_apart(cells: pl.Series) -> pl.Series:
     """Each cell's signed `digits`, null if it is no number, and its `unit`."""
     text = cells.str.normalize("NFKC").str.replace_all(f"[{MINUS_SIGNS}]", "-")
+    text = text.str.replace_all(_WRAPPING, "$1")
     before, after, digits = pl.col("before"), pl.col("after"), pl.col("digits")
-    unit = pl.concat_str("currency", "unit", ignore_nulls=True)
+    unit = pl.concat_str("currency", "unit", ignore_nulls=True).replace(_RESPELLED)
     is_number = ~unit.is_in(_ORDINALS) & (before.str.contains(r"\(") == after.str.contains(r"\)"))
     is_negative = before.str.contains(r"[-(]") | after.str.starts_with("-")
     signed = pl.when(is_negative).then("-" + digits).otherwise(digits)

@@ -19,7 +19,7 @@ class Layout:
     sheet: str | int | None = None
     names: tuple[str, ...] | None = None
     max_rows: int | None = None
-    # "dmy" or "mdy".
+    # "dmy", "mdy" or "ymd".
     dates: str | None = None
 
 

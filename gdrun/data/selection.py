@@ -104,7 +104,7 @@ def _why_no_labels(field: Field, rows: Flags, choice: Choice) -> str | None:
     if not field.is_declared:
         if field.are_codes:
             return CODES
-        distinct = field.text.n_unique()
+        distinct = len(field.spellings)
         # Spellings are merged in Python, which free text is not worth.
         if distinct > 50 * MOST_LABELS:
             return MANY_LABELS if 2 * distinct <= len(rows) else FREE_TEXT
@@ -168,14 +168,18 @@ def _is_intercept(field: Field, rows: Flags, choice: Choice) -> bool:
 
 
 def _require_numbers(target: Field, features: Sequence[Field], choice: Choice) -> None:
+    numeric = [field for field in (*features, target) if field.content == "numbers"]
+    wordy = [field for field in numeric if len(field.words)]
     for field in features:
         if field.content != "text":
             escapes = []
-            if field.content == "numbers" and field.could_be_labels:
+            # A way out for this column is no cure while another would be refused next.
+            is_alone = wordy in ([], [field])
+            if is_alone and field.content == "numbers" and field.could_be_labels:
                 escapes.append(f"read the column as labels with {adding('labels', choice.labels, field)}")
-            if choice.features is None and len(features) > 1:
+            if is_alone and choice.features is None and len(features) > 1:
                 escapes.append(f"leave the column out with {adding('exclude', choice.exclude, field)}")
-            field.require_numbers(*escapes)
+            field.require_numbers(*escapes, beside=wordy)
     if target.content != "text":
         target.require_numbers()
 
@@ -217,12 +221,19 @@ def _nothing_usable(
 ) -> InputError:
     first, *others = fields.values()
     fix = f"Add one, or name one in data.{key}."
+    if "nested" in ignored.values():
+        fix = "Give each number a column of its own."
     if not others and first.content in ("text", "dates"):
         # A sign that each cell has equally often is likely a separator that gdrun does not try.
         cells = first.sample.to_list()
         signs = (sign for sign in cells[0] if not sign.isalnum() and sign not in '.-+ "')
         if sign := next((it for it in signs if len({cell.count(it) for cell in cells}) == 1), None):
-            fix = f"If {sign} separates its cells, add {setting('separator', sign)}."
+            # A sheet has no separator, and the usual ones only go unnoticed inside quotes.
+            is_open = first.table.reading.settled.get("separator", sign) != sign and sign not in ",;|\t"
+            cure = (
+                f"add {setting('separator', sign)}" if is_open else "split it there, as Text to Columns does"
+            )
+            fix = f"If {sign} separates its cells, {cure}."
     elif key == "features" and (
         sparse := [field for field in ignored if ignored[field] in (MOSTLY_EMPTY, MANY_LABELS)]
     ):

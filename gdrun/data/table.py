@@ -34,6 +34,8 @@ class Table:
     is_sheet: bool = False
     # The positions of the columns that were made numeric by reading decimal commas.
     comma_columns: frozenset[int] = frozenset()
+    # The positions of the columns whose source says that each value is a label, even NA.
+    label_columns: frozenset[int] = frozenset()
     # Position -> why that column's cells cannot be known. That matters only if the column is wanted.
     faults: Mapping[int, str] = field(default_factory=dict)
 

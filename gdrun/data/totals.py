@@ -50,12 +50,19 @@ def rows_without_totals(fields: Collection[Field]) -> Flags:
             )
         keep[[row for row, _ in totals]] = False
     # Programs write typed files and frames; totals without a label are made in spreadsheets.
-    if table.lines is not None and keep[-1] and _ends_in_sums(fields):
-        raise InputError(
-            f"{table.place(table.height - 1)} holds the sums of the rows above, so it looks like a "
-            f"total row. Leave it out with {setting('max_rows', table.height - 1)}, "
-            "or move it up if it is a sample."
-        )
+    ends = () if table.lines is None else (*range(table.height)[-_FOOT_ROWS:], 0)
+    for row in (row for row in ends if keep[row] and _holds_sums(row, fields)):
+        if row:
+            raise InputError(
+                f"{table.place(row)} holds the sums of the rows above, so it looks like a total row. "
+                f"End the table above it with {setting('max_rows', row)}, or move it up if it is a sample."
+            )
+        first = next(iter(fields))
+        name = first.cells[0] if first.cells.dtype == pl.String and first.content == "text" else None
+        if name is None or first.text[0] is not None:
+            fix = f", or drop it with {first.mark_as_missing(name.strip())}" if name else ""
+            raise InputError(f"{table.place(0)} holds the sums of the rows below. Remove it{fix}.")
+        keep[0] = False
     return keep
 
 
@@ -82,31 +89,33 @@ def _agrees(row: int, end: int, statistics: Statistics, fields: Collection[Field
     agree = []
     for field in fields:
         if field.content == "numbers" and np.isfinite(value := field.numbers(slice(row, row + 1))[0]):
-            above = _finite(field, end)
+            above = _finite(field, slice(end))
             agree.append(len(above) > 1 and _near(value, above, statistics, 0.02))
     return 2 * sum(agree) > len(agree)
 
 
-def _ends_in_sums(fields: Collection[Field]) -> bool:
-    height = next(iter(fields)).table.height
-    numeric = [field for field in fields if field.content == "numbers"]
-    last = {field: field.numbers(slice(-1, None))[0] for field in numeric}
-    filled = [field for field in numeric if np.isfinite(last[field]) and last[field] != 0]
-    shares, misses = [], 0
+def _holds_sums(row: int, fields: Collection[Field]) -> bool:
+    """Of the rows above it; for the first row, of those below."""
+    height, others = next(iter(fields)).table.height, slice(row) if row else slice(1, None)
+    cells = {it: it.numbers(slice(row, row + 1))[0] for it in fields if it.content == "numbers"}
+    filled = [field for field, value in cells.items() if np.isfinite(value) and value != 0]
+    is_last, shares, misses = row == height - 1, [], 0
     for field in filled:
-        above = _finite(field, height - 1)
-        if np.count_nonzero(above) > 2 and _near(last[field], above, (np.sum,), 1e-4):
-            shares.append(round(float(above[0]) / float(last[field]), 9))
+        # Elsewhere than in the last row, only a total of amounts is sure enough to be no coincidence.
+        may_be = is_last or (field.extent[0] >= 0 and cells[field] == field.extent[1])
+        values = _finite(field, others if may_be else slice(0))
+        if np.count_nonzero(values) > (2 if is_last else 5) and _near(cells[field], values, (np.sum,), 1e-4):
+            shares.append(round(float(values[0]) / float(cells[field]), 9))
         elif 2 * (misses := misses + 1) > len(filled):
             return False
-    if any(np.isnan(value) for value in last.values()):
+    if row and any(np.isnan(value) for value in cells.values()):
         return bool(shares)
     # In a few rows of y = 2x, x = 1, 2, 4, 7 is one coincidence, not two.
     return len(shares) > 1 and (len(set(shares)) > 1 or height > 6)
 
 
-def _finite(field: Field, end: int) -> Floats:
-    values = field.numbers(slice(end))
+def _finite(field: Field, rows: slice) -> Floats:
+    values = field.numbers(rows)
     is_finite = np.isfinite(values)
     return values if is_finite.all() else values[is_finite]
 

@@ -87,6 +87,23 @@ REFUSALS = {
         ["data.separator=;", "data.encoding=utf-8"],
         ["2: y ~ x"],
     ),
+    "sums above other statistics": ("x,y\n" + BODY * 2 + "28,66\n3.5,8.25\n", [], ["8: y ~ x"]),
+    "sums in the first row": (
+        "k,x,y\nEngland,28,66\n" + "".join(f"t{at},{row}\n" for at, row in enumerate(BODY.split() * 2)),
+        [],
+        ["8: y ~ x"],
+    ),
+    "words in several columns": ("x,y\n" + BODY + "lost,1\n3,gone\n" + BODY, [], ["8: y ~ x"]),
+    "details above the header": ("Station,12,45.5\nt,x,y\n1,1,3\n2,5,5\n4,2,9\n", [], ["3: y ~ t + x"]),
+    "years of two digits": ("d,y\n20-01-03,1\n20-01-14,5\n20-02-27,2\n", [], ["3: y ~ d"] * 2),
+    "rows in quotes": ('"x,y,z"\n"1,3.5,1"\n"2,5.5,2"\n"4,9.5,1"\n', [], []),
+    "rows in one column of a sheet": ([["x,y,z"], ["1,3.5,1"], ["2,5.5,2"], ["4,9.5,1"]], [], []),
+    "times in a file with no header": ("4,1:115\n5,1:130\n7,1:90\n", [], []),
+    "aligned with tabs": (
+        "floor area\tz\ty\n1\t\t1\t3\n2\t\t5\t5\n4\t\t2\t9\n",
+        [],
+        ["3: y ~ floor area + z"],
+    ),
     "other variables": (NAMED.getvalue(), [], ["3: way ~ speed"]),
 }
 WARNINGS = {
@@ -103,6 +120,13 @@ WARNINGS = {
     "points among commas": ("x;y\n1.250;0,5\n2.500;1,5\n", ["2: y ~ x"]),
     "classes": ("x,y\n1,0\n2,1\n3,0\n4,1\n", ["4: y ~ x"]),
     "a header that counts up": ("400,450,500\n1,5,3\n2,1,4\n", ["2: 500 ~ 400 + 450"]),
+    "row names in any order": ("x y\n17 1 3\n5 2 5\n9 4 8\n", ["3: y ~ x"]),
+    "a second block of numbers": ("x,y\n" + BODY * 2 + "\n\n" + BODY, ["8: y ~ x"]),
+    "labels that differ in case": (
+        "k,x,y\n" + "AA,1,1\nAa,2,3\naa,4,2\nAA,3,5\nAa,5,4\naa,6,6\n",
+        ["6: y ~ k=Aa + k=aa + x"],
+    ),
+    "classes of a school": ("k,y\n" + "1A,1\n2A,3\n3A,2\n" * 2, ["6: y ~ k=2A + k=3A"]),
     "other sheets": ({"A": [["x", "y"], [1, 3], [2, 5]], "B b": [["u", "v"], [1, 1], [2, 7]]}, ["2: v ~ u"]),
 }
 

@@ -207,3 +207,43 @@ def test_the_first_table_is_found_whatever_stands_around_it(read, refusal, seed)
             assert f"-s data.max_rows={len(first) - 1}" in refusal(content), content
             keys = {"max_rows": len(first) - 1}
         assert read(content, **keys).y.tolist() == [row[-1] for row in first[1:]], content
+
+
+@pytest.mark.parametrize("aside", ["# Oslo,9,900", "#T5,9,900"])
+def test_a_row_that_is_commented_out_among_text_is_skipped_and_told(read, aside):
+    dataset = read(f"k,x,y\na,1,3\nb,2,5\n{aside}\na,4,8\nb,5,1\n", target="y")
+    assert (dataset.y.tolist(), *dataset.reading.warnings) == (
+        [3, 5, 8, 1],
+        "Skipped what starts with #, on line 4.",
+    )
+    assert read("x,y\n1,3\n2,5\n#9,900\n4,8\n").y.tolist() == [3, 5, 8]
+    assert read("k,x,y\na,1,3\nb,2,5\n#1 Pizza,4,8\nc,5,1\n").y.tolist() == [3, 5, 8, 1]
+    assert read("k,x,y\n#f00,1,3\n#0f0,2,5\n#f00,4,8\nnone,5,1\n").y.tolist() == [3, 5, 8, 1]
+
+
+@pytest.mark.parametrize("foot", ["Source: ONS, Land Registry, 2021", "\nGenerated,2024,", "Source,2020,"])
+def test_a_note_may_be_as_wide_as_the_table(read, foot):
+    dataset = read(f"t,x,y\n1,1,3\n2,5,5\n4,2,9\n{foot}\n", target="y")
+    assert dataset.y.tolist() == [3, 5, 9] and "notes under the table" in dataset.reading.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("    x  y\n17  1  3\n5   2  5\n9   4  8\n", "x"),
+        ("x,y\nm2,1000 EUR\n1,3\n2,5\n4,8\n", "x"),
+        ("# of rooms,y\n1,3\n2,5\n4,8\n", "# of rooms"),
+        ("x,y\n1,3;\n2,5;\n4,8;\n", "x"),
+        ("x,y\n1,3 # ok\n2,5 # ok\n4,8 # late\n", "x"),
+        ('x,y\n"=""1""",3\n"=""2""",5\n"=""4""",8\n', "x"),
+        ("x y\n1.0D+00 0.3d+01\n2.0D+00 50.0D-01\n4.0D+00 8.0D+00\n", "x"),
+        ("x,y\n1 kg,3\n2 Kg,5\n4 kg,8\n", "x"),
+    ],
+)
+def test_further_ways_to_write_one_table(read, content, name):
+    dataset = read(content)
+    assert (dataset.features, dataset.x[:, 0].tolist(), dataset.y.tolist()) == ((name,), [1, 2, 4], [3, 5, 8])
+
+
+def test_a_name_may_be_given_with_the_sign_that_its_header_lost(read):
+    assert read("% fat,x,y\n1,1,3\n2,7,5\n", features=["% fat"]).x.tolist() == [[1], [2]]

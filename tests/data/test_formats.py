@@ -58,6 +58,11 @@ TEXTS = {
     "wrapped.json": json.dumps({"count": 4, "data": RECORDS}),
     "columns.json": json.dumps(pd.DataFrame(RECORDS).to_dict("list")),
     "pandas.json": pd.DataFrame(RECORDS).to_json(),
+    "index.json": pd.DataFrame(RECORDS).to_json(orient="index"),
+    "matrix.json": json.dumps({"title": "A trial", "x": X, "y": Y}),
+    "named.json": json.dumps({"columns": list(RECORDS[0]), "rows": [list(it.values()) for it in RECORDS]}),
+    "cases.json": json.dumps([*RECORDS[:3], {key.upper(): cell for key, cell in RECORDS[3].items()}]),
+    "tabs.arff": ARFF.replace(",", "\t"),
     "split.json": pd.DataFrame(RECORDS).to_json(orient="split"),
     "rows.json": json.dumps([list(RECORDS[0]), *(list(each.values()) for each in RECORDS)]),
     "rows.jsonl": "\n".join(map(json.dumps, [list(RECORDS[0]), *(list(each.values()) for each in RECORDS)])),
@@ -178,6 +183,8 @@ def test_times_of_day_are_not_libsvm(read):
         ("d.mat", variables("mat", A=X, b=Y, c=1), "no variable X. It holds A, b, c"),
         ("d.mat", variables("mat", X=X, y=[1, 2]), "transposed"),
         ("d.mat", variables("mat", X={"a": 1}, y=Y), "rows and columns"),
+        ("d.mat", variables("mat", data=X), "Save the features as X and the target as y"),
+        ("d.xls", "<html><table><tr><td>1</td></tr></table></html>", "does not read HTML"),
         ("d.mat", "# Created by Octave\n", "-v7"),
         ("d.npz", variables("npz", X=np.array([{}] * 4), y=Y), "not objects"),
         ("d.npz", variables("npz", X=X, y=X), "2 columns"),
@@ -264,3 +271,19 @@ def test_json_is_not_offered_a_header_that_it_does_not_take(save, read_path):
     with pytest.raises(InputError, match="line 1") as caught:
         read_path(save('["one", 1]\n[2, 3]\n[3, 5]\n', "d.jsonl"))
     assert "header" not in str(caught.value)
+
+
+def test_json_objects_become_columns_and_uneven_lists_are_told(save, read_path):
+    records = [{"f": {"a": a, "b": b}, "tags": [1] * y, "y": y} for y, (a, b) in enumerate(X)]
+    dataset = read_path(save(json.dumps(records), "d.json"), target="y")
+    assert (dataset.features, dataset.x.tolist()) == (("f.a", "f.b"), X)
+    assert "tags (nested)" in dataset.reading.warnings[0]
+
+
+def test_a_nominal_value_of_arff_may_be_na(read):
+    dataset = read("@relation r\n@attribute k {EU, NA}\n@attribute y real\n@data\nEU 1\n'NA' 2\n? 3\n")
+    assert (dataset.features, dataset.y.tolist()) == (("k=NA",), [1, 2])
+
+
+def test_a_number_and_a_time_are_no_libsvm(read):
+    assert read("4 1:10\n5 2:30\n9 12:05\n").x[:, 0].tolist() == [4200, 9000, 43500]

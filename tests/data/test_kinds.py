@@ -256,3 +256,28 @@ def test_a_fit_on_a_frame_keeps_its_marks_and_order_of_dates(folder):
     new = pd.DataFrame({"day": ["2/1/1970", "never"]})
     for fit in (gdrun.load(stored), gdrun.run(stored / "config.yaml")):
         assert fit.predict(new) == pytest.approx([1, float("nan")], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("form", "keys"),
+    [
+        ("%a, %d %b %Y", {}),
+        ("%A %B %d, %Y", {}),
+        ("%d%b%Y", {}),
+        ("%d/%m/%y", {}),
+        ("%y-%m-%d", {"dates": "ymd"}),
+    ],
+)
+def test_further_ways_to_write_a_date(read, form, keys):
+    days = [datetime.date(2020, 1, 3), datetime.date(2020, 1, 14), datetime.date(2020, 3, 29)]
+    dataset = read("d;y\n" + "".join(f"{day:{form}};{day.day}\n" for day in days), **keys)
+    assert dataset.x[:, 0].tolist() == [(day - datetime.date(1970, 1, 1)).days for day in days]
+
+
+def test_declared_labels_stay_apart_in_predictions(save):
+    file = save("k,y\n007,1\n7,2\n7.0,3\nAa,4\nAA,5\nb,6\n")
+    fit = gdrun.run({"data": {"file": file, "labels": ["k"]}})
+    assert fit.predict(file) == approx([1, 2, 3, 4, 5, 6])
+    assert fit.predict(["7.0", "AA", "B"]) == approx([3, 5, 6])
+    with pytest.raises(gdrun.InputError, match="never aa"):
+        fit.predict(["aa"])

@@ -44,10 +44,11 @@ def read(path: Path, layout: Layout, choice: Choice) -> tuple[Table | SparseTabl
 
 def _format(file: File, layout: Layout) -> Format:
     form = format_of(file.path)
-    if form in ARCHIVES or file.path.suffix.lower() in UNREAD_SUFFIXES:
-        kind = "an archive in an archive" if form in ARCHIVES else f"{file.path.suffix} files"
+    unread = f"{file.path.suffix} files" * (file.path.suffix.lower() in UNREAD_SUFFIXES)
+    unread = "an archive in an archive" if form in ARCHIVES else "HTML or XML" if form == "markup" else unread
+    if unread:
         raise InputError(
-            f"{file}: gdrun does not read {kind}. Unpack it, or save it as CSV, .xlsx or .parquet."
+            f"{file}: gdrun does not read {unread}. Unpack or open it, and save the table as CSV or Parquet."
         )
     # Rows such as "5 12:30" resemble LIBSVM, so naming their separator makes them a table.
     form = "text" if form == "libsvm" and layout.separator else form

@@ -9,14 +9,16 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from gdrun.data.cells import is_missing
 from gdrun.data.files.file import File
 from gdrun.data.options import Layout
 from gdrun.data.table import Table
 from gdrun.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S)")
+_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:\{{(.*)\}}|\S)")
 _CELL = re.compile(rf"(?:^|,)\s*({_QUOTED}|[^,]*)\s*(?=,|$)")
+_WORD = re.compile(rf"{_QUOTED}|\S+")
 _COMMENT = re.compile(rf"({_QUOTED})|\s%.*")
 _EXPANSION = 20
 
@@ -25,13 +27,13 @@ def read_arff(file: File, layout: Layout) -> Table:
     file.require_memory(_EXPANSION * file.size)
     stripped = enumerate(map(str.strip, file.text(layout.encoding).split("\n")), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
-    names, types = [], []
+    names, nominals = [], []
     for number, line in lines:
         if line.lower().startswith("@data"):
             break
         if attribute := _ATTRIBUTE.match(line):
             names.append(_unquoted(attribute[1]))
-            types.append(pl.Categorical if attribute[2] == "{" else pl.String)
+            nominals.append(_cells(attribute[2]) if attribute[2] else [])
         elif not line.lower().startswith("@relation"):
             raise InputError(
                 f"{file}, line {number}: {line[:60]!r} is no @attribute, and no @data came. Correct it."
@@ -44,15 +46,21 @@ def read_arff(file: File, layout: Layout) -> Table:
             raise InputError(
                 f"{file}, line {number}: {len(cells)} cells for {len(names)} attributes. Mend or remove it."
             )
-    by_column = zip(zip(*rows.values(), strict=True), types, strict=False)
-    return Table(
-        file.name, names, [pl.Series(cells, dtype=kind) for cells, kind in by_column], np.array(list(rows))
-    )
+    columns = []
+    for texts, nominal in zip(zip(*rows.values(), strict=True), nominals, strict=False):
+        column = pl.Series(texts, dtype=pl.String).str.strip_chars().replace("?", None)
+        columns.append(column.cast(pl.Categorical) if nominal else column)
+    declared = frozenset(at for at, nominal in enumerate(nominals) if any(map(is_missing, nominal)))
+    return Table(file.name, names, columns, np.array(list(rows)), label_columns=declared)
 
 
 def _cells(line: str) -> list[str]:
-    line = _COMMENT.sub(r"\1", line) if "%" in line else line
-    return list(map(_unquoted, _CELL.findall(line))) if "'" in line or '"' in line else line.split(",")
+    """Commas separate them, or else spaces and tabs."""
+    if not re.search("['\"%]", line):
+        return line.split("," if "," in line else None) or [""]
+    line = _COMMENT.sub(r"\1", line)
+    cells = _CELL.findall(line) if "," in re.sub(_QUOTED, "", line) else _WORD.findall(line)
+    return list(map(_unquoted, cells))
 
 
 def _unquoted(text: str) -> str:

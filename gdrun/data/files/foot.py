@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from gdrun.arrays import Flags, Integers
 from gdrun.data.cells import DRESSED_NUMBER, MISSING_MARKS, is_date, is_missing, is_number
+from gdrun.data.dataset import Reading
 from gdrun.data.files.header import Top
 from gdrun.data.files.shape import Row
 from gdrun.data.options import Choice, Layout, setting
@@ -19,6 +21,9 @@ from gdrun.spelling import fold
 # More odd lines than this are no foot, and the first of them is refused.
 MOST_ODD_LINES = 1000
 _SENTENCE = re.compile(r"\w:( |$)|\w+ \w+ \w+|^[*©]")
+# Such a line is a note even where it has a year in a column of numbers.
+_LEAD = re.compile(r"(?i)[^\W\d][\w ]*:( |$)|(source|note)s?$")
+_LEAST_RUN = 5
 # Such as "1. Provisional" and "(10 rows)", which pass for numbers with a unit.
 _NUMBERED_NOTE = re.compile(r"\W?\d+\W? [^\W\d]{4}")
 
@@ -26,9 +31,10 @@ _NUMBERED_NOTE = re.compile(r"\W?\d+\W? [^\W\d]{4}")
 def cut_at_end(table: Table, ragged: Sequence[Row], top: Top, layout: Layout, choice: Choice) -> Table:
     """`table` has every line under the header but those that are `ragged`."""
     judge, table = _Judge(top, choice), _without_empty_rows(table)
+    lines, table = _lines(table), _without_comments(table, top)
     odd = [*ragged[: MOST_ODD_LINES + 1], *(_row(table, at) for at in judge.suspects(table))]
     odd.sort(key=lambda row: row.line)
-    harmless = {row.line for row in odd if row.is_comment or row.cells[0] == "#" or judge.is_waived(row)}
+    harmless = {row.line for row in odd if row.is_comment or judge.is_waived(row)}
     table, odd = _without(table, [*harmless]), [row for row in odd if row.line not in harmless]
     if layout.max_rows is not None and table.height >= layout.max_rows:
         table = table.head(layout.max_rows)
@@ -40,7 +46,35 @@ def cut_at_end(table: Table, ragged: Sequence[Row], top: Top, layout: Layout, ch
     is_foot = len(ragged) <= MOST_ODD_LINES and all(judge.is_note(row, table) for row in below)
     judge.refuse_breaks(odd[: len(odd) - len(below)] if is_foot else odd, table)
     foot = {*map(table.line, range(end, table.height)), *(row.line for row in below)}
-    return table.head(end).having_skipped("notes under the table", sorted(foot))
+    return _noting_a_gap(table.head(end), lines).having_skipped("notes under the table", sorted(foot))
+
+
+def _without_comments(table: Table, top: Top) -> Table:
+    """A # sets a row aside, unless most rows have one, as colours do, or it is a rank: #1 Pizza."""
+    cells = table.columns[0] if table.columns else pl.Series()
+    if cells.dtype != pl.String or not (rows := cells.str.starts_with("#").arg_true()).len():
+        return table
+    marked, is_text = cells.gather(rows).str.strip_chars().str.to_lowercase(), 0 not in top.shape.numeric
+    rows = rows.filter(~(marked.is_in(MISSING_MARKS) | (marked.str.contains(r"^#\d") & is_text)))
+    if is_text and 2 * len(marked) >= len(cells):
+        return table
+    lines = _lines(table)[rows.to_numpy()].tolist()
+    # Among text it could be a name, so its loss is told.
+    return _without(table, lines).having_skipped("what starts with #", lines * is_text)
+
+
+def _noting_a_gap(table: Table, filled: Integers) -> Table:
+    """A rare break in the `filled` lines may be where another table starts, with no header to show it."""
+    ends = filled[:-1][np.diff(filled) > 1]
+    above = int(np.searchsorted(_lines(table), ends[0], "right")) if len(ends) else 0
+    is_rare = _LEAST_RUN <= above < table.height and len(ends) <= table.height // _LEAST_RUN
+    if not is_rare or any("\n" in cell for cell in _row(table, above - 1).cells):
+        return table
+    told = (
+        f"The rows break off after {table.line_word} {table.line(above - 1)}, and those below were read too. "
+        f"If they are another table, add {setting('max_rows', above)}."
+    )
+    return replace(table, reading=table.reading + Reading(warnings=[told]))
 
 
 def _lines(table: Table) -> Integers:
@@ -84,7 +118,7 @@ class _Judge:
         self._marks = {fold(str(mark)) for mark in choice.missing}
 
     def suspects(self, table: Table) -> list[int]:
-        """The rows worth a closer look: comments, headers of years, and words in place of all numbers."""
+        """The rows worth a closer look: headers of years, and words in place of all numbers."""
         rows, has_word = np.arange(table.height), np.zeros(table.height, bool)
         for cells in _numbers_first(
             [table.columns[at] for at in self._shape.numeric if at < len(table.columns)]
@@ -97,8 +131,6 @@ class _Judge:
                 rows, text = rows[is_other.to_numpy()], text.filter(is_other).str.to_lowercase()
                 has_word[rows] |= ~text.is_in(MISSING_MARKS | self._marks).fill_null(True).to_numpy()
         found = rows[has_word[rows]].tolist()
-        if self._shape.numeric[:1] == [0] and table.columns[0].dtype == pl.String:
-            found += table.columns[0].str.contains("^#( |$)").arg_true().to_list()
         if self._header and self._shape.names_years(Row(0, self._header)):
             # Another such header follows a gap, perhaps with a title; or else it starts with the same name.
             after_gaps = np.flatnonzero(np.diff(_lines(table)) > 1) + 1
@@ -124,9 +156,10 @@ class _Judge:
         is_partial = len(row.filled) < len(self._shape.used)
         if row.fits and not (self._shape.numeric and (words or is_partial)):
             return False
-        if not texts or numbers > (0 if row.fits else words) or self._shape.recurs(row):
+        is_apart = not row.fits or _is_set_off(row, table) or _LEAD.match(row.cells[0]) is not None
+        if not texts or numbers > words * is_apart or self._shape.recurs(row):
             return False
-        is_apart = not row.fits or _is_set_off(row, table) or _SENTENCE.search(texts[0]) is not None
+        is_apart = is_apart or _SENTENCE.search(texts[0]) is not None
         return is_apart or words > 1 or (words == 1 and is_partial)
 
     def refuse_breaks(self, odd: Sequence[Row], table: Table) -> None:
@@ -144,7 +177,8 @@ class _Judge:
         place, shown = f"{table.source}, {table.line_word} {row.line}", " | ".join(row.filled)[:60]
         cut = f"read only the rows above it with {setting('max_rows', samples)}"
         if row in headers:
-            fixes = ["Remove it", cut]
+            # A single row above it is no table to fit, but a line of details.
+            fixes = ["Remove it", *[cut] * (samples > 1)]
             if self._repeats_header(row):
                 fixes.append(f"read on past it with {setting('missing', [*self._missing, row.filled[0]])}")
             if len(row.filled) > 1 and len(headers) == 1:
@@ -157,6 +191,8 @@ class _Judge:
         )
         further = f", or {cut}" if samples and is_end else ""
         width = len(self._header or table.used() or table.columns)
+        if table.reading.settled.get("separator") == "\t" and len(row.filled) == width:
+            further += f", or take tabs in a row as one with {setting('separator', '  ')}"
         raise InputError(
             f"{place}: a ragged row, {shown!r}. The table is {width} cells wide, and this line "
             f"{len(row.cells)}. Mend or remove it, or put '# ' before a note{further}."

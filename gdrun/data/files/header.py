@@ -148,7 +148,7 @@ def _is_annotation(row: Row, shape: Shape) -> bool:
     numbers, words = shape.count(row)
     is_damaged_data = _could_be_header(row, shape) and row.fits and row.is_distinct
     is_words = numbers == 0 and words > 0 and (_is_units(row) or not (is_damaged_data or shape.recurs(row)))
-    return is_words or row.is_comment
+    return is_words or row.is_comment or (words > 0 and all(map(is_unit, row.filled)))
 
 
 def _opens_bare_table(row: Row, shape: Shape) -> bool:

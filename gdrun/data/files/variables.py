@@ -117,6 +117,8 @@ def _absent(file: File, shapes: Shapes, name: str, choice: Choice) -> InputError
     fix = "Name those to fit in data.features and data.target."
     if choice.expected:
         fix = "Save it with the names that the fit's own data has."
+    elif len(shapes) < 2:
+        fix = "Save the features as X and the target as y, or fetch the file again if it was cut short."
     elif len(shapes) == 2:
         # The wider is the features; where that does not tell, the first.
         features, target = sorted(shapes, key=lambda each: -prod(shapes[each]))
