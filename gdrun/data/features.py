@@ -9,6 +9,7 @@ import numpy as np
 from gdrun.arrays import Flags, Floats
 from gdrun.data.cautions import cautions
 from gdrun.data.dataset import MISSING_LABEL, Column, Dataset, Label, Reading, feature_names
+from gdrun.data.dates import FIRSTS
 from gdrun.data.fields import Field, fields_of, find_field
 from gdrun.data.options import Choice, Layout
 from gdrun.data.rows import held_out
@@ -29,7 +30,7 @@ def to_dataset(table: Table, layout: Layout, choice: Choice) -> Dataset:
     target, rows = selection.target, selection.rows
     training = _training_rows(rows, choice) if choice.fill else None
     columns = {field: _column(field, rows, training) for field in selection.features}
-    if twice := [name for name, times in Counter(feature_names(columns.values())).items() if times > 1]:
+    if twice := [name for name, times in Counter(feature_names([*columns.values()])).items() if times > 1]:
         raise InputError(f"{table.source}: two features have the name {twice[0]!r}. Rename a column.")
     y, classes = target_values(target, rows, choice)
     settled: dict[str, Any] = {"target": target.name, "features": [field.name for field in columns]}
@@ -122,7 +123,7 @@ def _notes(fields: Sequence[Field], rows: Flags, choice: Choice) -> Iterator[str
         yield listing(units, 5)
     for field in fields:
         if field.content == "dates":
-            order = {"dmy": ", read day first", "mdy": ", read month first", None: ""}[field.dates.order]
+            order = f", read {FIRSTS[field.dates.order]} first" if field.dates.order else ""
             yield f"{field.name} as {field.dates.unit}{order}"
     gaps = {field.name: np.count_nonzero(field.gaps() & rows) for field in fields if choice.fill}
     if filled := [f"{count:,} in {name}" for name, count in gaps.items() if count]:
@@ -131,7 +132,7 @@ def _notes(fields: Sequence[Field], rows: Flags, choice: Choice) -> Iterator[str
 
 def _matrix(columns: Mapping[Field, Column], rows: Flags) -> Floats:
     """The C-ordered features of `rows`, filled a slab at a time so that no other copy is made."""
-    height, width = int(np.count_nonzero(rows)), len(feature_names(columns.values()))
+    height, width = int(np.count_nonzero(rows)), len(feature_names([*columns.values()]))
     require_matrix(height, width)
     codes = {field: field.codes(column.labels) for field, column in columns.items() if column.labels}
 

@@ -34,12 +34,19 @@ class Table:
     is_sheet: bool = False
     # The positions of the columns that were made numeric by reading decimal commas.
     comma_columns: frozenset[int] = frozenset()
+    # The positions of the columns whose source says that each value is a label, even NA.
+    label_columns: frozenset[int] = frozenset()
     # Position -> why that column's cells cannot be known. That matters only if the column is wanted.
     faults: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def height(self) -> int:
         return len(self.columns[0]) if self.columns else 0
+
+    @property
+    def could_take_header(self) -> bool:
+        """Whether `header: true` would make the first row the header."""
+        return self.reading.settled.get("header") is False
 
     def line(self, row: int) -> int:
         return row + 1 if self.lines is None else int(self.lines[row])

@@ -183,7 +183,7 @@ def _predictions(plan: Plan, parameters: Floats) -> list[Prediction] | None:
     if not (rows and plan.training and isinstance(plan.objective, DataObjective)):
         return None
     columns, model = plan.training.dataset.columns, Model.of(plan.objective)
-    x, names = encode_rows(rows, columns), [column.name for column in columns]
+    x, names = plan.training.dataset.expand(encode_rows(rows, columns)), [column.name for column in columns]
     before, after = model.predict(plan.start, x), model.predict(parameters, x)
     predictions: list[Prediction] = [
         {"input": plain(cells_of(row, names)), "before": None, "after": None} for row in rows

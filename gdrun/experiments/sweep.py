@@ -93,7 +93,7 @@ def _yardstick(run: RunSummary) -> dict[str, Any]:
     if data is None:
         return {"function": problem["digest"]}
     penalties = {"l2": problem["l2"], "l1": problem.get("l1"), "penalty_units": problem.get("penalty_units")}
-    unjudged = {} if data["validation_samples"] else penalties
+    unjudged = {} if data["validation_samples"] else penalties | {"data.degree": data.get("degree")}
     return {
         "data": (data["digest"], data["validation_samples"], data["split_seed"]),
         "loss": (problem["loss"], problem["loss_options"]),

@@ -12,7 +12,7 @@ import numpy as np
 from gdrun.arrays import Floats, Matrix, is_sparse
 from gdrun.config.data import ROWS
 from gdrun.config.values import ordinary
-from gdrun.data.dataset import Column, feature_names
+from gdrun.data.dataset import Column, expand, feature_names
 from gdrun.data.inline import cells_of, encode_rows
 from gdrun.data.options import Choice, Layout
 from gdrun.errors import InputError
@@ -38,18 +38,19 @@ def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -
         labels = tuple(name for name in stored.get("labels", ()) if match(name, data["columns"]))
         layout = replace(layout, dates=layout.dates or stored.get("dates"))
         source = rows if hasattr(rows, "columns") else Path(rows)
-        x = read_new_rows(
-            source, columns, layout, Choice(missing=marks, labels=labels), stored.get("names", ())
-        )
+        features = tuple(stored.get("features", ())) if "file" in stored else None
+        choice = Choice(features=features, missing=marks, labels=labels)
+        x = read_new_rows(source, columns, layout, choice, stored.get("names", ()))
     elif _is_array_of_numbers(rows) and not any(column.labels for column in columns):
         x = _from_array(rows, columns, marks)
     else:
         x = _from_rows(_as_rows(rows), columns, marks)
+    x = expand(x, columns, data.get("degree", 1))
     model = model_of(summary, record.trace.names)
     with np.errstate(all="ignore"):
         x = _dense_if_needed(x, model)
         predictions = model.predict(record.trace.parameters[-1], x)
-        predictions[~np.isfinite(abs(x).sum(axis=1))] = np.nan
+        predictions[~np.isfinite(x.sum(axis=1))] = np.nan
     return predictions
 
 

@@ -235,3 +235,49 @@ def test_two_text_labels_call_for_the_logistic_loss(save, folder, source):
 def test_logistic_needs_two_classes(save, keys):
     with pytest.raises(gdrun.InputError, match="3 values"):
         gdrun.check(save("x,z,k\n1,5,a\n2,3,b\n3,9,c\n"), **keys)
+
+
+@pytest.mark.parametrize("scale", ["k", "M", " million", "bn", "万元", "‰"])
+def test_a_bare_number_among_scaled_ones_is_refused(read, refusal, scale):
+    rows = f"x,y\n5{scale},1\n6{scale},2\n8{scale},4\n"
+    assert "'700' is not a finite number" in refusal(rows + "700,3\n")
+    assert read(rows + "0,3\n").x[:, 0].tolist() == [5, 6, 8, 0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbers_near_the_largest_are_read_without_overflow_warnings(read):
+    rows = "".join(f"{at},5;{cell};{at}\n" for at, cell in enumerate([1.7e308, 1.7e308, -1.7e308, 1.5, 2, 3]))
+    assert read("x;z;y\n" + rows, fill="median").x[:, 1].max() == 1.7e308
+
+
+def test_a_fit_on_a_frame_keeps_its_marks_and_order_of_dates(folder):
+    frame = pd.DataFrame({"day": ["1/1/1970", "3/1/1970", "14/1/1970", "?"], "y": [0, 2, 13, 5]})
+    stored = gdrun.run({"data": {"x": frame, "missing": ["never"]}}).save(plots=False)
+    new = pd.DataFrame({"day": ["2/1/1970", "never"]})
+    for fit in (gdrun.load(stored), gdrun.run(stored / "config.yaml")):
+        assert fit.predict(new) == pytest.approx([1, float("nan")], nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("form", "keys"),
+    [
+        ("%a, %d %b %Y", {}),
+        ("%A %B %d, %Y", {}),
+        ("%d%b%Y", {}),
+        ("%d/%m/%y", {}),
+        ("%y-%m-%d", {"dates": "ymd"}),
+    ],
+)
+def test_further_ways_to_write_a_date(read, form, keys):
+    days = [datetime.date(2020, 1, 3), datetime.date(2020, 1, 14), datetime.date(2020, 3, 29)]
+    dataset = read("d;y\n" + "".join(f"{day:{form}};{day.day}\n" for day in days), **keys)
+    assert dataset.x[:, 0].tolist() == [(day - datetime.date(1970, 1, 1)).days for day in days]
+
+
+def test_declared_labels_stay_apart_in_predictions(save):
+    file = save("k,y\n007,1\n7,2\n7.0,3\nAa,4\nAA,5\nb,6\n")
+    fit = gdrun.run({"data": {"file": file, "labels": ["k"]}})
+    assert fit.predict(file) == approx([1, 2, 3, 4, 5, 6])
+    assert fit.predict(["7.0", "AA", "B"]) == approx([3, 5, 6])
+    with pytest.raises(gdrun.InputError, match="never aa"):
+        fit.predict(["aa"])
