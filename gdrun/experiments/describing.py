@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from gdrun.arrays import Floats
+from gdrun.arrays import Floats, is_sparse
 from gdrun.config.data import FileData
 from gdrun.config.export import export, export_value, is_too_large_to_write
 from gdrun.config.schema import Config
@@ -202,10 +202,6 @@ def settings_in_force(plan: Plan) -> dict[str, Any]:
             meaning["labels"] = [name for name in meaning["labels"] or () if match(name, used)]
             meaning["dates"] = dataset.reading.settled.get("dates", getattr(data, "dates", None))
             given = {key: value for key, value in meaning.items() if value}
-            stored = (
-                {"file": names.SPARSE_DATA}
-                if plan.training.rows.is_sparse
-                else {"file": names.DATA, **columns}
-            )
+            stored = {"file": names.SPARSE_DATA} if is_sparse(dataset.x) else {"file": names.DATA, **columns}
             settings["data"] = {**stored, **given, **split, "digest": digest}
     return settings

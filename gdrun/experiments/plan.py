@@ -41,6 +41,8 @@ DEFAULT_ITERATIONS, DEFAULT_EPOCHS, DEFAULT_RELATIVE_GRADIENT = 20_000, 100, 1e-
 _DEFAULT_HESSIANS, _DENSELY_WATCHED_CELLS = 3000, 20_000
 # Where the loss has no minimum and no Hessian shows when it has settled, the gradient's share that does.
 _SETTLED = 3e-3
+# And where l2 proves how near the optimum is, the share from which that is tested.
+_PROVABLE = 1e-7
 # How a network is trained by default: the batch size, and the least updates and epochs.
 _NETWORK_BATCH, _NETWORK_UPDATES, _NETWORK_EPOCHS = 128, 5000, 10
 # The iterations that a run under the default rule is taken to need, where only its cost is at stake.
@@ -113,6 +115,8 @@ class Plan:
         """What lies on a bound lies exactly on it."""
         descended, given = self.problem.objective.penalty, self.objective.penalty
         parameters = given.project(self.problem.objective.scaler.to_original(theta))
+        if self.config.is_standardized:
+            parameters = self.objective.aligned(parameters)
         if given.has_bounds:
             np.copyto(parameters, given.lower, where=theta <= descended.lower)
             np.copyto(parameters, given.upper, where=theta >= descended.upper)
@@ -125,6 +129,9 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
     config = suited_to(training, config) if training else config
     original = objective = cache.objective(config, training)
     _check_names(config, original, training)
+    is_open = config.is_automatic and config.standardize == "auto"
+    if is_open and isinstance(original, LinearObjective) and original.suits_its_own_units:
+        config = config.model_copy(update={"standardize": False})
     batches = _batches(config, training)
     if isinstance(original, NetworkObjective) and config.is_standardized:
         objective = original.standardized
@@ -231,6 +238,8 @@ def _budget(config: Config, objective: Objective, batches: Batches, cap: int) ->
     stop = StopRules(**given | ({"loss": objective.sign * given["loss"]} if "loss" in given else {}))
     if batches.full and not stop.given and (config.is_automatic or not config.has_cap):
         share = _SETTLED if objective.is_plainly_separable else DEFAULT_RELATIVE_GRADIENT
+        if config.is_automatic and objective.least_curvature and not objective.has_cheap_hessian:
+            share = _PROVABLE
         stop = replace(stop, relative_gradient=share, stationary=True)
     stop = replace(stop, wants_minimum=config.is_automatic)
     is_large = isinstance(objective, DataObjective) and objective.rows.cells > _DENSELY_WATCHED_CELLS

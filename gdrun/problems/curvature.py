@@ -48,17 +48,22 @@ class Curvature(NamedTuple):
         return np.asarray(-(self.vectors @ lengths))
 
 
-def newton_step_within(hessian: Floats, gradient: Floats, lower: Floats, upper: Floats) -> Floats:
+def newton_step_within(
+    hessian: Floats, gradient: Floats, lower: Floats, upper: Floats, rounding: float
+) -> Floats:
     """A move in a box around 0 that lowers the quadratic model, with all of it taken as curving up.
 
     Each round follows Newton's step for the free parameters, and pins those that meet the box.
     """
-    # A flat direction gets a long step, which the box then ends.
+    # A flat direction gets a long step, which the box then ends; but none for a slope that is mere `rounding`.
     diagonal = np.abs(np.diag(hessian))
     scale = np.where(diagonal > 1e-100, diagonal, 1.0) ** -0.5
     values, vectors = np.linalg.eigh(np.nan_to_num(hessian * scale * scale[:, None], posinf=0.0, neginf=0.0))
-    hessian = (vectors * np.maximum(np.abs(values), _FLAT * np.abs(values).max(initial=1.0))) @ vectors.T
-    gradient, least, most = gradient * scale, lower / scale, upper / scale
+    slight, slopes = _FLAT * np.abs(values).max(initial=1.0), (gradient * scale) @ vectors
+    hessian = (vectors * np.maximum(np.abs(values), slight)) @ vectors.T
+    is_level = (np.abs(values) < slight) & (slopes**2 <= slight * rounding)
+    gradient = gradient * scale - vectors @ (slopes * is_level)
+    least, most = lower / scale, upper / scale
     move, free = np.zeros_like(gradient), least < most
     while free.any():
         step = np.zeros_like(move)

@@ -106,7 +106,9 @@ def _at_kinks(objective: Objective, theta: Floats, start: Floats) -> Endpoint | 
         if is_spent or not slope.any():
             break
         room = (lower - nearest)[free], (upper - nearest)[free]
-        move[free] = newton_step_within(hessian[np.ix_(free, free)], slope[free], *room)
+        move[free] = newton_step_within(
+            hessian[np.ix_(free, free)], slope[free], *room, objective.rounding(nearest, loss)
+        )
         move = objective.aligned(move)
         nearest, is_spent = (
             (nearest + move).clip(lower, upper),

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -62,9 +62,19 @@ class LinearObjective(DataObjective):
     @cached_property
     def well_scaled(self) -> "LinearObjective":
         if not self.can_be_analysed:
-            return self.variant(True, False, False)
+            return self.variant(not self.suits_its_own_units, False, False)
         scaler, is_numeric = self.design.factor.scaler, self.loss.definition.target == "number"
         return self._in(scaler if is_numeric else replace(scaler, offset=0.0), self._can_compress)
+
+    @cached_property
+    def suits_its_own_units(self) -> bool:
+        """As with counts of words: l2 curves the many rare features alike, which scaling them would undo."""
+        l2, x = self.given_penalty.l2[self.scaler.is_weight > 0], cast(Any, self.rows.x)
+        if not self.rows.is_sparse or self.has_cheap_hessian or not l2.min() == l2.max() > 0:
+            return False
+        scaler, typical = self.design.standardized, np.median(np.abs(x.data[:: 1 + x.nnz // 1000]))
+        is_felt = l2[0] * np.median(scaler.gain) ** 2 > 1e-4 * self.loss_lipschitz
+        return bool(is_felt and np.hypot(1 / scaler.gain, scaler.shift).max() < 100 * typical)
 
     def held_out(self, rows: Rows) -> "LinearObjective":
         if rows not in self._variants:

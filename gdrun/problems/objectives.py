@@ -125,6 +125,12 @@ class Objective(ABC):
         return self.size <= 2 * MOST_PARAMETERS
 
     @property
+    def least_curvature(self) -> float:
+        """What l2 guarantees along the weights of a convex objective."""
+        weights = self.penalty.l2[self.scaler.is_weight > 0]
+        return float(weights.min()) * self.is_convex
+
+    @property
     def lipschitz_bound(self) -> float:
         """A bound on the curvature anywhere that costs no pass over the rows."""
         return math.inf

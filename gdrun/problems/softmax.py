@@ -35,9 +35,12 @@ class SoftmaxObjective(LinearObjective):
         )
 
     def aligned(self, theta: Floats) -> Floats:
-        matrix, idle = theta.reshape(-1, self.outputs).copy(), self._idle_rows
-        matrix[:idle] -= matrix[:idle].mean(axis=1, keepdims=True)
-        return matrix.reshape(-1)
+        aligned = theta.copy()
+        idle = aligned.reshape(*theta.shape[:-1], self.size // self.outputs, self.outputs)[
+            ..., : self._idle_rows, :
+        ]
+        idle -= idle.mean(axis=-1, keepdims=True)
+        return aligned
 
     def curvature(self, theta: Floats) -> Curvature:
         one, classes = self._basis_of_one, np.eye(self.outputs)

@@ -42,7 +42,13 @@ def projected_newton(problem: Problem, theta: Floats, search: Search) -> Iterato
         free = lower < upper
         free[order[max(10, free.sum() - len(order)) :]] = False
         direction, hessian = np.zeros_like(theta), problem.hessian(point.theta)[np.ix_(free, free)]
-        direction[free] = newton_step_within(hessian, point.subgradient[free], lower[free], upper[free])
+        direction[free] = newton_step_within(
+            hessian,
+            point.subgradient[free],
+            lower[free],
+            upper[free],
+            problem.objective.rounding(point.theta, point.loss),
+        )
         if point := search(point, problem.objective.aligned(direction), 1.0) or search(
             point, -point.subgradient
         ):

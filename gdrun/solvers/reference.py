@@ -62,9 +62,12 @@ def _without_a_matrix(objective: LinearObjective, theta: Floats, may_go_on: Call
         return Reference(is_separable=True)
     problem = Problem.of(objective, theta)
     method = choose_optimizer(objective, theta, True)
+    curvature = objective.least_curvature
     point, first = problem.at(theta), problem.at(theta).gradient_norm
     for count, point in enumerate(islice(method(problem, theta, wolfe()), 25 * MOST_STEPS)):
-        if point.gradient_norm <= 1e-9 * first or (count % 25 == 0 and not may_go_on()):
+        # Under l2, the gradient bounds what is left to gain.
+        is_spent = point.gradient_norm**2 <= 1e-13 * abs(point.loss) * curvature
+        if is_spent or point.gradient_norm <= 1e-9 * first or (count % 25 == 0 and not may_go_on()):
             break
     if objective.is_separated_by(point.theta):
         return Reference(is_separable=True)

@@ -115,21 +115,23 @@ class Stopper:
             may_leave = self._is_wrong(end) or (is_start and end.kind in ("saddle", "maximum"))
             has_arrived = end.has_arrived(self._rules.wants_minimum) and not may_leave
             if end.kind is None and self._rules.wants_minimum and points.gradient_norm[index]:
-                has_arrived = self._has_stopped_moving(points.theta[index])
+                has_arrived = self._is_close(points.theta[index], points.gradient_norm[index])
             if self._stall or has_arrived:
                 break
             if not is_start:
                 # A steep start makes any slope look small: measure from here. Nothing is smaller than 0.
                 # Where only the last digits are missing, rounding leaves few: look again soon.
                 norm = points.gradient_norm[index] or -1.0
-                factor = 4 if end.kind else 100
+                factor = 4 if end.kind or self._problem.objective.least_curvature else 100
                 self._reference_norm = norm / (factor * share) if end.is_stationary else norm
             met = points.gradient_norm <= share * self._reference_norm
             met[: index + 1] = False
         return met
 
-    def _has_stopped_moving(self, theta: Floats) -> bool:
-        """Since the last look. With no Hessian, nothing else shows how far there is to go."""
+    def _is_close(self, theta: Floats, gradient_norm: float) -> bool:
+        """With no Hessian: as l2 proves, or else since it has not moved from the last look."""
+        if curvature := self._problem.objective.least_curvature:
+            return bool(gradient_norm / curvature <= ARRIVED * np.linalg.norm(theta))
         moved, self._last_seen = np.abs(theta - self._last_seen).max(), theta.copy()
         return bool(moved <= ARRIVED * np.abs([theta, self._problem.start.theta]).max())
 
