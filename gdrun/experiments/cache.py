@@ -30,6 +30,7 @@ from gdrun.errors import InputError
 from gdrun.experiments.building import build_objective
 from gdrun.experiments.watch import Watch
 from gdrun.formula import Formula
+from gdrun.options import Spec
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.problems.problem import Problem
@@ -37,8 +38,9 @@ from gdrun.problems.training import Training
 from gdrun.solvers.kernels.engines import Meter
 from gdrun.solvers.reference import MOST_STEPS, Reference, find_minimum
 from gdrun.solvers.sampling import Order
-from gdrun.solvers.solver import EngineName
+from gdrun.solvers.solver import EngineName, Method, Optimizer
 from gdrun.solvers.start_search import STEPS, find_start
+from gdrun.solvers.weight_decay import with_best_decay
 
 _ROOM, _ENTRY_BYTES = 2**29, 2**20
 
@@ -59,6 +61,7 @@ class Cache:
         self._objectives = BoundedCache[tuple[Config, Objective]](_ROOM, lambda entry: _size(entry[1]))
         self._problems = BoundedCache[Problem](_ROOM, lambda problem: _size(problem.objective))
         self._starts = BoundedCache[Floats](100, lambda _: 1)
+        self._optimizers = BoundedCache[Spec[Optimizer]](100, lambda _: 1)
         self._references = BoundedCache[tuple[Objective, Reference]](_ROOM, lambda entry: _size(entry[0]))
 
     def training(self, config: Config) -> Training:
@@ -85,6 +88,11 @@ class Cache:
     def found_start(self, objective: Objective, seed: int) -> Floats:
         with self.watch.aside("searching for a start", STEPS) as may_go_on:
             return self._starts.get((objective, seed), lambda: find_start(objective, seed, may_go_on))
+
+    def network_optimizer(self, problem: Problem, method: Method) -> Spec[Optimizer]:
+        key = problem.objective, problem.start.theta.tobytes(), method.seed, method.cap
+        with self.watch.aside("choosing a weight decay") as may_go_on:
+            return self._optimizers.get(key, lambda: with_best_decay(problem, method, may_go_on))
 
     def reference(self, objective: Objective, start: Floats) -> Reference:
         """Only a formula that is not quadratic may have a domain, and so needs a start. Any will do."""

@@ -178,6 +178,8 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
     if not step:
         step, decays = optimizer.definition.auto_step(problem, method)
         method = replace(method, step=step, schedule=config.schedule or (COSINE if decays else CONSTANT))
+    if config.is_network and config.is_automatic and cap:
+        method = replace(method, optimizer=cache.network_optimizer(problem, method))
     plan = Plan(config, training, original, start, problem, method, budget, reference, costs.seconds(engine))
     if config.stop.gap is None:
         return plan

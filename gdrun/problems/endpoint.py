@@ -98,9 +98,9 @@ def _at_kinks(objective: Objective, theta: Floats, start: Floats) -> Endpoint | 
     penalty, (nearest, is_spent) = objective.penalty, (theta, False)
     for _ in range(_MOST_STEPS):
         loss, gradient = objective.loss_and_gradient(nearest)
-        if not np.isfinite(loss + gradient.sum()):
-            return ON_A_SLOPE
         slope, hessian = penalty.subgradient(nearest, gradient), objective.compact.hessian(nearest)
+        if not np.isfinite(loss + slope.sum()):
+            return ON_A_SLOPE
         lower, upper = penalty.cell(nearest, slope)
         free, move = lower < upper, np.zeros_like(theta)
         if is_spent or not slope.any():
@@ -110,6 +110,8 @@ def _at_kinks(objective: Objective, theta: Floats, start: Floats) -> Endpoint | 
             hessian[np.ix_(free, free)], slope[free], *room, objective.rounding(nearest, loss)
         )
         move = objective.aligned(move)
+        if 0 <= -slope @ move <= objective.rounding(nearest, loss) / 1000:
+            break
         nearest, is_spent = (
             (nearest + move).clip(lower, upper),
             -slope @ move <= objective.rounding(nearest, loss),

@@ -20,7 +20,7 @@ def choose_optimizer(objective: Objective, start: Floats, standardize: bool) -> 
     if not objective.penalty.is_smooth:
         if objective.kind == "model" and objective.is_least_squares and not objective.penalty.has_l1:
             return _named("lm")
-        is_small = objective.has_cheap_hessian and objective.size <= 3 * _MANY
+        is_small = objective.has_cheap_hessian and objective.size <= 3 * _MANY and not objective.has_kinks
         return _named("projected_newton" if is_small else "projected_lbfgs")
     if isinstance(objective, LinearObjective):
         return _for_a_linear_model(objective, standardize)

@@ -15,7 +15,7 @@ from gdrun.solvers.whole_vector import optimizer, without_a_hessian
 @optimizer(search=search_named("wolfe"), refusal=without_a_hessian, forms_hessian=True)
 def newton(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
     """d = H⁻¹g. Under a line search, it is safeguarded, and leaves saddles (Nocedal and Wright, 3.4)."""
-    direction = _pure if isinstance(search, FixedStep) else _downhill
+    direction = _pure if isinstance(search, FixedStep) else downhill
     point: Point | None = problem.at(theta)
     while point:
         if point := search(point, direction(point, problem.curvature(point.theta)), 1.0):
@@ -28,9 +28,9 @@ def _pure(point: Point, curvature: Curvature) -> Floats:
     return point.gradient * -np.inf if is_endless else curvature.newton_step(point.gradient)
 
 
-def _downhill(point: Point, curvature: Curvature) -> Floats:
+def downhill(point: Point, curvature: Curvature) -> Floats:
     """Newton's step with modified eigenvalues (Nocedal and Wright, Numerical Optimization, 3.4)."""
-    values, slopes, size = np.abs(curvature.values), point.gradient @ curvature.vectors, abs(point.loss)
+    values, slopes, size = np.abs(curvature.values), point.subgradient @ curvature.vectors, abs(point.loss)
     # Along a straight slope, aim to lose about the loss itself.
     stand_in = max(slopes @ slopes / (size or 1.0), 1e-10 * values.max(initial=0.0))
     lengths = -slopes / np.where(values > 0, values, stand_in or 1.0)

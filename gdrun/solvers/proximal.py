@@ -7,9 +7,10 @@ import numpy as np
 
 from gdrun.arrays import Floats
 from gdrun.options import Count
-from gdrun.problems.curvature import newton_step_within
+from gdrun.problems.curvature import Curvature, newton_step_within
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers.line_searches import FixedStep, Search, search_named
+from gdrun.solvers.newton import downhill
 from gdrun.solvers.quasi_newton import two_loops
 from gdrun.solvers.whole_vector import optimizer, without_a_hessian
 
@@ -33,26 +34,42 @@ def fista(problem: Problem, theta: Floats, search: FixedStep) -> Iterator[Point]
 @optimizer(search=search_named("wolfe"), takes_kinks=True, refusal=without_a_hessian, forms_hessian=True)
 def projected_newton(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
     """Newton's steps for the parameters that no bound or l1 holds, and up to the next (Bertsekas, 1982)."""
-    point: Point | None = problem.at(theta)
-    while point:
-        lower, upper = (edge - point.theta for edge in point.cell)
-        # Letting in only the steepest few at a time keeps a lasso's matrices small and of full rank.
-        is_waiting = (lower == 0) ^ (upper == 0)
-        order = np.argsort(-np.abs(point.subgradient) * is_waiting)[: is_waiting.sum()]
-        free = lower < upper
-        free[order[max(10, free.sum() - len(order)) :]] = False
-        direction, hessian = np.zeros_like(theta), problem.hessian(point.theta)[np.ix_(free, free)]
-        direction[free] = newton_step_within(
-            hessian,
-            point.subgradient[free],
-            lower[free],
-            upper[free],
-            problem.objective.rounding(point.theta, point.loss),
+    point, idle = problem.at(theta), 0
+    while idle < 3:
+        hessian = problem.hessian(point.theta)
+        found = search(point, _newton_step(point, hessian), 1.0) or _way_off(point, hessian, search)
+        if found is None:
+            return
+        yield found
+        # On a level floor, rounding alone would keep it wandering.
+        gain = abs(point.subgradient @ (found.theta - point.theta)) + abs(
+            found.subgradient @ (found.theta - point.theta)
         )
-        if point := search(point, problem.objective.aligned(direction), 1.0) or search(
-            point, -point.subgradient
-        ):
-            yield point
+        point, idle = (
+            found,
+            (idle + 1) * bool(gain < problem.objective.rounding(found.theta, found.loss) / 1000),
+        )
+
+
+def _newton_step(point: Point, hessian: Floats) -> Floats:
+    objective, (lower, upper) = point.problem.objective, (edge - point.theta for edge in point.cell)
+    # Letting in only the steepest few at a time keeps a lasso's matrices small and of full rank.
+    free, is_waiting = lower < upper, (lower == 0) ^ (upper == 0)
+    queue = np.argsort(-np.abs(point.subgradient) * is_waiting)[: is_waiting.sum()]
+    free[queue[max(10, free.sum() - len(queue)) :]] = False
+    direction, rounding = np.zeros_like(lower), objective.rounding(point.theta, point.loss)
+    model = hessian[np.ix_(free, free)], point.subgradient[free]
+    direction[free] = newton_step_within(*model, lower[free], upper[free], rounding)
+    return objective.aligned(direction)
+
+
+def _way_off(point: Point, hessian: Floats, search: Search) -> Point | None:
+    """Where Newton's step gains nothing: down the slope, or else off a saddle."""
+    found, free = search(point, -point.subgradient), np.less(*point.cell)
+    if found or point.problem.objective.is_convex:
+        return found
+    curvature = Curvature.of(np.where(np.outer(free, free), hessian, 0.0))
+    return search(point, downhill(point, curvature) * free, 1.0) if curvature.values.min() < 0 else None
 
 
 @optimizer(search=search_named("wolfe"), takes_kinks=True)
