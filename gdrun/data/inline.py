@@ -30,7 +30,8 @@ def from_arrays(x: Matrix, y: Matrix, classes: bool | None) -> Dataset:
         codes, labels = _classes(y)
         return Dataset(x, codes, columns, classes=labels)
     if words:
-        raise InputError(f"data.y holds the text {words[0]!r}. Give numbers, or for classes -s loss=softmax.")
+        loss = "logistic" if len(np.unique(y)) == 2 else "softmax"
+        raise InputError(f"data.y holds the text {words[0]!r}. Give numbers, or for classes -s loss={loss}.")
     return Dataset(x, np.ascontiguousarray(y, dtype=np.float64), columns)
 
 

@@ -14,6 +14,7 @@ from gdrun.experiments.plan import Plan
 from gdrun.formula import Formula
 from gdrun.problems.analysis import condition_number, is_convex
 from gdrun.problems.endpoint import Optimum
+from gdrun.problems.objectives import MOST_PARAMETERS
 from gdrun.results.store import names
 from gdrun.results.summary import AnalysisSummary, DataSummary, MethodSummary, OptimumSummary, ProblemSummary
 from gdrun.solvers.schedules import CONSTANT
@@ -138,9 +139,9 @@ def warnings_of(plan: Plan, end: Floats, least: float) -> list[str]:
         )
     if not config.diagnostics:
         return warnings
-    is_left_out = not (objective.has_cheap_hessian or any(plan.reference)) and objective.is_convex
-    if is_left_out and not config.is_automatic:
-        warnings.append(f"With {objective.size:,} parameters the optimum is left out. gdrun check seeks it.")
+    if objective.is_convex and not (objective.has_cheap_hessian or any(plan.reference)):
+        why = f"Above {MOST_PARAMETERS:,} parameters" if objective.size > MOST_PARAMETERS else "For data this sparse"
+        warnings.append(f"{why} the optimum is left out. gdrun check seeks it.")
     if slopes := objective.disagreement(plan.problem.start.theta) or objective.disagreement(end):
         warnings.append(f"Your function's gradient is not that of its value: {slopes}. Mend it first.")
     if config.optimum is not None:

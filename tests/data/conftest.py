@@ -1,5 +1,5 @@
 import datetime
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import pytest
 import xlsxwriter
@@ -16,7 +16,9 @@ def read_path():
     def read(path, **keys):
         layout = {field.name: keys.pop(field.name) for field in fields(Layout) if field.name in keys}
         keys = {key: tuple(value) if isinstance(value, list) else value for key, value in keys.items()}
-        return read_file(path, Layout(**layout), Choice(**keys))
+        dataset = read_file(path, Layout(**layout), Choice(**keys))
+        # So that all formats can be compared cell by cell.
+        return replace(dataset, x=dataset.x.toarray()) if hasattr(dataset.x, "toarray") else dataset
 
     return read
 

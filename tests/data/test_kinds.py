@@ -231,10 +231,10 @@ def test_two_text_labels_call_for_the_logistic_loss(save, folder, source):
     assert {run["problem"]["loss"] for run in tuned.summary["runs"]} == {"logistic"}
 
 
-@pytest.mark.parametrize("keys", [{"data.target": "k"}, {"data.target": "x", "loss": "logistic"}])
+@pytest.mark.parametrize("keys", [{"data.target": "k"}, {"data.target": "x"}])
 def test_logistic_needs_two_classes(save, keys):
-    with pytest.raises(gdrun.InputError, match="3 values"):
-        gdrun.check(save("x,z,k\n1,5,a\n2,3,b\n3,9,c\n"), **keys)
+    with pytest.raises(gdrun.InputError, match=r"3 values.*loss=softmax"):
+        gdrun.check(save("x,z,k\n1,5,a\n2,3,b\n3,9,c\n"), loss="logistic", **keys)
 
 
 @pytest.mark.parametrize("scale", ["k", "M", " million", "bn", "万元", "‰"])

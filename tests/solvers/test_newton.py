@@ -71,11 +71,12 @@ def test_the_pure_method_diverges_far_out_on_the_logistic_loss(start):
     assert gdrun.run("logistic", **settings).summary["status"] == "diverged"
 
 
-def test_a_comparison_too_wide_to_analyse_still_runs():
-    on = {"data": {"samples": 5, "features": 30_000}, "l2": 0.1, "step_size": 1e-5, "max_iterations": 2}
+def test_a_comparison_too_wide_for_a_hessian_still_has_its_optimum():
+    x, y = np.random.default_rng(0).standard_normal((5, 30_000)), np.arange(5.0)
+    on = {"data": {"x": x, "y": y}, "l2": 0.1, "intercept": False, "step_size": 1e-5, "max_iterations": 2}
     summary = gdrun.compare(["bgd", "momentum"], on=on).summary
-    assert (summary["reference"], summary["best"]) == (None, 1)
-    assert "optimum is left out" in summary["runs"][0]["warnings"][0]
+    least = 0.1 / 2 * y @ np.linalg.solve(x @ x.T + 5 * 0.1 * np.eye(5), y)
+    assert (summary["reference"]["loss"], summary["best"]) == (pytest.approx(least, rel=1e-9), 1)
 
 
 def test_a_new_whole_vector_method_is_one_function(monkeypatch, folder):
