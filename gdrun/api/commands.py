@@ -234,6 +234,8 @@ class _Command:
             summary["checks"] += self._baseline.judge(summary.get("runs", [summary]))
         summary["seconds"]["total"] = time.perf_counter() - self.began
         if self.destination:
+            if self.destination.command:
+                summary["command"] = self.destination.command
             self.watch.begin("storing")
             result.folder = saving.save(result.record, self.destination)
         return result

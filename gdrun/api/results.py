@@ -3,14 +3,16 @@
 import os
 import warnings
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_args
 
 from gdrun import spelling
 from gdrun.arrays import Floats, Integers
 from gdrun.data.options import Layout
 from gdrun.errors import InputError
-from gdrun.report import pictures, wording
+from gdrun.report import figures, pictures, wording
 from gdrun.report.figures import Format
+from gdrun.report.figures.options import PlotOptions
+from gdrun.report.privacy import shareable
 from gdrun.results import predicting
 from gdrun.results.records import ComparisonRecord, RunRecord, SweepRecord
 from gdrun.results.store import saving
@@ -18,6 +20,9 @@ from gdrun.results.store.folder import Destination
 from gdrun.results.store.names import BEST
 from gdrun.results.summary import ComparisonSummary, RunSummary, SweepSummary
 from gdrun.threads import repeatable_arithmetic
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 AnyRecord = TypeVar("AnyRecord", RunRecord, ComparisonRecord, SweepRecord)
 
@@ -49,22 +54,27 @@ class Stored(Generic[AnyRecord]):
             warnings.warn(failure, stacklevel=2)
         return self.folder
 
-    def plot(self, format: Format = "png", *, animate: bool = False) -> pictures.Written:
-        """Draw the figures into the result's folder; as PNG, also `report.html`."""
+    def plot(self, format: Format = "png", *, animate: bool = False, **options: Any) -> pictures.Written:
+        """Draw the figures into the result's folder; as PNG and with no `options`, also `report.html`.
+
+        `options` are those of `gdrun plot`, such as `x="epoch"`, `size=(3.25, 2.5)` and `only="loss"`.
+        """
         if format not in get_args(Format):
             raise InputError(f"There is no format {format!r}. Choose from: {', '.join(get_args(Format))}.")
         if self.folder is None:
             raise InputError("This result has no folder to draw into yet. Call save(), which draws too.")
-        return pictures.write(self.record, self.folder, format, animate)
+        return pictures.write(self.record, self.folder, format, animate, PlotOptions.of(**options))
 
-    def show(self) -> None:
+    def figure(self, name: str, **options: Any) -> "Figure":
+        """One matplotlib figure, such as "loss" or "path". Nothing is saved. `options` are as in `plot`."""
+        return figures.figure(shareable(self.record), name, PlotOptions.of(**options))
+
+    def show(self, **options: Any) -> None:
         """Open the figures in windows."""
-        from gdrun.report.figures import show
-
-        show(self.record)
+        figures.show(self.record, PlotOptions.of(**options))
 
     def _repr_html_(self) -> str:
-        return pictures.inline(self.record)
+        return pictures.inline(self.record, self.folder)
 
 
 class Result(Stored[RunRecord]):

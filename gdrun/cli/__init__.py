@@ -11,6 +11,7 @@ import typer
 
 from gdrun.cli import check, compare, listing, new, plot, predict, run, sweep
 from gdrun.cli.guard import guarded
+from gdrun.report.shell import unescaped
 from gdrun.version import __version__
 
 app = typer.Typer(
@@ -71,6 +72,7 @@ def _use_utf8() -> None:
 
 def main() -> None:
     _use_utf8()
+    sys.argv[1:] = map(unescaped, sys.argv[1:])
     # gdrun shares out work among cores itself, and pydantic would otherwise search every package for plugins.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")

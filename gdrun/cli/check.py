@@ -5,7 +5,13 @@ from gdrun.cli import options as o
 from gdrun.cli.guard import warn
 
 
-def check(config: o.Config, set_: o.Set = None, json: o.Json = False, plugin: o.Plugin = None) -> None:
+def check(
+    config: o.Config,
+    set_: o.Set = None,
+    json: o.Json = False,
+    verbose: o.Verbose = False,
+    plugin: o.Plugin = None,
+) -> None:
     """Validate a config and analyse its problem, without descending.
 
     \b
@@ -25,4 +31,4 @@ def check(config: o.Config, set_: o.Set = None, json: o.Json = False, plugin: o.
     if json:
         print_json(summary)
     else:
-        print_check(Screen(), summary)
+        print_check(Screen(), summary, o.as_typed(["run", config], set_, plugin), verbose)

@@ -35,4 +35,5 @@ def compare(
     """
     from gdrun.cli.delivery import deliver
 
-    return deliver(partial(gdrun.compare, contenders, on=on, tune=tune, cluster=cluster), shared)
+    arguments = ["compare", *contenders, *(["--on", on] if on else []), *["--tune"] * tune]
+    return deliver(partial(gdrun.compare, contenders, on=on, tune=tune, cluster=cluster), shared, arguments)

@@ -1,6 +1,5 @@
 """What `run`, `compare` and `sweep` share: do the work, store it, then print it and give the exit code."""
 
-import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,20 +8,24 @@ from typing import Any
 from gdrun.api import Destination
 from gdrun.api.results import Stored
 from gdrun.cli.guard import Exit, Signalled, warn
-from gdrun.cli.options import Shared
+from gdrun.cli.options import Shared, as_typed
 from gdrun.cli.progress import watching
 from gdrun.errors import InputError
 from gdrun.experiments.plugins import load_plugins
 from gdrun.report.pictures import PAGE
-from gdrun.report.terminal import print_record
+from gdrun.report.shell import command_line, quoted
+from gdrun.report.terminal import Detail, print_record
 from gdrun.report.terminal.screen import Screen, print_json
 from gdrun.results.expectations import has_failed
 from gdrun.results.store.folder import write_whole
 from gdrun.results.store.names import NUMBER_FILES
 
 
-def deliver(work: Callable[..., Stored[Any]], options: Shared) -> int:
+def deliver(
+    work: Callable[..., Stored[Any]], options: Shared, arguments: list[str], over: list[str] | None = None
+) -> int:
     rows, destination = _row_count(options.rows), Destination(options.out, overwrite=options.overwrite)
+    destination.command = as_typed(arguments, options.set_, options.plugin, over)
     _check_reports(options.junit, options.markdown)
     load_plugins(options.plugin or [])
     with watching() as watch:
@@ -45,7 +48,7 @@ def deliver(work: Callable[..., Stored[Any]], options: Shared) -> int:
     if options.json:
         print_json(result.summary)
     else:
-        print_record(Screen(), result.record, rows, options.quiet)
+        print_record(Screen(), result.record, Detail(rows, options.quiet, options.verbose))
         Screen().facts(_whereabouts(result, has_page))
     if signalled or not result.passed:
         return signalled or Exit.FAILED_CHECK
@@ -108,6 +111,7 @@ def _draw(result: Stored[Any]) -> bool:
 def _whereabouts(result: Stored[Any], has_page: bool) -> list[tuple[str, str]]:
     folder = result.summary["output"]
     if result.summary.get("interrupted") and "over" in result.summary:
-        return [("saved", folder), ("finish", f"repeat the command with --resume {shlex.quote(folder)}")]
-    figures = f"{folder}/{PAGE}" if has_page else f"gdrun plot {shlex.quote(folder)}"
-    return [("saved", folder), ("figures", figures)]
+        return [("saved", folder), ("finish", f"repeat the command with --resume {quoted(folder)}")]
+    if has_page:
+        return [("saved", f"{folder}/{PAGE}")]
+    return [("saved", folder), ("figures", command_line(["plot", folder]))]

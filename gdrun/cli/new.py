@@ -1,6 +1,5 @@
 """`gdrun new` and `gdrun schema`: help with writing a config."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ from typer import Argument, Option
 
 from gdrun.cli import options as o
 from gdrun.errors import InputError
+from gdrun.report.shell import command_line
 
 File = Annotated[Path, Argument(metavar="FILE", help="The config to write.")]
 From = Annotated[
@@ -42,7 +42,7 @@ def new(file: File, source: From = None) -> None:
             stream.write(text)
     except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
         raise InputError(f"{error.filename} already exists, and is kept. Choose another name.") from None
-    Screen().say(f"Wrote {file}. Edit it, then: gdrun run {shlex.quote(file.as_posix())}")
+    Screen().say(f"Wrote {file}. Edit it, then: {command_line(['run', file.as_posix()])}")
 
 
 def schema() -> None:

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from functools import wraps
 from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from gdrun.results.summary import Command
 
 
 def config_names(incomplete: str) -> list[str]:
@@ -32,6 +35,9 @@ Out = Annotated[Path | None, Option(metavar="DIR", help="The result folder. By d
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the gdrun result in the --out folder.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON, and nothing else.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no table.")]
+Verbose = Annotated[
+    bool, Option("--verbose", "-v", help="Also print every column, all the advice, and the analysis.")
+]
 NoPlots = Annotated[bool, Option("--no-plots", help="Draw no figures and no report.html.")]
 Rows = Annotated[str | None, Option(metavar="N|all", help="How many table rows to print.")]
 Baseline = Annotated[Path | None, Option(metavar="RESULT", help="Fail if worse than this stored result.")]
@@ -56,6 +62,7 @@ class Shared:
     overwrite: Overwrite = False
     json: Json = False
     quiet: Quiet = False
+    verbose: Verbose = False
     no_plots: NoPlots = False
     rows: Rows = None
     baseline: Baseline = None
@@ -64,6 +71,11 @@ class Shared:
     markdown: Markdown = None
     jobs: Jobs = None
     plugin: Plugin = None
+
+
+def as_typed(arguments: list[str], set_: Set, plugins: Plugin, over: list[str] | None = None) -> "Command":
+    options = [*(["--over", text] for text in over or ()), *(["-s", text] for text in set_ or ())]
+    return {"arguments": arguments, "options": options, "plugins": [str(file) for file in plugins or ()]}
 
 
 def with_shared(command: Callable[..., int]) -> Callable[..., int]:

@@ -18,4 +18,4 @@ def run(shared: o.Shared, config: o.Config) -> int:
     """
     from gdrun.cli.delivery import deliver
 
-    return deliver(partial(gdrun.run, config), shared)
+    return deliver(partial(gdrun.run, config), shared, ["run", config])

@@ -37,4 +37,5 @@ def sweep(
             f"--resume finishes the sweep in {resume}, so it cannot go to {shared.out}. Drop --out."
         )
     grid = parse_over(over or ())
-    return deliver(partial(gdrun.sweep, config, grid, resume=resume, cluster=cluster), shared)
+    work = partial(gdrun.sweep, config, grid, resume=resume, cluster=cluster)
+    return deliver(work, shared, ["sweep", config], over)

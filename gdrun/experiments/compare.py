@@ -78,7 +78,10 @@ class Comparer:
             "versions": dict(describing.VERSIONS),
             "output": None,
         }
-        scene = cache(partial(scene_of, plans[0], [each.trace for each in finished], optimum))
+        is_standardized = all(run["method"]["standardize"] for run in runs)
+        scene = cache(
+            partial(scene_of, plans[0], [each.trace for each in finished], optimum, is_standardized)
+        )
         return ComparisonRecord(summary, tuple(map(record_of, plans, finished)), scene)
 
     def _below_the_best(self, finished: Sequence[Finished]) -> Optimum | None:
@@ -135,7 +138,7 @@ def _unequal_budgets(plans: Sequence[Plan], runs: Sequence[RunSummary]) -> list[
     fair = number(min(max(run["epochs"] for run in runs), 100.0), 4)
     return [
         f"The budgets differ (in epochs: {listed}), since iterations differ in cost. "
-        f"Judge by epochs, or give all the same: -s max_epochs={fair} (a contender's own cap wins over it)."
+        f"Judge by epochs, or give all the same: -s max_epochs={fair}."
     ]
 
 

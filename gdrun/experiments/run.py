@@ -161,16 +161,16 @@ def record_of(plan: Plan, finished: Finished) -> RunRecord:
     write_data = None
     if plan.training and is_too_large_to_write(plan.config.data):
         write_data = partial(_write_table, plan.training.dataset)
-    scene = cache(partial(scene_of, plan, [finished.trace], plan.optimum))
+    scene = cache(partial(scene_of, plan, [finished.trace], plan.optimum, plan.config.is_standardized))
     settings = describing.settings_in_force(plan)
     return RunRecord(finished.summary, settings, finished.trace, finished.band, scene, write_data)
 
 
 @repeatable_arithmetic()
-def scene_of(plan: Plan, traces: Sequence[Trace], optimum: Optimum | None) -> "Scene":
+def scene_of(plan: Plan, traces: Sequence[Trace], optimum: Optimum | None, is_standardized: bool) -> "Scene":
     from gdrun.results.scene import build_scene
 
-    return build_scene(plan.objective, traces, optimum.parameters if optimum else None)
+    return build_scene(plan.objective, traces, optimum.parameters if optimum else None, is_standardized)
 
 
 def _write_table(dataset: Dataset, path: Path) -> None:

@@ -1,8 +1,10 @@
-"""Runs a grid of settings, keeping the summary of each and the trace of the best."""
+"""Runs a grid of settings, keeping the summary and a thin trace of each, and the whole of the best."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
+from gdrun.arrays import Floats
 from gdrun.config.schema import Config
 from gdrun.experiments import describing
 from gdrun.experiments.advice import advise_on_stored
@@ -12,11 +14,15 @@ from gdrun.experiments.executors import Executor
 from gdrun.experiments.grid import Grid
 from gdrun.experiments.journal import Journal
 from gdrun.experiments.plan import make_plan
-from gdrun.experiments.run import Finished, execute, record_of
+from gdrun.experiments.run import Finished, execute, record_of, scene_of
 from gdrun.experiments.watch import Watch
 from gdrun.results.ranking import best_of, ranking
 from gdrun.results.records import RunRecord, SweepRecord
 from gdrun.results.summary import FORMAT, Check, RunSummary, SweepSummary
+from gdrun.results.thinning import kept_runs, start_of, thinned, trace_of
+
+if TYPE_CHECKING:
+    from gdrun.results.scene import Scene
 
 
 class Sweeper:
@@ -24,6 +30,7 @@ class Sweeper:
         self._grid, self._cache, self._watch, self._journal = grid, cache, watch, journal
         # The best run of this sitting. The others' traces are dropped as they end.
         self._leader: Finished | None = None
+        self._kept = kept_runs([len(values) for values in grid.axes.values()])
 
     def run(self, executor: Executor) -> None:
         grid, journal = self._grid, self._journal
@@ -35,7 +42,7 @@ class Sweeper:
                 continue
             run["name"], run["index"], run["settings"] = grid.label(index), index, grid.point(index)
             run["source"] = grid.base.source
-            journal.add(run)
+            journal.add(run, thinned(finished.trace, len(self._kept)) if index in self._kept else None)
             if self._leader is None or ranking([self._leader.summary, run])[0] == 1:
                 self._leader = finished
 
@@ -64,7 +71,26 @@ class Sweeper:
             "versions": dict(describing.VERSIONS),
             "output": None,
         }
-        return SweepRecord(summary, grid.as_settings(), in_full)
+        tables = dict(sorted(self._journal.thin_traces.items()))
+        if in_full:
+            tables[in_full.summary["index"]] = thinned(in_full.trace, len(self._kept))
+        return SweepRecord(summary, grid.as_settings(), in_full, tables, self._scene(tables))
+
+    def _scene(self, tables: Mapping[int, Floats]) -> "Callable[[], Scene] | None":
+        """One landscape for the runs that the page plays, if they share a problem and have their paths."""
+        runs = [self._journal.runs[index] for index in tables]
+        traces = list(map(trace_of, tables.values(), runs))
+        if len({run["problem"]["digest"] for run in runs}) != 1 or not all(each.names for each in traces):
+            return None
+        plan = make_plan(next(self._grid.configs([runs[0]["index"]])), self._cache)
+        # A run that climbs further above its start than any falls below it would shrink the others' paths.
+        losses = [plan.objective.sign * trace.loss for trace in traces]
+        ceiling = 2 * max(loss[0] for loss in losses) - min(loss.min() for loss in losses)
+        if any(tame := [loss.max() <= ceiling for loss in losses]):
+            pairs = zip(traces, tame, strict=True)
+            traces = [trace if is_tame else start_of(trace) for trace, is_tame in pairs]
+        is_standardized = all(run["method"]["standardize"] for run in runs)
+        return cache(partial(scene_of, plan, traces, plan.optimum, is_standardized))
 
     def _in_full(self, run: RunSummary) -> RunRecord | None:
         """The run with its trace and its advice. The trace is made again unless it was kept."""

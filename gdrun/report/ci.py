@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from gdrun.report import tables, wording
+from gdrun.report.advice import pieces_of
 from gdrun.report.tables import TableColumn
 from gdrun.results.records import ComparisonRecord, Record, RunRecord
 
+_MOST_RUNS = 101
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#@$!]|(?<![^\W_])_|_(?![^\W_])|:(?=[\w/+-])|(?<=www)\.")
 
@@ -30,16 +32,14 @@ def junit(record: Record) -> bytes:
 
 def markdown(record: Record) -> str:
     if isinstance(record, RunRecord):
-        run, advice = record.summary, record.summary["advice"]
+        run = record.summary
         lead = f"{wording.outcome(run)} Final {run['problem']['loss']}: {wording.number(run['loss'], 7)}."
         columns = tables.parameters(run)
     elif isinstance(record, ComparisonRecord):
-        runs = record.summary["runs"]
         lead, columns = wording.verdict(record.summary), tables.comparison(record.summary)
-        advice = [*wording.advice_of(runs), *record.summary["advice"]]
     else:
         lead = f"{wording.verdict(record.summary)} Runs: {wording.tally(record.summary)}."
-        columns, advice = tables.sweep(record.summary), record.summary["advice"]
+        columns = tables.sweep(record.summary, _MOST_RUNS)
     checks = record.summary["checks"]
     verdicts = [
         TableColumn("check", [check["name"] for check in checks], numeric=False),
@@ -47,7 +47,9 @@ def markdown(record: Record) -> str:
         TableColumn("detail", [check["detail"] for check in checks], numeric=False),
     ]
     parts = [f"### gdrun: {_text(record.summary['name'])}", _text(lead), _table(columns), _table(verdicts)]
-    parts.append("\n".join(f"- Advice: {_text(line)}" for line in advice))
+    # A job's folders are gone by the time that its summary is read, so the advice ends in its options.
+    advice = pieces_of({**record.summary, "command": None}, None)
+    parts.append("\n".join(f"- Advice: {_text(piece.words)}" for piece in advice))
     return "".join(f"{part}\n\n" for part in parts if part)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gdrun.errors import InputError
 from gdrun.report import figures
+from gdrun.report.figures.options import PlotOptions
 from gdrun.report.privacy import shareable
 from gdrun.results.records import Record, SweepRecord
 from gdrun.results.store.folder import add_files
@@ -17,18 +18,22 @@ class Written(NamedTuple):
     failures: list[str]
 
 
-def write(record: Record, folder: Path, format: figures.Format, animate: bool) -> Written:
+def write(
+    record: Record, folder: Path, format: figures.Format, animate: bool, options: PlotOptions
+) -> Written:
     record = shareable(record)
     racers = record.best if isinstance(record, SweepRecord) else record
     if animate and racers is None:
         raise InputError("This sweep has no best run, so there is no path to animate.")
-    files, failures = drawn = figures.draw(record, format)
-    if format == "png":
+    files, failures = drawn = figures.draw(record, format, options)
+    if format == "png" and options == figures.USUAL:
         from gdrun.report.page import render_page
 
-        drawn.attempt(PAGE, lambda: render_page(record, files, failures).encode(errors="replace"))
+        drawn.attempt(
+            PAGE, lambda: render_page(record, files, failures, _as_named(folder)).encode(errors="replace")
+        )
     if animate and racers:
-        drawn.attempt("path.gif", lambda: figures.animate(racers))
+        drawn.attempt("path.gif", lambda: figures.animate(racers, options))
     foreign = add_files(folder, files)
     failures += [
         f"{folder / name} is not gdrun's, so it was kept and that figure is not stored." for name in foreign
@@ -36,8 +41,14 @@ def write(record: Record, folder: Path, format: figures.Format, animate: bool) -
     return Written([name for name in files if name not in foreign], failures)
 
 
-def inline(record: Record) -> str:
+def _as_named(folder: Path) -> Path:
+    """From the working folder. A page holds no other path, so elsewhere it is the page's own folder."""
+    whole, here = folder.resolve(), Path.cwd().resolve()
+    return whole.relative_to(here) if whole.is_relative_to(here) else Path()
+
+
+def inline(record: Record, folder: Path | None) -> str:
     from gdrun.report.page import render_inline
 
     record = shareable(record)
-    return render_inline(record, figures.draw(record).files)
+    return render_inline(record, figures.draw(record).files, folder and _as_named(folder))

@@ -1,5 +1,6 @@
 """A result as others may see it: without rows of the user's data, and of each file only its name."""
 
+import re
 from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any
@@ -7,10 +8,12 @@ from typing import Any
 from gdrun.config.rewriting import Key, is_path, rewritten
 from gdrun.config.yaml_text import dump_value
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
+from gdrun.results.summary import Command
 from gdrun.wording import counted
 
 # The fields whose text may quote a setting.
 _TEXTS = ("name", "reason", "verdict", "warnings", "advice", "checks")
+_PRIVATE = re.compile(r"[/\\]|\b(data|data\.[xy]|predict|sweep|compare)\s*=", re.IGNORECASE)
 
 
 def shareable(record: Record) -> Record:
@@ -20,7 +23,7 @@ def shareable(record: Record) -> Record:
         return censor.run(record)
     if isinstance(record, SweepRecord):
         config, best = censor.settings(record.config), record.best and censor.run(record.best)
-        return SweepRecord(censor.summary(record.summary), config, best)
+        return replace(record, summary=censor.summary(record.summary), config=config, best=best)
     runs = tuple(map(censor.run, record.runs))
     return replace(record, runs=runs, summary=censor.summary(record.summary))
 
@@ -47,12 +50,22 @@ class _Censor:
             shown["settings"] = self.settings(summary["settings"])
         if summary.get("source"):
             shown["source"] = self._file_name(summary["source"])
+        if "command" in summary:
+            shown["command"] = self._command(summary["command"])
         if "runs" in summary:
             shown["runs"] = list(map(self.summary, summary["runs"]))
         if summary.get("predictions") and self._hides_inputs:
             rows = enumerate(summary["predictions"], 1)
             shown["predictions"] = [row | {"input": {"row": number}} for number, row in rows]
         return shown | {key: self._text(summary[key]) for key in _TEXTS if key in summary}
+
+    def _command(self, command: Command) -> Command:
+        """One that holds a path or rows is left out, and advice is then typed after the stored config."""
+        plugins = [PureWindowsPath(file).name for file in command["plugins"]]
+        words = [*command["arguments"], *(value for _, value in command["options"])]
+        if any(map(_PRIVATE.search, words)):
+            return {"arguments": [], "options": [], "plugins": plugins}
+        return {**command, "plugins": plugins}
 
     def _setting(self, key: Key, value: Any) -> Any:
         if is_path(key, value):

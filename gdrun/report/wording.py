@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from gdrun.arrays import Integers
 from gdrun.results import ranking
+from gdrun.results.expectations import has_failed
 from gdrun.results.summary import CheckSummary, ComparisonSummary, RunSummary, SweepSummary
 from gdrun.solvers.solver import OPTIMIZERS
 from gdrun.spelling import listing
@@ -15,13 +16,35 @@ from gdrun.wording import counted
 from gdrun.wording import number as number
 
 UNSOUND = {"diverged": "diverged", "interrupted": "was interrupted"}
-_ALL_ROWS, _USUAL_ROWS = 101, 40
+FAIR_CLOCK = "Iterations differ in cost, so judge by epochs: passes over the data."
+_ALL_ROWS, USUAL_ROWS = 16, 15
+_ENDS = {
+    "minimum": "a minimum: no small move lowers the loss",
+    "maximum": "a maximum: no small move raises the value",
+    "saddle": "a saddle: level, but downhill one way and uphill another",
+    "flat": "flat: level, with no curvature to tell what kind of point it is",
+    "not_stationary": "not stationary: the ground still slopes there",
+}
+
+
+def _arrival(run: RunSummary) -> str:
+    """Where a run is that used its budget and has nowhere left to go; empty for any other."""
+    wanted = "maximum" if run["problem"]["maximize"] else "minimum"
+    if run["status"] != "capped" or run["analysis"]["endpoint"] != wanted or has_failed(run):
+        return ""
+    return "the optimum" if run["optimum"] and run["optimum"]["parameters"] else f"a {wanted}"
+
+
+def status(run: RunSummary) -> str:
+    return f"at {arrival.split()[1]}" if (arrival := _arrival(run)) else run["status"]
 
 
 def outcome(summary: RunSummary) -> str:
+    after = counted(summary["iterations"], "iteration")
+    if arrival := _arrival(summary):
+        return f"At {arrival}, having used its {after}."
     if summary["status"] == "capped":
         return f"Capped: {summary['reason']}."
-    after = counted(summary["iterations"], "iteration")
     return f"{summary['status'].capitalize()} after {after}: {summary['reason']}."
 
 
@@ -87,13 +110,14 @@ def describe_problem(summary: RunSummary | CheckSummary) -> list[tuple[str, str]
 def table_rows(iterations: Integers, wanted: int | None) -> Integers:
     """Which recorded rows to show: the first and the last, and most densely the early ones."""
     count = len(iterations)
-    wanted = max(wanted or (count if count <= _ALL_ROWS else _USUAL_ROWS), 2)
+    wanted = max(wanted or (count if count <= _ALL_ROWS else USUAL_ROWS), 2)
     if count <= wanted:
         return np.arange(count)
     # Round iterations read best, so the ladders run from the coarsest to the finest.
     leading = iterations / 10 ** np.floor(np.log10(np.maximum(iterations, 1)))
     ladders = [
         np.isin(leading, (1, 2, 5)),
+        iterations < 5,
         leading % 1 == 0,
         leading * 2 % 1 == 0,
         np.round(leading * 10, 9) % 1 == 0,
@@ -109,15 +133,45 @@ def table_rows(iterations: Integers, wanted: int | None) -> Integers:
 
 
 def tally(summary: SweepSummary) -> str:
-    statuses = Counter(run["status"] for run in summary["runs"])
+    statuses = Counter(map(status, summary["runs"]))
     statuses["still to run"] = math.prod(map(len, summary["over"].values())) - len(summary["runs"])
-    return ", ".join(f"{count:,} {status}" for status, count in statuses.items() if count)
+    return ", ".join(f"{count:,} {word}" for word, count in statuses.items() if count)
 
 
-def advice_of(runs: Sequence[RunSummary]) -> list[str]:
-    """Each piece of advice once, led by the names of the runs that it is for."""
-    names: dict[str, list[str]] = {}
-    for run in runs:
-        for line in run["advice"]:
-            names.setdefault(line, []).append(run["name"])
-    return [f"{', '.join(whose)}: {line}" for line, whose in names.items()]
+def final_loss(run: RunSummary) -> str:
+    loss = number(run["loss"], 7)
+    if not run["optimum"]:
+        return loss
+    best = number(run["optimum"]["loss"], 7)
+    if loss == best:
+        return f"{loss}, as at the optimum"
+    if best == "0":
+        return f"{loss} (0 at the optimum)"
+    return f"{loss}, {number(run['gap'], 3)} from the optimum's {best}"
+
+
+def metrics(run: RunSummary) -> dict[str, dict[str, float | None]]:
+    """The loss and the metrics, under "training" and, if rows were held out, under "held-out"."""
+    name = run["problem"]["loss"]
+    found = {"training": {name: run["loss"], **(run["metrics"] or {})}}
+    if run["validation_loss"] is not None:
+        held_out: Any = run.get("validation_metrics") or {}
+        found["held-out"] = {name: run["validation_loss"], **held_out}
+    return found
+
+
+def analysis(summary: RunSummary | CheckSummary) -> list[tuple[str, str]]:
+    """Each finding, with what it means."""
+    found, method = summary["analysis"], summary["method"]
+    facts = []
+    if found["convex"] is not None:
+        meaning = "yes: one bowl, so any minimum is the best" if found["convex"] else "no: it is not one bowl"
+        facts.append(("convex", meaning))
+    if found["condition"]:
+        meaning = "the steepest curvature over the flattest; large is slow"
+        facts.append(("condition", f"{number(found['condition'], 5)}: {meaning}"))
+    if found["step_limit"]:
+        who = "plain descent" if "optimizer" in method["automatic"] else method["optimizer"]
+        meaning = f"with a longer step, {who}{' on all rows' * bool(method['sampling'])} is unstable"
+        facts.append(("limit", f"{number(found['step_limit'], 5)}: {meaning}"))
+    return facts + ([("the end", _ENDS[found["endpoint"]])] if found["endpoint"] else [])

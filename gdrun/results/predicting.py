@@ -18,6 +18,7 @@ from gdrun.data.options import Choice, Layout
 from gdrun.errors import InputError
 from gdrun.problems.model import Model, bind_model
 from gdrun.results.records import RunRecord
+from gdrun.results.summary import DataSummary, RunSummary
 from gdrun.spelling import listing, match
 
 Marks = tuple[str | float, ...]
@@ -44,11 +45,15 @@ def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -
         x = _from_array(rows, columns, marks)
     else:
         x = _from_rows(_as_rows(rows), columns, marks)
-    formula, names = summary["problem"]["formula"], tuple(summary["parameters"])
-    program = bind_model(parse_once(formula), names, tuple(data["features"])) if formula else None
-    model, parameters = Model(program, data["classes"] is not None), list(summary["parameters"].values())
+    model, parameters = model_of(summary, data), list(summary["parameters"].values())
     with np.errstate(all="ignore"):
         return np.where(np.isfinite(x).all(axis=1), model.predict(np.array(parameters), x), np.nan)
+
+
+def model_of(summary: RunSummary, data: DataSummary) -> Model:
+    formula, names = summary["problem"]["formula"], tuple(summary["parameters"])
+    program = bind_model(parse_once(formula), names, tuple(data["features"])) if formula else None
+    return Model(program, data["classes"] is not None)
 
 
 def _is_array_of_numbers(rows: Any) -> bool:

@@ -1,10 +1,11 @@
 """What a run, a comparison and a sweep leave behind: all that is stored, drawn or predicted from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gdrun.arrays import Floats
 from gdrun.results.summary import ComparisonSummary, RunSummary, SweepSummary
 from gdrun.results.trace import Band, Trace
 
@@ -39,6 +40,10 @@ class SweepRecord:
     # The settings that every point starts from, for display.
     config: dict[str, Any]
     best: RunRecord | None
+    # A run's place in the grid -> its trace, as `thinning` keeps it.
+    thin_traces: Mapping[int, Floats] = field(default_factory=dict)
+    # One scene for them all, if they descend one problem.
+    scene: "Callable[[], Scene] | None" = None
 
 
 Record = RunRecord | ComparisonRecord | SweepRecord

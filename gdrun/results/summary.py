@@ -102,6 +102,16 @@ class Repeats(TypedDict):
     validation_losses: NotRequired[list[float | None]]
 
 
+class Command(TypedDict):
+    """What was typed, as far as it bears on the numbers. Advice is added to it."""
+
+    # Such as ["compare", "bgd", "adam", "--on", "bowl"].
+    arguments: list[str]
+    # Each -s and --over, with its value.
+    options: list[list[str]]
+    plugins: list[str]
+
+
 class RunSummary(TypedDict):
     format: int
     name: str
@@ -137,6 +147,8 @@ class RunSummary(TypedDict):
     # The config or data file that was used.
     source: str | None
     output: str | None
+    # From the command line only.
+    command: NotRequired[Command]
     # In a comparison, the settings in which the contenders differ; in a sweep, the point.
     settings: NotRequired[dict[str, Any]]
     # In a sweep: the run's place in the grid, from 0.
@@ -166,6 +178,8 @@ class StudySummary(TypedDict):
     seconds: dict[str, float]
     versions: dict[str, str]
     output: str | None
+    # From the command line only.
+    command: NotRequired[Command]
 
 
 class ComparisonSummary(StudySummary):

@@ -1,7 +1,8 @@
 """Says what went wrong, in the run's own numbers, and what to type next. Silent when nothing did."""
 
 from gdrun.experiments.advice import problem, remedies, symptoms
-from gdrun.experiments.advice.trials import Case, typed
+from gdrun.experiments.advice.options import typed
+from gdrun.experiments.advice.trials import Case, unexpected
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.describing import resolved
 from gdrun.experiments.plan import Plan, make_plan
@@ -15,8 +16,9 @@ def before_run(plan: Plan) -> list[str]:
         return []
     conditioning = remedies.for_conditioning(plan, plan.problem.start.theta)
     above = remedies.above_the_limit(plan)
+    cure = above and typed(next(remedies.shorter_steps(plan)) | unexpected(plan))
     lines = [
-        above and f"{above}, so an update can overshoot. Try {typed(next(remedies.shorter_steps(plan)))}.",
+        above and f"{above}, so an update can overshoot. Try {cure}.",
         next((f"{cause} {typed(settings)}." for cause, settings in conditioning), None),
         *(find(plan) for find in (problem.unreachable_goal, problem.separable, problem.collinear)),
     ]

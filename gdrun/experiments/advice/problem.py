@@ -2,7 +2,7 @@
 
 from gdrun import spelling
 from gdrun.config.data import TableData
-from gdrun.experiments.advice.trials import typed
+from gdrun.experiments.advice.options import typed
 from gdrun.experiments.plan import Plan
 from gdrun.problems.linear import LinearObjective
 from gdrun.wording import counted, number

@@ -7,7 +7,8 @@ from itertools import chain
 import numpy as np
 
 from gdrun.arrays import Floats
-from gdrun.experiments.advice.trials import Case, Remedy, Settings, typed
+from gdrun.experiments.advice.options import typed
+from gdrun.experiments.advice.trials import Case, Remedy, Settings
 from gdrun.experiments.plan import Plan
 from gdrun.problems.analysis import condition_number
 from gdrun.problems.linear import LinearObjective
@@ -184,7 +185,7 @@ def _longer(case: Case) -> Remedy:
     if plan.config.max_iterations is None and (plan.config.max_epochs or not plan.method.batches.full):
         cap = {"max_epochs": math.ceil(plan.method.batches.epochs(np.array(more)))}
     condition = _bad_condition(plan, case.finished.watched.theta[-1])
-    subject = f"With a condition number of {number(condition, 3)}, the run" if condition else "The run"
+    subject = f"With a condition number of {number(condition, 3)}, it" if condition else "It"
     return f"{subject} needs longer:", cap | _settling(plan)
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from gdrun import spelling
 from gdrun.experiments.advice import fit_quality, remedies
-from gdrun.experiments.advice.trials import Case, typed
+from gdrun.experiments.advice.options import typed
+from gdrun.experiments.advice.trials import Case
 from gdrun.experiments.summarizing import stop_rule_in_words
 from gdrun.problems.endpoint import FAR
 from gdrun.problems.model import ModelObjective
@@ -132,7 +133,7 @@ def shortfall(case: Case, is_in_reach: bool) -> str | None:
     rule = stop_rule_in_words(plan, next(iter(stop.given))) if stop.given else None
     # The default rule asks for more digits than anyone missed.
     if rule and is_in_reach and not stop.stationary:
-        symptom = f"The run reached its cap before its stop rule ({rule})"
+        symptom = f"The cap came before its stop rule ({rule})"
         symptom += f", and {distance}" if distance else ""
     elif distance:
         symptom = f"At the cap, {distance}"

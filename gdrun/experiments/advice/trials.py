@@ -1,7 +1,6 @@
 """Tries settings just as a user would type them, so that only what helps is advised."""
 
 import math
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ from typing import Any
 from gdrun.config.export import export
 from gdrun.config.layers import Draft, Layer
 from gdrun.config.validation import validate
-from gdrun.config.yaml_text import dump_value
+from gdrun.experiments.advice.options import typed
 from gdrun.experiments.cache import Cache
 from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.run import Finished, execute
@@ -25,9 +24,9 @@ Remedy = tuple[str, Settings]
 _ITERATIONS, _CELLS = 5000, 10**8
 
 
-def typed(settings: Settings) -> str:
-    """Options to paste into a shell."""
-    return " ".join("-s " + shlex.quote(f"{key}={dump_value(value)}") for key, value in settings.items())
+def unexpected(plan: Plan) -> Settings:
+    """A lesson may expect the very divergence that is being cured."""
+    return {"expect": None} if plan.config.expect.status == ("diverged",) else {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +51,11 @@ class Case:
     def remedy(self, remedies: Iterable[Remedy], on_all_seeds: bool = False) -> str:
         """In words, the first that halves what is left to gain, or else the best that gains a fifth."""
         best, least = "", 0.8
-        # A lesson may expect the very divergence that is being cured.
-        unexpect = {"expect": None} if self.plan.config.expect.status == ("diverged",) else {}
         for words, settings in remedies:
             if self.is_tuned and isinstance(settings.get("step_size"), float):
                 continue
             if (left := self.share_left(self.trial(settings, on_all_seeds), on_all_seeds)) < least:
-                best, least = f"{words} {typed(settings | unexpect)}.", left
+                best, least = f"{words} {typed(settings | unexpected(self.plan))}.", left
             if least <= 0.5:
                 break
         return best

@@ -5,16 +5,21 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image, ImageColor
 
-from gdrun.arrays import Floats, Integers
+from gdrun.arrays import Floats
 from gdrun.report.figures import style
-from gdrun.report.figures.replay import Replay, Track
+from gdrun.report.figures.fit import curve_panel
+from gdrun.report.figures.landscape import LandscapePlot
+from gdrun.report.figures.replay import Replay
 from gdrun.report.figures.sheet import Sheet
-from gdrun.report.figures.subject import Subject
+from gdrun.report.figures.subject import Contender, Subject
+from gdrun.report.figures.traces import Arrow, Course
+from gdrun.results.predicting import model_of
 
 _FRAMES = 80
 _MILLISECONDS = 6000
@@ -34,45 +39,59 @@ def race(subject: Subject) -> bytes:
 
 def _frames(subject: Subject) -> Iterator[Image.Image]:
     """The background is drawn once, and only what moves is drawn for each frame."""
-    replay, figure = Replay(subject, most_rows=4000), Figure(dpi=90)
+    replay, figure = Replay(subject), Figure(dpi=90)
     canvas: Any = FigureCanvasAgg(figure)
-    plot, sheet = replay.plot, Sheet(figure)
+    plot, sheet, fit, data = LandscapePlot(subject), Sheet(figure), subject.scene.fit, subject.summary["data"]
+    model = model_of(subject.summary, data) if data and fit and fit.mesh.shape[1:] == (1,) else None
     heading = subject.heading("the descent" if subject.alone else "the race", plot.remark())
-    sheet.arrange(heading, subject.keys("path"), (5.4, 4.0), (1, 2))
-    landscape, chart = sheet.panel(plot.x, plot.y), sheet.panel(replay.time, replay.loss, 1)
-    for track in replay.tracks:
-        landscape.plot(*track.path[0], **style.START, label="start")
+    sheet.arrange(heading, subject.keys("path"), (4.3, 3.4) if model else (5.4, 4.0), (1, 3 if model else 2))
+    landscape = sheet.panel(plot.x, plot.y, int(bool(model)))
+    chart = sheet.panel(replay.time, replay.loss, 1 + bool(model))
+    paths = [plot.course(track.contender, track.rows) for track in replay.tracks]
+    for path in (path for path in paths if path.starts):
+        landscape.plot(*path.points[0], **style.START, label="start")
     plot.draw(landscape)
+    points, height = curve_panel(subject, sheet, 0) if model else (chart, replay.loss)
     sheet.finish()
     clock = chart.set_title("iteration 0", loc="right", size="medium", animated=True)
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)
-    for iteration in _moments(replay):
+    for moment in _thinned(replay.moments):
         canvas.restore_region(background)
-        for track in replay.tracks:
-            _draw_runner(landscape, track, track.path, iteration)
-            _draw_runner(chart, track, track.curve, iteration)
-        clock.set_text(f"iteration {iteration:,}")
+        for track, path in zip(replay.tracks, paths, strict=True):
+            contender, row = track.contender, int(np.searchsorted(track.times, moment, side="right")) - 1
+            _draw_runner(landscape, contender, path, row)
+            _draw_runner(chart, contender, track.curve, row and row + track.lag)
+            if model and fit:
+                heights = model.predict(contender.run.trace.parameters[track.rows[row]], fit.mesh)
+                _flash(points, *points.plot(fit.mesh, height.place(heights), **contender.line))
+        clock.set_text(replay.name_of(moment))
         figure.draw_artist(clock)
         yield Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
 
 
-def _draw_runner(axes: Axes, track: Track, points: Floats, iteration: int) -> None:
-    """A contender's trail and head, on the canvas only."""
-    trail, contender = points[: np.searchsorted(track.iterations, iteration, side="right")], track.contender
-    head = style.vary(contender.end | ({"marker": contender.shape} if len(trail) < len(points) else {}), ms=9)
-    for line in (*axes.plot(*trail.T, **contender.line), *axes.plot(*trail[-1], **head)):
-        axes.draw_artist(line)
-        line.remove()
+def _draw_runner(axes: Axes, contender: Contender, course: Course, row: int) -> None:
+    trail, is_over = course.points[: row + 1], row + 1 >= len(course.points)
+    _flash(axes, *axes.plot(*trail.T, **contender.line))
+    if is_over and course.leaves:
+        _flash(axes, axes.add_artist(Arrow(course, contender.colour)))
+    else:
+        head = contender.end | ({} if is_over else {"marker": contender.shape})
+        _flash(axes, *axes.plot(*trail[-1], **style.vary(head, ms=9, clip_on=True)))
 
 
-def _moments(replay: Replay) -> Integers:
-    """The iterations to show: one by one at first, where most happens, then ever faster."""
-    last = max(int(track.iterations[-1]) for track in replay.tracks)
-    if last < _FRAMES:
-        return np.arange(last + 1)
-    frames = np.arange(_FRAMES)
-    return frames + np.geomspace(1, last - _FRAMES + 2, _FRAMES).round().astype(np.int64) - 1
+def _flash(axes: Axes, artist: Artist) -> None:
+    """On the canvas only."""
+    axes.draw_artist(artist)
+    artist.remove()
+
+
+def _thinned(moments: Floats) -> Floats:
+    """One by one at first, where most happens, then ever faster."""
+    if len(moments) <= _FRAMES:
+        return moments
+    strides = np.geomspace(1, len(moments) - _FRAMES + 1, _FRAMES).round().astype(np.int64)
+    return np.asarray(moments[np.arange(_FRAMES) + strides - 1])
 
 
 def _palette(subject: Subject, frame: Image.Image) -> Image.Image:

@@ -33,10 +33,10 @@ class _Data:
         # Many points are drawn small and faint, so that their density shows.
         crowd = np.log10(len(fit.y))
         self.dots: style.Look = {
-            "ms": np.interp(crowd, [1, 3], [7, 3.5]),
+            "ms": np.interp(crowd, [1, 3], [6, 2.8]),
             "alpha": np.interp(crowd, [1, 3], [0.9, 0.45]),
         }
-        self.fits = list(zip(subject.contenders, fit.after, strict=True))
+        self.fits = [(each, fit.after[each.index]) for each in subject.contenders]
 
     def groups(self) -> list[tuple[Key, Any]]:
         """The key and the rows of each class; or of all the data."""
@@ -60,7 +60,8 @@ class _Data:
         remarks = [legible(summary["problem"]["formula"] or "", "", 70)] if judged else []
         if judged and self.subject.alone:
             metrics = (summary["metrics"] or {}).items()
-            remarks += [f"{name} {number(value, 4)}" for name, value in metrics if value is not None]
+            rows = "training " * (summary["validation_loss"] is not None)
+            remarks += [f"{rows}{name} {number(value, 4)}" for name, value in metrics if value is not None]
         remarks.append(
             f"{shown:,} rows" if shown == self.fit.total else f"{shown:,} of {self.fit.total:,} rows"
         )
@@ -81,6 +82,14 @@ def paint_fit(subject: Subject, sheet: Sheet) -> None:
     {1: _paint_curve, 2: _paint_sheets}.get(len(data.features), _paint_agreement)(data, sheet)
 
 
+def curve_panel(subject: Subject, sheet: Sheet, index: int) -> tuple[Axes, Scale]:
+    """The points of one feature, for curves to be drawn over; and the scale of their heights."""
+    data = _Data(subject)
+    axes = sheet.panel(data.features[0], y := data.height(data.predicted), index)
+    data.scatter(axes, data.fit.x[:, 0], data.fit.y)
+    return axes, y
+
+
 def paint_data(subject: Subject, sheet: Sheet) -> None:
     """Two features: the points in three dimensions, or two classes from above with the line between them."""
     data = _Data(subject)
@@ -96,10 +105,8 @@ def paint_data(subject: Subject, sheet: Sheet) -> None:
 
 
 def _paint_curve(data: _Data, sheet: Sheet) -> None:
-    fit, (x,), y = data.fit, data.features, data.height(data.predicted)
     sheet.arrange(data.heading("data and fit"), data.keys("fit"), (7.8, 4.4))
-    axes = sheet.panel(x, y)
-    data.scatter(axes, fit.x[:, 0], fit.y)
+    fit, (axes, y) = data.fit, curve_panel(data.subject, sheet, 0)
     # The start is shown when the runs share it and it crosses the picture.
     if (fit.before == fit.before[0]).all() and ((fit.before > y.low) & (fit.before < y.high)).any():
         axes.plot(fit.mesh, y.place(fit.before[0]), **style.DASHED, color=style.FAINT, label="at the start")
@@ -123,7 +130,7 @@ def _paint_sheets(data: _Data, sheet: Sheet) -> None:
 
 
 def _paint_boundary(data: _Data, sheet: Sheet) -> None:
-    heading = data.heading("the classes, and the line where both are equally likely")
+    heading = data.heading("the classes, and their boundary")
     sheet.arrange(heading, data.keys("boundary"), (7.8, 5.0))
     axes = sheet.panel(data.features[0], data.features[1])
     data.scatter(axes, *data.fit.x.T)

@@ -1,5 +1,6 @@
 """Which figures a result has, and how one becomes a file."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from io import BytesIO
@@ -9,51 +10,96 @@ from matplotlib.figure import Figure
 
 from gdrun.report.figures.fit import paint_data, paint_fit
 from gdrun.report.figures.loss import paint_loss
+from gdrun.report.figures.options import OptionError, PlotOptions
 from gdrun.report.figures.parameters import paint_parameters
 from gdrun.report.figures.path import paint_path
-from gdrun.report.figures.sheet import Sheet
-from gdrun.report.figures.style import house_style
+from gdrun.report.figures.sheet import NARROW, Sheet
+from gdrun.report.figures.style import FONT_SIZE, house_style
 from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.surface import paint_surface
 from gdrun.report.figures.sweep import paint_sweep
 from gdrun.results.records import Record, SweepRecord
+from gdrun.results.store.names import BEST
 
 Painter = Callable[[Figure], None]
 Shown = TypeVar("Shown")
 
 # Without dates, the same result gives the same bytes.
 _SAVING: dict[str, dict[str, Any]] = {
-    "png": {"dpi": 140, "pil_kwargs": {"compress_level": 2}},
-    "svg": {"dpi": 200, "metadata": {"Date": None}},
-    "pdf": {"dpi": 200, "metadata": {"CreationDate": None}},
+    "png": {"pil_kwargs": {"compress_level": 2}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
 }
 
 
-def painters(record: Record) -> dict[str, Painter]:
+def painters(record: Record, options: PlotOptions | None = None, stacks: bool = False) -> dict[str, Painter]:
     """File stem -> what paints that figure. Nothing is computed yet, so nothing can fail."""
+    options = options or PlotOptions()
+    on_a_sheet = partial(_paint, options, stacks)
     if isinstance(record, SweepRecord):
-        return {"sweep": partial(_paint, paint_sweep, record.summary)}
-    subject = Subject(record)
+        of_the_best = painters(record.best, options, stacks) if record.best else {}
+        sweep = {"sweep": partial(on_a_sheet, paint_sweep, record.summary)}
+        return sweep | {f"{BEST}/{name}": paint for name, paint in of_the_best.items()}
+    subject = Subject(record, options.only)
     data = subject.summary["data"]
     every = [
         ("loss", paint_loss, True),
         ("path", paint_path, True),
-        ("surface", paint_surface, len(subject.summary["parameters"]) > 1),
-        ("parameters", paint_parameters, True),
+        ("surface", paint_surface, len(subject.runs[0].trace.names) > 1),
+        ("parameters", paint_parameters, subject.summary["parameters"] is not None),
         ("fit", paint_fit, data is not None),
         ("data", paint_data, data is not None and len(data["features"]) == 2),
     ]
-    return {name: partial(_paint, paint, subject) for name, paint, applies in every if applies}
+    return {name: partial(on_a_sheet, paint, subject) for name, paint, applies in every if applies}
 
 
-def _paint(paint: Callable[[Shown, Sheet], None], shown: Shown, figure: Figure) -> None:
-    paint(shown, sheet := Sheet(figure))
+def _paint(
+    options: PlotOptions, stacks: bool, paint: Callable[[Shown, Sheet], None], shown: Shown, figure: Figure
+) -> None:
+    paint(shown, sheet := Sheet(figure, options, stacks))
     sheet.finish()
 
 
-def render(paint: Painter, format: str) -> bytes:
-    with house_style():
-        figure, file = Figure(), BytesIO()
+class _HouseFigure(Figure):
+    """Saved later by the user, it keeps its fonts."""
+
+    font_size = FONT_SIZE
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with house_style(self.font_size):
+            super().savefig(*arguments, **options)
+
+
+def font_size_for(options: PlotOptions) -> float:
+    fitting = max(7, FONT_SIZE * min(options.size[0] / NARROW, 1)) if options.size else FONT_SIZE
+    return options.font_size or fitting
+
+
+def painted(paint: Painter, options: PlotOptions) -> Figure:
+    figure = _HouseFigure()
+    figure.font_size = font_size_for(options)
+    with house_style(figure.font_size):
         paint(figure)
-        figure.savefig(file, format=format, **_SAVING[format])
+        if options.size or options.font_size:
+            _require_room(figure)
+    return figure
+
+
+def _require_room(figure: Figure) -> None:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "constrained_layout not applied")
+        try:
+            figure.draw_without_rendering()
+        except UserWarning:
+            raise OptionError(
+                "The lettering leaves no room for the plot. Give a larger --size or a smaller --font-size, "
+                "or choose a figure with fewer panels, as with --only loss."
+            ) from None
+
+
+def render(paint: Painter, format: str, options: PlotOptions) -> bytes:
+    figure, file = painted(paint, options), BytesIO()
+    # A narrow figure gets as many pixels as a wide one.
+    dpi = max(140 if format == "png" else 200, round(1100 / figure.get_figwidth()))
+    figure.savefig(file, format=format, dpi=dpi, **_SAVING[format])
     return file.getvalue()

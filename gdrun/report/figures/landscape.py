@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from gdrun.arrays import Floats, Integers
 from gdrun.report.figures import style
 from gdrun.report.figures.lettering import legible
-from gdrun.report.figures.scales import Scale, linear_scale
+from gdrun.report.figures.options import PlotOptions
+from gdrun.report.figures.scales import Scale, limited, linear_scale
 from gdrun.report.figures.subject import Contender, Subject
-from gdrun.report.figures.traces import telling_rows, until_lost
+from gdrun.report.figures.traces import Course, telling_rows, until_lost
 from gdrun.results.scene import Landscape
 from gdrun.results.scene.view import ASPECT
 
@@ -21,16 +22,24 @@ _LARGEST = 1e300
 class LandscapePlot:
     """With one parameter the second axis is the loss, and the landscape is a curve."""
 
-    def __init__(self, subject: Subject, landscape: Landscape | None = None) -> None:
+    def __init__(
+        self, subject: Subject, landscape: Landscape | None = None, options: PlotOptions | None = None
+    ) -> None:
         self.subject, self.landscape = subject, landscape or subject.scene.landscape
         self.is_curve = self.landscape.dimensions == 1
         self.loss = np.clip(self.landscape.loss, -_LARGEST, _LARGEST)
         names = [subject.parameter_label(column) for column in range(self.landscape.dimensions)]
+        names = [f"{name}, standardized" if self.landscape.standardized else name for name in names]
         if self.landscape.is_slice:
             names = ["main direction", "second direction"]
         ends = self.landscape.frame.T.tolist()
         sides = [Scale(name, low, high) for name, (low, high) in zip(names, ends, strict=True)]
         self.x, self.y = sides[0], self._height_of_curve() if self.is_curve else sides[1]
+        # The height of the panel over its width. Cropping keeps the proportions of the axes.
+        self.shape = 1 / ASPECT * (self.x.high - self.x.low) / (self.y.high - self.y.low)
+        if options:
+            self.x, self.y = limited(self.x, options.xlim), limited(self.y, options.ylim)
+        self.shape *= (self.y.high - self.y.low) / (self.x.high - self.x.low)
 
     def _height_of_curve(self) -> Scale:
         """The walls are cut off a little above the highest point that a run visits."""
@@ -45,7 +54,7 @@ class LandscapePlot:
         """The losses of the runs while they are in the frame."""
         losses = [np.array([self.subject.summary["start_loss"]])]
         low, high = self.landscape.frame
-        for _, route in map(self.route, self.subject.contenders):
+        for route in map(self.route, self.subject.contenders):
             losses.append(route[((route[:, :-1] >= low) & (route[:, :-1] <= high)).all(axis=1), -1])
         return np.concatenate(losses).clip(-_LARGEST, _LARGEST)
 
@@ -84,30 +93,33 @@ class LandscapePlot:
             return np.empty((0, self.landscape.dimensions + 1))
         return np.column_stack([point, np.full(len(point), known["loss"])])
 
-    def route(self, contender: Contender, most: int = 3000) -> tuple[Integers, Floats]:
-        """Rows of the trace, and for each its coordinates on the landscape followed by its loss."""
+    def route(self, contender: Contender, rows: Integers | None = None) -> Floats:
+        """For those rows, or the telling ones: the coordinates on the landscape, then the loss."""
         trace = contender.run.trace
-        points = self.landscape.locate(trace.parameters)
-        rows = telling_rows(*points.T, trace.loss, most=most)
-        return rows, np.clip(np.column_stack([points[rows], trace.loss[rows]]), -_LARGEST, _LARGEST)
+        points = np.column_stack([self.landscape.locate(trace.parameters), trace.loss])
+        rows = telling_rows(*points.T, most=3000) if rows is None else rows
+        return np.asarray(np.clip(points[rows], -_LARGEST, _LARGEST))
 
-    def visible_route(self, contender: Contender, most: int = 3000) -> tuple[Integers, Floats]:
-        """As `route`, on the two axes. A run that leaves for good stays where it crossed the edge."""
-        rows, points = self.route(contender, most)
-        return rows, until_lost(points[:, :2], self.x, self.y)
+    def course(self, contender: Contender, rows: Integers | None = None) -> Course:
+        """The route on the two axes."""
+        return until_lost(
+            self.route(contender, rows)[:, :2], self.x, self.y, may_return=not contender.diverged
+        )
 
     def draw(self, axes: Axes) -> None:
         """The landscape and the optimum, but no paths."""
         axes.grid(False)
-        axes.set_box_aspect(None if self.is_curve else 1 / ASPECT)
+        axes.set_box_aspect(None if self.is_curve else self.shape)
         coordinates = np.moveaxis(self.landscape.mesh, -1, 0)
         if self.is_curve:
             x, heights = coordinates[0], self.y.place(self.loss)
-            axes.fill_between(x, heights, self.y.low, color=style.LANDSCAPE(0.5), alpha=0.6, lw=0)
+            axes.fill_between(
+                x, heights, self.y.low, color=style.LANDSCAPE(0.5), alpha=0.6, lw=0, gid="ground"
+            )
             axes.plot(x, heights, color=style.CONTOUR, lw=2)
         elif len(self.levels):
             bands = axes.contourf(*coordinates, self.loss, self.levels, colors=self.band_colours)
-            bands.set(edgecolor=style.CONTOUR, linewidth=0.35, antialiased=True)
+            bands.set(edgecolor=style.CONTOUR, linewidth=0.35, antialiased=True, gid="ground")
         for point in self.optimum:
             axes.plot(*point[:2], **style.OPTIMUM, label=self.subject.optimum_name, gid="optimum")
 
@@ -119,9 +131,11 @@ class LandscapePlot:
         if landscape.is_slice:
             through = f"the {self.subject.optimum_name}" if len(landscape.optimum) else "the end"
             remarks.append(
-                f"A slice through {through} of {len(landscape.origin):,} parameters, on the plane that "
+                f"A slice through {through} of {len(landscape.origin):,} parameters, which "
                 f"holds {np.floor(1000 * landscape.share + 1e-6) / 10:g}% of the way there."
             )
+        if landscape.standardized:
+            remarks.append("Drawn in the standardized space that was descended.")
         if not landscape.exact:
             remarks.append("The landscape is estimated from a sample of the rows.")
         return " ".join(filter(None, remarks))

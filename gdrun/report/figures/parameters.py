@@ -42,12 +42,12 @@ def _paint_panels(subject: Subject, sheet: Sheet, shown: list[int], remark: str)
     across = len(shown) if len(shown) <= 3 else math.ceil(math.sqrt(len(shown)))
     grid = math.ceil(len(shown) / across), across
     sheet.arrange(subject.heading("parameters", remark), subject.keys("value"), _CELLS[across], grid)
-    x = subject.time_scale("iteration")
+    x = subject.time_scale(clock := sheet.options.x or subject.clock)
     for index, column in enumerate(shown):
         y = _scale(subject, subject.parameter_label(column), slice(column, column + 1))
         axes = sheet.panel(x, y, index)
         for each in subject.contenders:
-            draw_history(axes, each, x, y, each.time("iteration"), each.run.trace.parameters[:, column])
+            draw_history(axes, each, x, y, each.time(clock), each.run.trace.parameters[:, column])
         for best in subject.optimal_parameters[:, column]:
             axes.axhline(best, **style.OPTIMUM_LEVEL, label=subject.optimum_name)
 
@@ -61,10 +61,11 @@ def _paint_bundle(subject: Subject, sheet: Sheet, remark: str) -> None:
     keys = [Key("one parameter", {"color": contender.colour, "lw": 1})]
     keys += [Key(f"its {subject.optimum_name}", dash)] if subject.optimal_parameters.size else []
     sheet.arrange(subject.heading(f"all {count:,} parameters", remark), keys, _CELLS[1])
-    x, y = subject.time_scale("iteration"), _scale(subject, "value", slice(None))
+    clock = sheet.options.x or subject.clock
+    x, y = subject.time_scale(clock), _scale(subject, "value", slice(None))
     axes = sheet.panel(x, y)
     rows = telling_rows(table.min(axis=1), table.max(axis=1), most=max(40, _MOST_BUNDLED_POINTS // count))
-    time = x.place(contender.time("iteration")[rows])
+    time = x.place(contender.time(clock)[rows])
     lines = [np.column_stack([time, values]) for values in y.place(table[rows]).T]
     faint = float(np.clip(4 / np.sqrt(count), 0.1, 0.8))
     axes.add_collection(LineCollection(lines, color=contender.colour, lw=0.9, alpha=faint))

@@ -14,13 +14,14 @@ _OUTLINE: style.Look = {"color": style.INK, "lw": 0.8, "zorder": 4}
 
 
 def paint_path(subject: Subject, sheet: Sheet) -> None:
-    plot, closeup = LandscapePlot(subject), subject.scene.closeup
+    plot, options = LandscapePlot(subject, options=sheet.options), sheet.options
+    closeup = None if sheet.is_small or options.xlim or options.ylim else subject.scene.closeup
     title = f"path on the {'curve' if plot.is_curve else 'contours'}"
-    cell = (5.4, 4.1) if closeup else (7.8, 4.4) if plot.is_curve else (8.0, 5.0)
+    cell = (5.4, 4.1) if closeup else (7.8, 4.4) if plot.is_curve else (8.0, 4.5)
     sheet.arrange(subject.heading(title, plot.remark()), subject.keys("path"), cell, (1, 2 if closeup else 1))
     axes = sheet.panel(plot.x, plot.y)
     for contender in subject.contenders:
-        draw_trace(axes, contender, plot.visible_route(contender)[1])
+        draw_trace(axes, contender, plot.course(contender))
     plot.draw(axes)
     if closeup:
         axes.plot(*closeup.frame[[[0, 1, 1, 0, 0], [0, 0, 1, 1, 0]], [[0], [1]]], **_OUTLINE)
@@ -32,14 +33,11 @@ def paint_path(subject: Subject, sheet: Sheet) -> None:
 def _add_closeup(sheet: Sheet, plot: LandscapePlot) -> None:
     axes = sheet.panel(plot.x, plot.y, 1)
     plot.draw(axes)
-    axes.set_title("the boxed spot, magnified", size=10, color=style.MUTED, pad=4)
+    axes.set_title("the boxed spot, magnified", size="small", color=style.MUTED, pad=4)
     axes.spines[:].set(visible=True, color=style.INK)
     for contender in plot.subject.contenders:
         if not contender.diverged:
-            draw_trace(axes, contender, plot.route(contender)[1][:, :2])
-    # Marks may overhang a panel's edge, but here some lie far outside it.
-    for line in axes.lines:
-        line.set_clip_on(True)
+            draw_trace(axes, contender, plot.course(contender))
 
 
 def _add_colour_bar(sheet: Sheet, axes: Axes, plot: LandscapePlot) -> None:

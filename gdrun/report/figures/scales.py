@@ -6,13 +6,14 @@ symlog, which could show 0, fails on a loss that passes through 1e-320 to reach 
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from gdrun.arrays import Floats
+from gdrun.report.figures.options import Limits, OptionError
 
 # Sums and differences of positions must not overflow.
 _LARGEST = 1e300
@@ -141,6 +142,27 @@ def fitting_scale(label: str, values: ArrayLike) -> Scale:
         return linear_scale(label, finite)
     wide = sizes.min() <= sizes.max() / _WIDE if finite.min() >= 0 else np.median(sizes / sizes.max()) < 1e-4
     return (log_scale if wide else linear_scale)(label, finite)
+
+
+def limited(scale: Scale, limits: Limits | None) -> Scale:
+    """With the ends that the user gave."""
+    unbounded = replace(scale, low=-_LARGEST, high=_LARGEST)
+    ends = zip((scale.low, scale.high), limits or (None, None), strict=True)
+    low, high = (own if given is None else float(unbounded.place(given)) for own, given in ends)
+    if not -_LARGEST < low < high:
+        raise OptionError(f"Those limits leave nothing of {scale.label} to show. Give both, as LOW,HIGH.")
+    return replace(scale, low=low, high=high)
+
+
+def as_asked(scale: Scale, values: Floats, kind: str | None, limits: Limits | None) -> Scale:
+    """`scale`, which gdrun chose for `values`, made linear or logarithmic and cut as the user asked."""
+    if not (kind or limits):
+        return scale
+    is_log = kind == "log" if kind else isinstance(scale, LogScale)
+    held = _finite(np.append(values, [end for end in limits or () if end is not None]))
+    label = scale.label if is_log else scale.label.removesuffix(", log scale")
+    fitted = log_scale(label, held) if is_log and held.any() else linear_scale(label, held, scale.whole)
+    return limited(fitted, limits)
 
 
 def named_scale(label: str, names: Sequence[str]) -> NamedScale:

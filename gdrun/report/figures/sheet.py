@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from matplotlib import rcParams
+from matplotlib.artist import getp
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.cm import ScalarMappable
@@ -16,10 +18,14 @@ from matplotlib.ticker import Locator
 from rich.cells import cell_len
 
 from gdrun.report.figures import style
+from gdrun.report.figures.lettering import legible
+from gdrun.report.figures.options import PlotOptions
 from gdrun.report.figures.scales import NamedScale, Scale, Ticks
 from gdrun.report.figures.viewpoint import BOX
 
 _MOST_LEGEND_COLUMNS = 12
+# In inches. At this width the lettering can be read on a phone, and from the back of a room.
+NARROW = 5.3
 
 
 class Heading(NamedTuple):
@@ -36,33 +42,58 @@ class Key(NamedTuple):
 class Sheet:
     """A painter calls `arrange`, then draws on panels. Marks that it draws with a `label` join the legend."""
 
-    def __init__(self, figure: Figure) -> None:
+    def __init__(self, figure: Figure, options: PlotOptions | None = None, stacks: bool = False) -> None:
+        """With `stacks`, panels go under one another, so that the figure can be read on a phone."""
         figure.set_layout_engine("constrained")
-        self._figure = figure
+        self._figure, self.options, self._stacks = figure, options or PlotOptions(), stacks
+        self._points: float = rcParams["font.size"]
         # A figure makes room for one thing above and one below, so the other two belong to a subfigure.
         self._body: Any = figure.add_subfigure(figure.add_gridspec()[0], facecolor="none")
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the user's size has room for one panel only."""
+        return bool(self.options.size and self.options.size[0] < 6)
 
     def arrange(
         self, heading: Heading, keys: Sequence[Key], cell: tuple[float, float], grid: tuple[int, int] = (1, 1)
     ) -> None:
-        """`keys` lead the legend; `cell` is a panel's inches with its labels; `grid` is rows and columns."""
+        """`keys` lead the legend; `cell` is a panel's inches with its labels; `grid` is rows and columns.
+
+        A single column keeps the shape of `cell` at the width `NARROW`.
+        """
+        if self._stacks and (count := grid[0] * grid[1]) > 1:
+            grid = (count, 1) if count <= 3 else (math.ceil(count / 2), 2)
+        width = NARROW if grid[1] == 1 or self._stacks else cell[0] * grid[1] + 0.2
+        height = max(cell[1] * min(1, 1.1 * width / grid[1] / cell[0]), 2.3)
         self._keys, self._grid = keys, self._body.add_gridspec(*grid)
-        self._figure.set_size_inches(cell[0] * grid[1] + 0.2, cell[1] * grid[0])
+        self._figure.set_size_inches(self.options.size or (width, height * grid[0]))
+        if self.options.title is not None:
+            heading = Heading(legible(self.options.title, heading.title, 200), "", heading.footnote)
         left: style.Look = {"x": 0.02, "ha": "left"}
-        self._figure.suptitle(heading.title, **left)
-        if heading.remark:
-            # Matplotlib's own wrapping reads what is between two $ as mathematics, whatever the settings.
-            letters = int(self._figure.get_figwidth() * 12)
-            remark = textwrap.fill(heading.remark, letters, max_lines=3, placeholder=" …")
-            self._body.suptitle(remark, size=10, color=style.MUTED, **left)
+        if heading.title:
+            self._figure.suptitle(self._wrapped(heading.title, 1.2), **left)
+        # A size is given for a paper, where the caption says the rest.
+        if heading.remark and not self.options.size:
+            remark = self._wrapped(heading.remark, style.SMALL)
+            self._body.suptitle(remark, size=style.SMALL * self._points, color=style.MUTED, **left)
         if heading.footnote:
-            self._figure.supxlabel(heading.footnote, size=8, color=style.MUTED, **left)
+            footnote = self._wrapped(heading.footnote, 0.8)
+            self._figure.supxlabel(footnote, size=0.8 * self._points, color=style.MUTED, **left)
+
+    def _wrapped(self, text: str, size: float) -> str:
+        # Matplotlib's own wrapping reads what is between two $ as mathematics, whatever the settings.
+        letters = self._figure.get_figwidth() * 120 / (size * self._points) * len(text) / cell_len(text)
+        return textwrap.fill(text, max(int(letters), 4), max_lines=4, placeholder=" …")
 
     def finish(self) -> None:
         """Add the legend, in the fewest rows that fit, and make room for all that is written."""
         figure, body = self._figure, self._body
         marks = {line.get_label(): line for line in figure.axes[0].get_legend_handles_labels()[0]}
-        handles = [*(Line2D([], [], label=key.label, **key.look) for key in self._keys), *marks.values()]
+        keys = [Line2D([], [], label=key.label, **key.look) for key in self._keys]
+        handles, shrink = [*keys, *marks.values()], min(self._points / style.FONT_SIZE, 1)
+        for line in (*keys, *(line for axes in figure.axes for line in axes.lines)) if shrink < 1 else ():
+            line.set(**{size: shrink * getp(line, size) for size in ("ms", "mew", "lw")})
         counts = {math.ceil(len(handles) / rows) for rows in range(1, len(handles) + 1)}
         for columns in sorted((count for count in counts if count <= _MOST_LEGEND_COLUMNS), reverse=True):
             body.legends.clear()
@@ -74,7 +105,7 @@ class Sheet:
                 break
         written = (*figure.texts, *body.texts, *body.legends)
         inches = sum(each.get_window_extent().height / figure.dpi + 0.16 for each in written)
-        figure.set_figheight(figure.get_figheight() + inches)
+        figure.set_figheight(figure.get_figheight() + (0 if self.options.size else inches))
 
     def panel(self, x: Scale, y: Scale, index: int = 0) -> Axes:
         """The panel in cell `index`, counted row by row."""
@@ -90,11 +121,13 @@ class Sheet:
         """A 3-D panel that fills the sheet. What is added to it later is drawn on top."""
         # The layout places only the cell: matplotlib 3.9 mismeasures 3-D axes until they have been drawn.
         cell = self._body.add_subfigure(self._grid[0], facecolor="none")
-        axes = cell.add_axes((0, 0.03, 1, 0.97), projection="3d", computed_zorder=False, facecolor="none")
+        # Matplotlib puts the upright axis on the left or on the right, and its labels need the room.
+        box = (-0.07 if azimuth % 180 > 90 else 0.07, 0.06, 1, 0.97)
+        axes = cell.add_axes(box, projection="3d", computed_zorder=False, facecolor="none")
         axes.view_init(elevation, azimuth)
-        axes.set_box_aspect(BOX, zoom=1.08 - 0.004 * max(elevation - 22, 0))
+        axes.set_box_aspect(BOX, zoom=1.0 - 0.004 * max(elevation - 22, 0))
         for name, scale in zip("xyz", scales, strict=True):
-            axis, ticks = getattr(axes, f"{name}axis"), scale.ticks(5)
+            axis, ticks = getattr(axes, f"{name}axis"), scale.ticks(4)
             axis.set_ticks([at for at, _ in ticks], [text for _, text in ticks])
             # In three dimensions, matplotlib does not move a label clear of its ticks.
             axis.labelpad = 4 + (2.5 if name == "z" else 1.5) * _widest(ticks)
@@ -137,7 +170,7 @@ def _widest(ticks: Ticks) -> int:
 
 def _ticks_up(scale: Scale, space: int) -> Ticks:
     """`space` is the length of the axis in twice the font's size."""
-    return scale.ticks(max(3, space if isinstance(scale, NamedScale) else int(space / 1.8)))
+    return scale.ticks(max(3, space if isinstance(scale, NamedScale) else int(space / 1.5)))
 
 
 def _ticks_across(scale: Scale, space: int) -> Ticks:

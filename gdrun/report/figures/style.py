@@ -23,21 +23,23 @@ SHAPES = ("o", "s", "D", "^", "v", "p", "<", ">", "h", "d", "P")
 LANDSCAPE = LinearSegmentedColormap.from_list("landscape", ["#fffdf4", "#e9eee9", "#c9d6df", "#9fb1c4"])
 CONTOUR = "#7f91a5"
 
+# In points; and lesser lettering, as a share of that.
+FONT_SIZE, SMALL = 11.0, 0.95
+
 Look = dict[str, Any]
 
 _MARK: Look = {"linestyle": "none", "clip_on": False, "in_layout": False}
-START: Look = _MARK | {"marker": "o", "ms": 8, "mfc": "white", "mec": INK, "mew": 1.6, "zorder": 6}
-OPTIMUM: Look = _MARK | {"marker": "*", "ms": 19, "mfc": "#f0e442", "mec": INK, "mew": 0.9, "zorder": 5}
+START: Look = _MARK | {"marker": "o", "ms": 7, "mfc": "white", "mec": INK, "mew": 1.4, "zorder": 6}
+OPTIMUM: Look = _MARK | {"marker": "*", "ms": 16, "mfc": "#f0e442", "mec": INK, "mew": 0.9, "zorder": 5}
 END: Look = _MARK | {"ms": 7, "mec": "white", "mew": 0.9, "zorder": 7}
-DIVERGED: Look = END | {"marker": "X", "ms": 11}
+DIVERGED: Look = END | {"marker": "X", "ms": 10}
+LEAVING: Look = _MARK | {"marker": ">", "ms": 7, "color": MUTED}
 OPTIMUM_LEVEL: Look = {"color": INK, "lw": 1, "linestyle": (0, (1, 2)), "zorder": 1.8}
 DASHED: Look = {"lw": 1.4, "linestyle": (0, (4, 2))}
 
 _SETTINGS: Look = {
-    "font.size": 11,
     # A `$` in a name is a dollar sign.
     "text.parse_math": False,
-    "figure.titlesize": 14,
     "figure.constrained_layout.w_pad": 0.1,
     "figure.constrained_layout.h_pad": 0.08,
     "text.color": INK,
@@ -54,21 +56,24 @@ _SETTINGS: Look = {
     "ytick.color": FAINT,
     "xtick.labelcolor": MUTED,
     "ytick.labelcolor": MUTED,
-    "xtick.labelsize": 10,
-    "ytick.labelsize": 10,
     "lines.solid_capstyle": "round",
     "legend.frameon": False,
-    "legend.fontsize": 10,
     "legend.borderaxespad": 0,
-    "legend.columnspacing": 1.6,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
     "svg.hashsalt": "gdrun",
+    # TrueType: publishers refuse matplotlib's usual Type 3.
+    "pdf.fonttype": 42,
 }
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
+def house_style(font_size: float = FONT_SIZE) -> Iterator[None]:
     """Holds while a figure is painted and saved, whatever the user's own matplotlib settings are."""
-    settings = _SETTINGS | {"font.family": list(families())}
+    settings = _SETTINGS | {"font.family": list(families()), "font.size": font_size}
+    settings |= dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], SMALL * font_size)
+    settings["figure.titlesize"] = 1.2 * font_size
     with matplotlib.style.context(settings, after_reset=True), np.errstate(all="ignore"):
         yield
 

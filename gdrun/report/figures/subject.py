@@ -1,19 +1,20 @@
 """A run or a comparison as the figures see it: contenders on one problem, each with its own look."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, cast
 
 import numpy as np
 
 from gdrun.arrays import Floats
 from gdrun.report.figures import style
 from gdrun.report.figures.lettering import can_draw, legible
+from gdrun.report.figures.options import Clock, OptionError
 from gdrun.report.figures.scales import Scale, linear_scale, log_scale
 from gdrun.report.figures.sheet import Heading, Key
-from gdrun.results.records import ComparisonRecord, RunRecord
+from gdrun.results.records import ComparisonRecord, Record, RunRecord
 from gdrun.results.scene import Scene
-
-Clock = Literal["iteration", "epoch"]
+from gdrun.results.thinning import trace_of
 
 # Time is logarithmic if a contender would be squeezed into less than this share of a linear axis.
 _SQUEEZED = 0.03
@@ -21,7 +22,7 @@ _SQUEEZED = 0.03
 
 class Contender:
     def __init__(self, run: RunRecord, name: str, index: int, width: float) -> None:
-        self.run, self.name, self.width = run, name, width
+        self.run, self.name, self.index, self.width = run, name, index, width
         self.colour, self.shape = style.colour_of(index), style.shape_of(index)
         self.diverged = run.summary["status"] == "diverged"
         self.line: style.Look = {"color": self.colour, "lw": width, "zorder": 3}
@@ -29,13 +30,16 @@ class Contender:
         self.end: style.Look = mark | {"mfc": self.colour}
 
     def time(self, clock: Clock) -> Floats:
+        if getattr(self.run.trace, clock) is None:
+            raise OptionError("This result was stored without its times. Choose --x iteration or --x epoch.")
         return np.asarray(getattr(self.run.trace, clock), dtype=np.float64)
 
 
 class Subject:
-    def __init__(self, record: RunRecord | ComparisonRecord) -> None:
-        self.record = record
-        self.runs = record.runs if isinstance(record, ComparisonRecord) else (record,)
+    def __init__(self, record: Record, only: Sequence[str] = ()) -> None:
+        """A sweep's contenders are its thin traces. If `only` names contenders, the others are not drawn."""
+        self.record, self._only = record, only
+        self.runs = _runs_of(record)
         # Contenders share their problem, so the first one's summary describes it.
         self.summary = self.runs[0].summary
         self.alone = len(self.runs) == 1
@@ -56,6 +60,7 @@ class Subject:
 
     @cached_property
     def scene(self) -> Scene:
+        assert self.record.scene is not None
         return self.record.scene()
 
     @cached_property
@@ -64,7 +69,7 @@ class Subject:
         data = self.summary["data"]
         names = {run.summary["name"]: f"run {at}" for at, run in enumerate(self.runs, 1)}
         letter = "θ" if self.summary["problem"]["kind"] == "model" else "x"
-        weights = (name for name in self.summary["parameters"] if name != "intercept")
+        weights = (name for name in self.summary["parameters"] or () if name != "intercept")
         names |= {name: f"{letter}{at}" for at, name in enumerate(weights, 1)}
         if data:
             names |= {name: f"x{at}" for at, name in enumerate(data["features"], 1)} | {data["target"]: "y"}
@@ -84,10 +89,18 @@ class Subject:
     def contenders(self) -> list[Contender]:
         # Later lines are thinner, so that one which retraces another leaves it visible.
         widths = np.linspace(3.0, 1.4, len(self.runs)) if 1 < len(self.runs) < 6 else [1.8] * len(self.runs)
-        return [
+        every = [
             Contender(run, self.spell(run.summary["name"]), at, widths[at])
             for at, run in enumerate(self.runs)
         ]
+        return [each for each in every if each.run.summary["name"] in self._only] or every
+
+    @cached_property
+    def clock(self) -> Clock:
+        """Where iterations differ in cost, a race by iterations would show the wrong winner."""
+        ends = (run.summary for run in self.runs if run.summary["iterations"])
+        costs = [end["epochs"] / end["iterations"] for end in ends]
+        return "epoch" if costs and max(costs) > 1.01 * min(costs) else "iteration"
 
     @property
     def steady(self) -> list[Contender]:
@@ -100,11 +113,17 @@ class Subject:
         title = f"{name}: {title}" if name else title[0].upper() + title[1:]
         return Heading(title, remark, note if self.stand_ins else "")
 
+    @property
+    def _best(self) -> int | None:
+        is_a_race = isinstance(self.record, ComparisonRecord) and not self.alone
+        return self.record.summary.get("best") if is_a_race else None  # type: ignore[return-value]
+
     def keys(self, alone: str, **changes: Any) -> list[Key]:
         """A legend entry for each contender. A single run's is called `alone`."""
         return [
             Key(
-                (alone if self.alone else each.name) + (" (diverged)" if each.diverged else ""),
+                (alone if self.alone else each.name)
+                + (" (diverged)" if each.diverged else " (best)" if each.index == self._best else ""),
                 each.end | each.line | {"linestyle": "-"} | changes,
             )
             for each in self.contenders
@@ -114,10 +133,18 @@ class Subject:
         times = [each.time(clock) for each in self.contenders]
         end = max(time[-1] for time in times)
         busy = [_busy_until(each.time(clock), each.run.trace.loss) for each in self.steady]
-        first = min((time[1] for time in times if len(time) > 1), default=1)
+        first = min((time[time > 0][0] for time in times if time[-1] > 0), default=1)
         if end > 300 * first and min(busy) < _SQUEEZED * end:
             return log_scale(f"{label or clock}, log scale", [0, first, end])
         return linear_scale(label or clock, [0, end or 1], whole=clock == "iteration")
+
+
+def _runs_of(record: Record) -> tuple[RunRecord, ...]:
+    if isinstance(record, RunRecord | ComparisonRecord):
+        return record.runs if isinstance(record, ComparisonRecord) else (record,)
+    tables, scene = record.thin_traces, cast("Callable[[], Scene]", record.scene)
+    kept = (run for run in record.summary["runs"] if run["index"] in tables)
+    return tuple(RunRecord(run, {}, trace_of(tables[run["index"]], run), None, scene) for run in kept)
 
 
 def _busy_until(time: Floats, loss: Floats) -> float:

@@ -49,10 +49,10 @@ def paint_surface(subject: Subject, sheet: Sheet) -> None:
     surface = np.dstack([plot.landscape.mesh, z.place(plot.loss)])
     step = max(1, (len(surface) - 1) // _FACETS)
     surface = surface[::step, ::step]
-    routes = [plot.route(contender)[1] for contender in subject.contenders]
+    routes = [plot.route(contender) for contender in subject.contenders]
     paths = [until_lost(np.column_stack([each[:, :2], z.place(each[:, 2])]), *scales) for each in routes]
     sheet.arrange(heading, subject.keys("path"), (7.8, 5.4))
-    axes = sheet.space(scales, *clearest_view(surface, paths, scales))
+    axes = sheet.space(scales, *clearest_view(surface, [path.points for path in paths], scales))
     if np.isfinite(surface[..., 2]).any():
         _draw_surface(axes, surface, subject.sign > 0)
     for contender, path in zip(subject.contenders, paths, strict=True):
@@ -67,7 +67,11 @@ def _height_scale(plot: LandscapePlot) -> Scale:
     losses = np.concatenate([plot.loss[np.isfinite(plot.loss)], visited])
     best = sign * np.min(sign * losses)
     climb = np.abs(visited - best).max()
-    if not 0 < _TOWERING * climb < np.ptp(losses):
+    # Compressed walls curve outwards, and a bowl or a hill would no longer look like one.
+    run = plot.subject.summary
+    is_hill = sign < 0 and run["optimum"] and run["optimum"]["parameters"]
+    is_bowl = is_hill or run["analysis"]["convex"] or run["problem"]["kind"] == "linear"
+    if is_bowl or not 0 < _TOWERING * climb < np.ptp(losses):
         return linear_scale(name, losses)
     ends = linear_scale(name, np.arcsinh((losses - best) / climb))
     return _Compressed(f"{name}, compressed", ends.low, ends.high, best=best, knee=climb)

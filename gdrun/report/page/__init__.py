@@ -2,16 +2,20 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
-from pathlib import PurePosixPath
-from typing import Any
+from contextlib import suppress
+from io import BytesIO
+from pathlib import PurePath, PurePosixPath
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
 
-from gdrun.config.yaml_text import dump
-from gdrun.report import wording
-from gdrun.report.figures import FIGURES
+from gdrun.report import tables, wording
+from gdrun.report.advice import MOST_PIECES, pieces_of
+from gdrun.report.figures import FIGURES, for_a_phone
+from gdrun.report.figures.sheet import NARROW
 from gdrun.report.figures.subject import Subject
-from gdrun.report.page.facts import facts_of, groups_of, loss_table, tables_of
+from gdrun.report.page.facts import facts_of, groups_of
 from gdrun.report.page.player import build_player
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
 
@@ -22,54 +26,81 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(wording=wording, groups_of=groups_of)
+_TEMPLATES.globals.update(wording=wording, groups_of=groups_of, BEST=tables.BEST, MOST_PIECES=MOST_PIECES)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
-def render_page(record: Record, pngs: Mapping[str, bytes], failures: list[str] | None = None) -> str:
-    """`report.html`. `pngs` maps file names to figures; a sweep's best run has its own under `best/`.
+class Picture(NamedTuple):
+    name: str
+    caption: str
+    # In base 64. A figure with panels side by side also has them under one another, for a phone.
+    content: str
+    stacked: str = ""
+
+
+def render_page(
+    record: Record,
+    pngs: Mapping[str, bytes],
+    failures: list[str] | None = None,
+    folder: PurePath | None = None,
+) -> str:
+    """`report.html`. `pngs` maps file names to figures, and `folder` is the result's, as commands name it.
 
     A player that cannot be built is left out, and `failures` gains a sentence that says why.
     """
-    shown = record.best if isinstance(record, SweepRecord) else record
-    subject, player = shown and Subject(shown), None
+    # A sweep of an earlier release kept only its best run.
+    played = record.best if isinstance(record, SweepRecord) and not record.thin_traces else record
+    subject, player = played and Subject(played), None
     try:
         player = subject and build_player(subject)
     except Exception as error:
         if failures is not None:
             failures.append(f"The page's player could not be made: {type(error).__name__}: {error}")
-    configured = record.runs if isinstance(record, ComparisonRecord) else (record,)
-    return _render(
-        "page.html",
-        record,
-        pngs,
-        player=player,
-        stand_ins=subject.stand_ins if subject else {},
-        trace=loss_table(shown) if isinstance(shown, RunRecord) else None,
-        configs=[(each.summary["name"], dump(each.config)) for each in configured],
-    )
+    # Someone who names no method wants the fit, and not the way there.
+    wants_the_fit = isinstance(record, RunRecord) and "optimizer" in record.summary["method"]["automatic"]
+    lead = "fit.png" if wants_the_fit and "fit.png" in pngs else None
+    # The player shows the same as the path's figure, at any width.
+    shown = {name: png for name, png in pngs.items() if not (player and PurePosixPath(name).stem == "path")}
+    pictures = [_with_stacked(record, picture, pngs[picture.name]) for picture in _pictures(shown)]
+    lead = lead or (pictures[0].name if pictures and not player else None)
+    stand_ins = subject.stand_ins if subject else {}
+    return _render("page.html", record, folder, pictures, player=player, lead=lead, stand_ins=stand_ins)
 
 
-def render_inline(record: Record, pngs: Mapping[str, bytes]) -> str:
+def render_inline(record: Record, pngs: Mapping[str, bytes], folder: PurePath | None = None) -> str:
     """The outcome, the summary and the figures, with no script and no styles that could leak."""
-    return _render("inline.html", record, pngs)
+    return _render("inline.html", record, folder, _pictures(pngs))
 
 
-def _render(template: str, record: Record, pngs: Mapping[str, bytes], **more: Any) -> str:
-    runs = [record.summary] if isinstance(record, RunRecord) else record.summary["runs"]
-    if isinstance(record, SweepRecord):
-        runs = [record.best.summary] if record.best else []
-    figures = [
-        {"caption": caption, "name": name, "content": b64encode(content).decode()}
+def _pictures(pngs: Mapping[str, bytes]) -> list[Picture]:
+    return [
+        Picture(name, caption, b64encode(content).decode())
         for stem, caption in FIGURES.items()
         for name, content in pngs.items()
         if PurePosixPath(name).stem == stem
     ]
+
+
+def _with_stacked(record: Record, picture: Picture, png: bytes) -> Picture:
+    with Image.open(BytesIO(png)) as image:
+        is_wide = image.width / image.info["dpi"][0] > 1.1 * NARROW
+    if is_wide:
+        with suppress(Exception):  # the wide one then serves
+            return picture._replace(stacked=b64encode(for_a_phone(record, picture.name)).decode())
+    return picture
+
+
+def _render(
+    template: str, record: Record, folder: PurePath | None, pictures: list[Picture], **more: Any
+) -> str:
+    runs = [record.summary] if isinstance(record, RunRecord) else record.summary["runs"]
     return _TEMPLATES.get_template(template).render(
         kind={RunRecord: "run", ComparisonRecord: "comparison", SweepRecord: "sweep"}[type(record)],
         summary=record.summary,
-        runs=runs,
+        warnings=list(dict.fromkeys(warning for run in runs for warning in run["warnings"])),
+        advice=pieces_of(record.summary, folder),
+        is_elsewhere=folder == PurePath(),
         facts=facts_of(record),
-        tables=tables_of(record),
-        figures=figures,
+        pictures=pictures,
         **more,
     )

@@ -1,62 +1,85 @@
-"""What the summary section of the page says: labelled facts, then tables."""
+"""What the page says in words and tables."""
 
 from itertools import groupby
+from typing import NamedTuple
 
+from gdrun.config.yaml_text import dump
 from gdrun.report import tables, wording
 from gdrun.report.tables import TableColumn
-from gdrun.report.wording import number
 from gdrun.results.records import ComparisonRecord, Record, RunRecord
 from gdrun.results.summary import RunSummary
+from gdrun.results.thinning import MOST_RUNS
 
-_MOST_RUNS = 200
+Table = list[TableColumn]
+_MOST_PARAMETERS, _TRACE_ROWS = 500, 101
 
 
-def facts_of(record: Record) -> list[tuple[str, str]]:
+class Facts(NamedTuple):
+    # The run that answers the question: the only one, or the best.
+    best: RunSummary | None
+    # For the first screen: a comparison in brief, and the tables of the best run's fit.
+    ranking: Table
+    fit: list[Table]
+    # For further down.
+    labelled: list[tuple[str, str]]
+    runs: Table
+    trace: Table
+    # Each under its title.
+    configs: list[tuple[str, str]]
+
+
+def facts_of(record: Record) -> Facts:
+    ranking: Table = []
+    runs: Table = []
     if isinstance(record, RunRecord):
-        return wording.describe_problem(record.summary) + _findings(record.summary)
-    if isinstance(record, ComparisonRecord):
-        runs = record.summary["runs"]
-        return wording.describe_problem(runs[0]) + [
-            (run["name"], wording.describe_method(run)) for run in runs
-        ]
-    problem = wording.describe_problem(record.best.summary) if record.best else []
-    partial = f"; {_MOST_RUNS} are listed here, and all in runs.csv" * (
-        len(record.summary["runs"]) > _MOST_RUNS
-    )
-    return [*problem, ("runs", wording.tally(record.summary) + partial)]
-
-
-def tables_of(record: Record) -> list[list[TableColumn]]:
-    if isinstance(record, RunRecord):
-        found = [tables.parameters(record.summary, most=500), tables.predictions(record.summary)]
+        best: RunRecord | None = record
+        labelled, configs = (
+            wording.describe_problem(record.summary),
+            [(record.summary["name"], record.config)],
+        )
     elif isinstance(record, ComparisonRecord):
-        found = [tables.comparison(record.summary)]
+        at, every = record.summary.get("best"), record.summary["runs"]
+        best, runs = None if at is None else record.runs[at], tables.comparison(record.summary)
+        ranking = [column for column in tables.ungrouped(runs) if column.rank == 0]
+        labelled = wording.describe_problem(every[0])
+        labelled += [
+            (run["name"], f"{wording.describe_method(run)}. {wording.outcome(run)}") for run in every
+        ]
+        configs = [(run.summary["name"], run.config) for run in record.runs]
     else:
-        found = [tables.sweep(record.summary, _MOST_RUNS)]
-    return [columns for columns in found if columns and columns[0].cells]
+        best, every, runs = record.best, record.summary["runs"], tables.sweep(record.summary, MOST_RUNS)
+        partial = f"; {MOST_RUNS} are listed here, and all in runs.csv" * (len(every) > MOST_RUNS)
+        labelled = [
+            *(wording.describe_problem(every[0]) if every else []),
+            ("runs", wording.tally(record.summary) + partial),
+        ]
+        configs = [*([("The best run", best.config)] if best else []), ("The whole sweep", record.config)]
+    alone = None if isinstance(record, ComparisonRecord) else best
+    return Facts(
+        best.summary if best else None,
+        ranking,
+        _fit(best.summary) if best else [],
+        labelled + (_findings(alone.summary) if alone else []),
+        runs,
+        tables.trace(alone, _TRACE_ROWS, tables.MOST_PARAMETERS) if alone else [],
+        [(title, dump(config)) for title, config in configs],
+    )
 
 
-def loss_table(record: RunRecord, wanted: int | None = None) -> list[TableColumn]:
-    columns, parameters = tables.trace(record, wanted)
-    return columns + parameters[: tables.MOST_PARAMETERS]
-
-
-def groups_of(columns: list[TableColumn]) -> list[tuple[str, int]]:
-    """The line above the headings: each group's name, and how many columns it spans."""
-    return [(name, len(list(members))) for name, members in groupby(column.group for column in columns)]
+def _fit(run: RunSummary) -> list[Table]:
+    """A diverged run has none."""
+    if run["status"] == "diverged":
+        return []
+    found = [tables.metrics(run)] if run["data"] else []
+    found += [tables.parameters(run, _MOST_PARAMETERS)] if run["parameters"] else []
+    return found + ([tables.predictions(run)] if run["predictions"] else [])
 
 
 def _findings(run: RunSummary) -> list[tuple[str, str]]:
-    numbers = {
-        f"final {run['problem']['loss']}": run["loss"],
-        "gap to the optimum": run["gap"],
-        "validation loss": run["validation_loss"],
-        **(run["metrics"] or {}),
-        "condition number": run["analysis"]["condition"],
-        "step limit": run["analysis"]["step_limit"],
-    }
-    findings = [("method", wording.describe_method(run))]
-    if repeats := run["repeats"]:
-        seeds = f"the median of {repeats['count']} is shown; {repeats['diverged']} diverged"
-        findings.append(("seeds", f"{seeds}; loss quartiles {tables.quartiles(run)}"))
-    return findings + [(name, number(value)) for name, value in numbers.items() if value is not None]
+    findings = [("method", wording.describe_method(run)), (run["problem"]["loss"], wording.final_loss(run))]
+    return findings + tables.repeats(run) + wording.analysis(run)
+
+
+def groups_of(columns: Table) -> list[tuple[str, int]]:
+    """The line above the headings: each group's name, and how many columns it spans."""
+    return [(name, len(list(members))) for name, members in groupby(column.group for column in columns)]

@@ -1,6 +1,7 @@
 """The player's charts, and positions on them in pixels. The page's script only moves things between those."""
 
-from dataclasses import replace
+import math
+import re
 from io import StringIO
 from typing import Any, NamedTuple
 
@@ -9,16 +10,19 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from gdrun.arrays import Floats
+from gdrun.report import tables, wording
 from gdrun.report.figures import style
 from gdrun.report.figures.landscape import LandscapePlot
 from gdrun.report.figures.replay import Replay, Track
 from gdrun.report.figures.scales import Scale
 from gdrun.report.figures.sheet import with_scales
 from gdrun.report.figures.subject import Subject
-from gdrun.report.page.facts import loss_table
+from gdrun.report.figures.traces import Course
+from gdrun.results.records import SweepRecord
+from gdrun.wording import number
 
-# Contenders share the rows that are played, but none is thinned below the second number.
-_MOST_ROWS, _FEWEST_ROWS = 6000, 1001
+# The colours that follow the page's theme.
+_THEMED = {style.INK: "ink", style.MUTED: "muted", style.FAINT: "faint", style.GRID: "rule"}
 
 
 class Chart:
@@ -31,55 +35,120 @@ class Chart:
         axes = with_scales(figure.add_subplot(), x, y)
         if plot:
             plot.draw(axes)
-        figure.savefig(file, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-        # What is inside the <svg> element. Matplotlib has escaped the labels.
-        self.drawing = file.getvalue().partition("<svg")[2].partition(">")[2].removesuffix("</svg>\n")
+        undated = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(file, format="svg", metadata=undated, transparent=True)
+        # What is inside the <svg> element, less its style sheet. Matplotlib has escaped the labels.
+        drawing = file.getvalue().partition("</defs>")[2].removesuffix("</svg>\n")
+        self.drawing = re.sub(r"<[^>]*>", _themed, drawing)
         # The plotting area, from the top left.
         self.left, self.top, self.size = axes.bbox.x0, figure.bbox.height - axes.bbox.y1, axes.bbox.size
 
-    def points(self, positions: Floats) -> list[str]:
+    def line(self, course: Course, lag: int = 0) -> dict[str, Any]:
+        """Its points; and, if it leaves the panel, the angle at which it does."""
         low, high = np.array([self.x.low, self.y.high]), np.array([self.x.high, self.y.low])
-        shares = np.clip(np.nan_to_num((positions - low) / (high - low)), -1000, 1000)
-        return [f"{x:g},{y:g}" for x, y in np.round(shares * self.size, 1).tolist()]
+        pixels = np.clip(np.nan_to_num((course.points - low) / (high - low)), -1000, 1000) * self.size
+        across, down = pixels[-1] - pixels[-2:][0]
+        angle = round(math.degrees(math.atan2(down, across))) if course.leaves else None
+        points = " ".join(f"{x:g},{y:g}" for x, y in np.round(pixels, 1).tolist())
+        return {"points": points, "angle": angle, "lag": lag}
+
+
+def _themed(tag: re.Match[str]) -> str:
+    return re.sub("|".join(_THEMED), lambda colour: f"var(--{_THEMED[colour[0]]})", tag[0])
+
+
+class Knob(NamedTuple):
+    """A swept key, and its values among the runs that are played."""
+
+    key: str
+    values: list[str]
 
 
 class Player(NamedTuple):
-    # "path", "closeup" if the scene has one, and "curve".
+    # "curve"; and, where there is a landscape, "path" and perhaps "closeup".
     charts: dict[str, Chart]
+    clock: str
     # What the star stands for, if there is one.
     star: str
     remark: str
-    # What the script is given, one for each contender.
+    # The name, colour and width of each line that is seen at a time. A sweep has one.
+    lanes: list[tuple[str, str, float]]
+    headings: list[str]
+    knobs: list[Knob]
+    # What the script is given, one for each run; and the one that a sweep begins with.
     tracks: list[dict[str, Any]]
+    best: int | None
 
 
 def build_player(subject: Subject) -> Player:
-    with style.house_style(), rc_context({"svg.fonttype": "none"}):
-        replay = Replay(subject, max(_FEWEST_ROWS, _MOST_ROWS // len(subject.runs)))
-        plots = {"path": replay.plot}
-        if closeup := subject.scene.closeup:
-            plots["closeup"] = LandscapePlot(subject, closeup)
+    record, plots = subject.record, {}
+    with style.house_style(12), rc_context({"svg.fonttype": "none"}):
+        replay = Replay(subject)
+        if record.scene is not None:
+            landscapes = {"path": subject.scene.landscape, "closeup": subject.scene.closeup}
+            plots = {name: LandscapePlot(subject, each) for name, each in landscapes.items() if each}
         charts = {name: Chart(plot.x, plot.y, plot) for name, plot in plots.items()}
         charts["curve"] = Chart(replay.time, replay.loss)
-        star = subject.optimum_name if len(replay.plot.optimum) else ""
-        return Player(charts, star, replay.plot.remark(), [_track(track, charts) for track in replay.tracks])
+        headings, tracks = _headings(subject), []
+        for track in replay.tracks:
+            lines = {
+                name: charts[name].line(plots[name].course(track.contender, track.rows)) for name in plots
+            }
+            lines["curve"] = charts["curve"].line(track.curve, track.lag)
+            times = [time if time % 1 else int(time) for time in track.times.tolist()]
+            tracks.append({"times": times, "numbers": _numbers(track, headings), "lines": lines})
+    plot = plots.get("path")
+    star, remark = (subject.optimum_name * len(plot.optimum), plot.remark()) if plot else ("", "")
+    lanes = [(each.run.summary["name"], each.colour, each.width) for each in subject.contenders]
+    player = Player(
+        charts, replay.clock, star, remark, lanes, [name for name, _ in headings], [], tracks, None
+    )
+    return _with_knobs(player, subject, record) if isinstance(record, SweepRecord) else player
 
 
-def _track(track: Track, charts: dict[str, Chart]) -> dict[str, Any]:
-    contender, run = track.contender, track.contender.run
-    played: dict[str, Any] = {
-        name: value[track.rows] for name, value in vars(run.trace).items() if isinstance(value, np.ndarray)
-    }
-    columns = loss_table(replace(run, trace=replace(run.trace, **played)), len(track.rows))
-    # A path may leave the close-up and come back, so it is not cut at the edge.
-    closeup = track.path[:1] if contender.diverged else track.path
-    positions = {"path": track.path, "closeup": closeup, "curve": track.curve}
-    return {
-        "name": run.summary["name"],
-        "colour": contender.colour,
-        "width": contender.width,
-        "iterations": track.iterations.tolist(),
-        "numbers": [column.cells for column in columns],
-        "headings": [column.heading for column in columns],
-        "points": {name: chart.points(positions[name]) for name, chart in charts.items()},
-    }
+def _with_knobs(player: Player, subject: Subject, record: SweepRecord) -> Player:
+    summary, runs = record.summary, [run.summary for run in subject.runs]
+    places = np.unravel_index(
+        [run["index"] for run in runs], [len(each) for each in summary["over"].values()]
+    )
+    knobs, positions = [], []
+    for (key, values), chosen in zip(summary["over"].items(), places, strict=True):
+        played, position = np.unique(chosen, return_inverse=True)
+        knobs.append(Knob(key, [tables.setting(values[at]) for at in played]))
+        positions.append(position.tolist())
+    for track, run, *place in zip(player.tracks, runs, *positions, strict=True):
+        track |= {"place": place, "outcome": wording.outcome(run)}
+    best = None if summary["best"] is None else summary["runs"][summary["best"]]["index"]
+    first = next((at for at, run in enumerate(runs) if run["index"] == best), None)
+    return player._replace(lanes=[("this run", style.COLOURS[0], 2)], knobs=knobs, best=first)
+
+
+# A column's heading, and the trace's field or the parameter's position.
+_Heading = tuple[str, str | int]
+
+
+def _headings(subject: Subject) -> list[_Heading]:
+    """The same for every run."""
+    traces, is_sweep = [run.trace for run in subject.runs], isinstance(subject.record, SweepRecord)
+    every = [
+        ("iteration", "iteration", True),
+        ("epoch", "epoch", any(trace.epoch[-1] != trace.iteration[-1] for trace in traces)),
+        (subject.summary["problem"]["loss"], "loss", True),
+        ("validation", "validation_loss", all(trace.validation_loss is not None for trace in traces)),
+        ("gradient", "gradient_norm", not is_sweep),
+    ]
+    names = traces[0].names
+    has_few = all(trace.names == names for trace in traces) and len(names) <= (2 if is_sweep else 4)
+    headings: list[_Heading] = [(heading, field) for heading, field, applies in every if applies]
+    return headings + [(name, at) for at, name in enumerate(names) if has_few]
+
+
+def _numbers(track: Track, headings: list[_Heading]) -> list[str]:
+    """For each heading, its cells with spaces between them."""
+    trace = track.contender.run.trace
+    columns: list[Floats] = [
+        getattr(trace, field) if isinstance(field, str) else trace.parameters[:, field]
+        for _, field in headings
+    ]
+    counts = " ".join(map(str, trace.iteration[track.rows].tolist()))
+    return [counts, *(" ".join(map(number, column[track.rows].tolist())) for column in columns[1:])]

@@ -1,49 +1,65 @@
 """Prints results. Each ends with the outcome, the advice and where the files are."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from gdrun.report import tables, wording
+from gdrun.report.advice import MOST_PIECES, pieces_of
 from gdrun.report.terminal.screen import STATUS_STYLES, Screen, one_line
 from gdrun.results.records import ComparisonRecord, Record, RunRecord
-from gdrun.results.summary import Check, CheckSummary, ComparisonSummary, RunSummary, SweepSummary
+from gdrun.results.summary import CheckSummary, Command, ComparisonSummary, RunSummary, SweepSummary
 from gdrun.spelling import listing
 from gdrun.wording import counted, number
 
 _MOST_PASSED_CHECKS = 20
 
 
-def print_record(screen: Screen, record: Record, rows: int | None, quiet: bool) -> None:
+class Detail(NamedTuple):
+    """As --rows, --quiet and --verbose ask."""
+
+    rows: int | None = None
+    quiet: bool = False
+    verbose: bool = False
+
+
+def print_record(screen: Screen, record: Record, detail: Detail) -> None:
     if isinstance(record, RunRecord):
-        _print_run(screen, record, rows, quiet)
+        _print_run(screen, record, detail)
     elif isinstance(record, ComparisonRecord):
-        _print_comparison(screen, record.summary, quiet)
+        _print_comparison(screen, record.summary, detail)
     else:
-        _print_sweep(screen, record.summary, rows, quiet)
+        _print_sweep(screen, record.summary, detail)
+    _print_checks(screen, record.summary)
+    _print_advice(screen, record.summary, detail.verbose)
 
 
-def _print_run(screen: Screen, record: RunRecord, rows: int | None, quiet: bool) -> None:
+def _print_run(screen: Screen, record: RunRecord, detail: Detail) -> None:
     summary = record.summary
-    if not quiet:
+    if not detail.quiet:
         _print_heading(screen, summary["name"], summary["description"], [summary])
-        screen.facts([("method", wording.describe_method(summary)), *_by_hand(summary)])
-        screen.table(screen.fitting(*tables.trace(record, rows)))
-        screen.table(tables.parameters(summary))
-        if (hidden := len(summary["parameters"]) - len(tables.parameters(summary)[0].cells)) > 0:
-            screen.say(f"and {hidden:,} more, in summary.json", "dim")
+        screen.facts([("method", wording.describe_method(summary)), *_by_hand(summary) * detail.verbose])
+        screen.table(screen.fitting(tables.trace(record, detail.rows)))
+        if summary["parameters"]:
+            screen.table(parameters := tables.parameters(summary))
+            if (hidden := len(summary["parameters"]) - len(parameters[0].cells)) > 0:
+                screen.say(f"and {hidden:,} more, in summary.json", "dim")
         if summary["predictions"]:
             screen.table(tables.predictions(summary))
         screen.blank()
-    screen.say(wording.outcome(summary), f"bold {STATUS_STYLES[summary['status']]}")
-    screen.facts(_numbers(summary))
-    _print_ending(screen, summary["checks"], summary["advice"])
+    screen.say(wording.outcome(summary), f"bold {STATUS_STYLES[wording.status(summary)]}")
+    screen.facts([(summary["problem"]["loss"], wording.final_loss(summary)), *_metrics(summary)])
+    screen.facts([*tables.repeats(summary), *wording.analysis(summary) * detail.verbose])
 
 
 def _print_heading(
     screen: Screen, name: str, description: str | None, runs: Sequence[RunSummary | CheckSummary]
 ) -> None:
-    screen.say(one_line(f"{name}: {description}" if description else name).strip(), "bold")
-    if sources := list(dict.fromkeys(run["source"] for run in runs if run["source"])):
-        screen.facts([("from", ", ".join(sources))])
+    sources = ", ".join(dict.fromkeys(run["source"] for run in runs if run["source"]))
+    if sources.count("bundled config ") == len(runs) > 1:
+        sources = sources.replace(", bundled config ", ", ").replace("config", "configs", 1)
+    title = f"{name}: {description}" if description else name
+    screen.say(one_line(f"{title} ({sources})" if sources else title).strip(), "bold")
     screen.facts(wording.describe_problem(runs[0]) if runs else [])
 
 
@@ -62,61 +78,51 @@ def _by_hand(summary: RunSummary | CheckSummary) -> list[tuple[str, str]]:
     return [("", f"by hand: -s step_size={number(method['step_size'])} -s standardize=true{schedule}")]
 
 
-def _numbers(summary: RunSummary) -> list[tuple[str, str]]:
-    loss = number(summary["loss"], 7)
-    if summary["optimum"]:
-        loss += f", {number(summary['gap'], 3)} from the optimum's {number(summary['optimum']['loss'], 7)}"
-    facts, metrics = [(summary["problem"]["loss"], loss)], (summary["metrics"] or {}).items()
-    if known := [f"{name} {number(value, 5)}" for name, value in metrics if value is not None]:
-        facts.append(
-            ("fit", ", ".join(known) + " on the training rows" * (summary["validation_loss"] is not None))
-        )
-    if summary["validation_loss"] is not None:
-        facts.append(("held out", f"validation loss {number(summary['validation_loss'], 7)}"))
-    if repeats := summary["repeats"]:
-        spread = f"loss quartiles {tables.quartiles(summary)}; {repeats['diverged']} diverged"
-        facts.append(("repeats", f"this is the median of {counted(repeats['count'], 'seed')}; {spread}"))
-    return facts + _analysis(summary)
+def _metrics(run: RunSummary) -> list[tuple[str, str]]:
+    """The training loss has been told already, and a diverged run has no fit to judge."""
+    found = wording.metrics(run) if run["status"] != "diverged" else {}
+    found.get("training", {}).pop(run["problem"]["loss"], None)
+    texts = {
+        rows: ", ".join(f"{name} {number(value, 5)}" for name, value in values.items() if value is not None)
+        for rows, values in found.items()
+    }
+    return [(rows, text) for rows, text in texts.items() if text]
 
 
-def _analysis(summary: RunSummary | CheckSummary) -> list[tuple[str, str]]:
-    analysis = summary["analysis"]
-    parts = [{True: "convex", False: "not convex", None: ""}[analysis["convex"]]]
-    limit = "full-batch step limit" if summary["method"]["sampling"] else "step limit"
-    numbers = {"condition": analysis["condition"], limit: analysis["step_limit"]}
-    if "optimizer" in summary["method"]["automatic"]:
-        numbers |= {
-            limit: None,
-            "plain descent's step limit": None if "status" in summary else numbers[limit],
-        }
-    parts += [f"{label} {number(value, 5)}" for label, value in numbers.items() if value]
-    if endpoint := analysis["endpoint"]:
-        parts.append(
-            {"not_stationary": "the end is not stationary", "flat": "the end is flat"}.get(
-                endpoint, f"the end is a {endpoint}"
-            )
-        )
-    return [("analysis", ", ".join(filter(None, parts)))] if any(parts) else []
-
-
-def _print_ending(screen: Screen, checks: Sequence[Check], advice: Sequence[str]) -> None:
-    passed = sum(check["passed"] for check in checks)
-    for check in checks:
+def _print_checks(screen: Screen, summary: Mapping[str, Any]) -> None:
+    passed = sum(check["passed"] for check in summary["checks"])
+    for check in summary["checks"]:
         if not check["passed"] or passed <= _MOST_PASSED_CHECKS:
             label, style = ("passed", "green") if check["passed"] else ("FAILED", "bold red")
             screen.say(f"{check['name']}: {check['detail']}", label=label, label_style=style, indent=10)
     if passed > _MOST_PASSED_CHECKS:
         screen.say(counted(passed, "check"), label="passed", label_style="green", indent=10)
-    for line in advice:
-        screen.say(line, label="advice", label_style="bold yellow", indent=10)
 
 
-def _print_comparison(screen: Screen, summary: ComparisonSummary, quiet: bool) -> None:
+def _print_advice(screen: Screen, summary: Mapping[str, Any], verbose: bool) -> None:
+    pieces = pieces_of(summary, Path(summary["output"]) if summary.get("output") else None)
+    if not pieces:
+        return
+    screen.blank()
+    for words, command in pieces if verbose else pieces[:MOST_PIECES]:
+        screen.say(one_line(words), label="advice", label_style="bold yellow", indent=10)
+        if command:
+            screen.command(command)
+    if not verbose and pieces[MOST_PIECES:]:
+        screen.say(f"--verbose has {len(pieces) - MOST_PIECES} more", "dim", indent=10)
+    screen.blank()
+
+
+def _print_runs(screen: Screen, columns: Sequence[tables.TableColumn], verbose: bool) -> None:
+    screen.table(columns if verbose else screen.fitting(tables.ungrouped(columns)))
+
+
+def _print_comparison(screen: Screen, summary: ComparisonSummary, detail: Detail) -> None:
     runs = summary["runs"]
-    if not quiet:
+    if not detail.quiet:
         _print_heading(screen, summary["name"], None, runs)
         if reference := summary["reference"]:
-            where = f" at {_point(reference['parameters'])}" if reference["parameters"] else ""
+            where = _point(reference["parameters"])
             where += ", reached from the best end; others may be better" * (reference["kind"] == "local")
             label = "local" if reference["kind"] == "local" else "optimum"
             screen.facts([(label, f"{runs[0]['problem']['loss']} {number(reference['loss'])}{where}")])
@@ -124,54 +130,42 @@ def _print_comparison(screen: Screen, summary: ComparisonSummary, quiet: bool) -
             screen.facts(
                 [("tuned", f"step sizes, in {counted(len(summary['trials']), 'trial')} on other seeds")]
             )
-        screen.table(tables.comparison(summary))
+        _print_runs(screen, tables.comparison(summary), detail.verbose)
+        screen.blank()
+    for run in runs if detail.verbose else ():
+        screen.say(one_line(f"{run['name']}: {wording.outcome(run)}"), STATUS_STYLES[wording.status(run)])
+        screen.facts([*_metrics(run), *wording.analysis(run)])
         screen.blank()
     screen.say(one_line(wording.verdict(summary)), "bold")
-    indent = min(max(10, *(len(run["name"]) + 2 for run in runs)), 24)
-    for run in runs:
-        screen.say(wording.outcome(run), STATUS_STYLES[run["status"]], run["name"], "bold", indent)
-    _print_ending(screen, summary["checks"], [*wording.advice_of(runs), *summary["advice"]])
-    # On the comparison itself, a -s would reach every contender.
-    if advised := next((run for run in runs if run["advice"] and run["output"]), None):
-        screen.facts([("to try", f"advice on one contender: gdrun run {advised['output']} -s …")])
+    if (best := summary.get("best")) is not None and not detail.verbose:
+        screen.facts(_metrics(runs[best]) if runs[best]["validation_loss"] is not None else [])
 
 
-def _point(parameters: Mapping[str, float]) -> str:
-    return listing([f"{name} = {number(value)}" for name, value in parameters.items()], 8)
+def _point(parameters: Mapping[str, float] | None) -> str:
+    pairs = [f"{name} = {number(value)}" for name, value in (parameters or {}).items()]
+    return f" at {listing(pairs, 4)}" if pairs else ""
 
 
-def _print_sweep(screen: Screen, summary: SweepSummary, rows: int | None, quiet: bool) -> None:
+def _print_sweep(screen: Screen, summary: SweepSummary, detail: Detail) -> None:
     runs, best = summary["runs"], summary["best"]
-    if not quiet:
+    if not detail.quiet:
         _print_heading(screen, summary["name"], None, runs[:1])
-        columns = tables.sweep(summary, rows)
-        # One table reads best, and runs.csv has the columns that find no room in it.
-        needed = max(
-            (at + 1 for at, column in enumerate(columns) if _tells_the_loss(column, runs)), default=0
-        )
-        screen.table(screen.fitting(columns[:needed], columns[needed:]))
+        _print_runs(screen, columns := tables.sweep(summary, detail.rows), detail.verbose)
         if columns and len(columns[0].cells) < len(runs):
             screen.say(f"{len(columns[0].cells)} of {len(runs):,} runs; runs.csv has them all", "dim")
         screen.blank()
     screen.say(one_line(wording.verdict(summary)), "bold")
     if best is not None:
-        loss = f"{runs[best]['problem']['loss']} {number(runs[best]['loss'], 7)}"
-        screen.facts([("best", f"{loss} at {_point(runs[best]['parameters'])}")])
+        run = runs[best]
+        loss = f"{run['problem']['loss']} {number(run['loss'], 7)}{_point(run['parameters'])}"
+        screen.facts([("best", loss), *_metrics(run), *wording.analysis(run) * detail.verbose])
     screen.facts([("runs", wording.tally(summary))])
-    # With no best run, the first one shows what went wrong.
-    shown = (
-        runs[best] if best is not None else next((run for run in runs if run["status"] == "diverged"), None)
-    )
-    _print_ending(
-        screen, summary["checks"], [*wording.advice_of([shown] if shown else []), *summary["advice"]]
-    )
 
 
-def _tells_the_loss(column: tables.TableColumn, runs: Sequence[RunSummary]) -> bool:
-    return column.group == "over seeds" or column.heading in (runs[0]["problem"]["loss"], "validation")
-
-
-def print_check(screen: Screen, summary: CheckSummary) -> None:
+def print_check(
+    screen: Screen, summary: CheckSummary, command: Command | None = None, verbose: bool = False
+) -> None:
+    """`command` is what would run the config."""
     _print_heading(screen, summary["name"], None, [summary])
     cap = counted(summary["method"]["max_iterations"], "iteration")
     screen.facts([("method", f"{wording.describe_method(summary)}, at most {cap}"), *_by_hand(summary)])
@@ -181,5 +175,5 @@ def print_check(screen: Screen, summary: CheckSummary) -> None:
     screen.say("The config is valid.", "bold green")
     optimum = summary["optimum"]
     least = f"{summary['problem']['loss']} {number(optimum['loss'], 7)}" if optimum else "none is known"
-    screen.facts([("optimum", least), *_analysis(summary)])
-    _print_ending(screen, [], summary["advice"])
+    screen.facts([("optimum", least), *wording.analysis(summary)])
+    _print_advice(screen, {**summary, "command": command}, verbose)

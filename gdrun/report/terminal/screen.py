@@ -3,9 +3,8 @@
 import os
 import re
 import sys
-from bisect import bisect
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import Any, TextIO
 
 from rich.cells import cell_len
@@ -17,6 +16,9 @@ from gdrun.results.store.saving import as_json
 
 STATUS_STYLES = {
     "converged": "green",
+    "at optimum": "green",
+    "at minimum": "green",
+    "at maximum": "green",
     "capped": "",
     "stalled": "yellow",
     "diverged": "red",
@@ -98,10 +100,16 @@ class Screen:
             rows[-1] += word
         return [row.rstrip() for row in rows]
 
-    def fitting(self, columns: Sequence[TableColumn], more: Sequence[TableColumn]) -> list[TableColumn]:
-        """`columns`, and as many of `more` as there is room for."""
-        room = self.width + _GAP - sum(map(_span, columns))
-        return [*columns, *more[: bisect(list(accumulate(map(_span, more))), room)]]
+    def command(self, line: str) -> None:
+        """Alone on its line, and left for the terminal to wrap, so that it can be copied whole."""
+        self._print([Text(one_line(line), "cyan")])
+
+    def fitting(self, columns: Sequence[TableColumn]) -> list[TableColumn]:
+        """The columns of rank 0, and those of as many further ranks as there is room for."""
+        for rank in sorted({column.rank for column in columns} - {0}, reverse=True):
+            if _width(columns) > self.width:
+                columns = [column for column in columns if column.rank != rank]
+        return list(columns)
 
     def table(self, columns: Sequence[TableColumn]) -> None:
         """What is too wide goes on in further tables, cut between groups and led by the first column."""
@@ -141,6 +149,11 @@ def _cells(column: TableColumn, least: int = 0) -> list[Text]:
     for cell in cells:
         cell.align("right" if column.numeric else "left", width)
     return cells
+
+
+def _width(columns: Sequence[TableColumn]) -> int:
+    groups = groupby(columns, lambda column: column.group)
+    return sum(max(sum(map(_span, members)), cell_len(name) + _GAP) for name, members in groups) - _GAP
 
 
 def _span(column: TableColumn) -> int:

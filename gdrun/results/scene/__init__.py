@@ -1,13 +1,14 @@
 """Everything that the figures show beyond the trace, worked out while the problem is still at hand."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gdrun.arrays import Floats
+from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.results.scene.cheap_loss import cheap_loss
 from gdrun.results.scene.fit import Fit, build_fit
@@ -44,13 +45,20 @@ class Scene:
 
 
 def _read(part: type[Part], name: str, arrays: Mapping[str, NDArray[Any]]) -> Part:
-    stored = {field.name: arrays[f"{name}.{field.name}"] for field in fields(part)}
+    # A field with a default is one that earlier releases did not store.
+    keys = [each.name for each in fields(part) if each.default is MISSING or f"{name}.{each.name}" in arrays]
+    stored = {key: arrays[f"{name}.{key}"] for key in keys}
     values: dict[str, Any] = {key: array if array.ndim else array.item() for key, array in stored.items()}
     return part(**values)
 
 
-def build_scene(objective: Objective, traces: Sequence[Trace], optimum: Floats | None) -> Scene:
+def build_scene(
+    objective: Objective, traces: Sequence[Trace], optimum: Floats | None, is_standardized: bool = False
+) -> Scene:
+    scaler = (
+        objective.design.standardized if is_standardized and isinstance(objective, LinearObjective) else None
+    )
     # A diverged run overflows here as it did in the descent; figures leave out what is not finite.
     with np.errstate(all="ignore"):
         fit = build_fit(objective, traces) if isinstance(objective, DataObjective) else None
-        return Scene(*build_landscapes(cheap_loss(objective), traces, optimum), fit)
+        return Scene(*build_landscapes(cheap_loss(objective), traces, optimum, scaler), fit)

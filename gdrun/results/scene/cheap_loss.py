@@ -21,6 +21,8 @@ class CheapLoss(NamedTuple):
     # True when each point costs a call to the user's own Python function.
     costly: bool = False
     is_formula: bool = False
+    # Where `at` is not exact: the gradient on all the rows.
+    gradient: Callable[[Floats], Floats] | None = None
 
 
 def sample_of(objective: DataObjective) -> tuple[Floats, Floats]:
@@ -51,4 +53,5 @@ def _on_rows(objective: DataObjective) -> CheapLoss:
         means = [objective.loss(model.scores(part, x), y)[0].mean(axis=1) for part in parts]
         return np.asarray(np.concatenate(means) + (objective.penalty * points * points).sum(axis=1) / 2)
 
-    return CheapLoss(loss_at, exact=len(y) == len(objective.rows))
+    is_exact = len(y) == len(objective.rows)
+    return CheapLoss(loss_at, is_exact, gradient=lambda theta: objective.loss_and_gradient(theta)[1])

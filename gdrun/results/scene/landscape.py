@@ -7,10 +7,20 @@ from functools import partial
 import numpy as np
 
 from gdrun.arrays import Floats
+from gdrun.problems.scaling import Scaler
 from gdrun.results.scene.cheap_loss import CheapLoss
 from gdrun.results.scene.plane import Plane, plane_for
 from gdrun.results.scene.valley import along_valley
-from gdrun.results.scene.view import LossOn, basin, breadth, close_frame, frame_around, mesh_on, worth_showing
+from gdrun.results.scene.view import (
+    LossOn,
+    basin,
+    breadth,
+    close_frame,
+    frame_around,
+    mesh_on,
+    passed_saddle,
+    worth_showing,
+)
 from gdrun.results.trace import Trace
 
 # Dimensions -> points along each.
@@ -45,20 +55,23 @@ class Landscape(Plane):
 
 
 def build_landscapes(
-    cheap: CheapLoss, traces: Sequence[Trace], optimum: Floats | None
+    cheap: CheapLoss, traces: Sequence[Trace], optimum: Floats | None, scaler: Scaler | None
 ) -> tuple[Landscape, Landscape | None]:
     """The ground under the whole paths; and a close-up, if they spend nearly all their time in one spot."""
-    paths = worth_showing(traces)
+    saddle = passed_saddle(traces) if optimum is None else None
+    paths = worth_showing(traces, saddle)
     calmest = int(np.argmin([trace.gradient_norm[-1] for trace in traces]))
-    goal = paths[calmest][-1] if optimum is None else optimum
-    plane, size = plane_for(cheap, paths, goal), len(goal)
+    goal = next(point for point in (optimum, saddle, paths[calmest][-1]) if point is not None)
+    plane, size = plane_for(cheap, paths, goal, scaler), len(goal)
     marked = plane.locate(np.empty((0, size)) if optimum is None else optimum[None])
-    # Some ground beyond the goal shows that it lies in a hollow.
+    # Some ground beyond the goal shows that it lies in a hollow. A saddle shows only if it is seen whole.
     beyond = goal + (goal - paths[calmest][0]) * (0.6 if size == 1 else 0.2)
     points = plane.locate(np.vstack([*paths, goal, beyond]))
+    if saddle is not None:
+        points = np.vstack([points, 2 * plane.locate(saddle) - points])
     loss_on: LossOn = partial(_loss_on, cheap, plane)
-    if len(marked) and not cheap.exact:
-        loss_on = _anchored(loss_on, marked[0], traces[calmest], frame_around(points))
+    if not cheap.exact:
+        loss_on = _anchored(cheap, plane, optimum, traces[calmest], frame_around(points))
 
     def landscape(frame: Floats, count: int) -> Landscape:
         mesh = mesh_on(frame, count) if cheap.costly or size == 1 else along_valley(loss_on, frame, count)
@@ -66,14 +79,14 @@ def build_landscapes(
 
     if plane.is_slice:
         points = np.vstack([points, breadth(loss_on, points)])
-    if optimum is None and cheap.is_formula:
+    if optimum is None and saddle is None and cheap.is_formula:
         points = np.vstack([points, basin(loss_on, frame_around(points), traces[calmest])])
-    frame = frame_around(points)
+    frame = frame_around(points, shares_units=plane.standardized or plane.is_slice or cheap.gradient is None)
     whole = landscape(frame, (_COSTLY_POINTS if cheap.costly else _POINTS)[plane.dimensions])
     # The plane of a slice and the loss of a sample are both too rough to be magnified.
-    if size != 2 or cheap.costly or not cheap.exact:
+    if size != 2 or cheap.costly or not cheap.exact or saddle is not None:
         return whole, None
-    spot = close_frame(paths, goal, frame)
+    spot = close_frame(list(map(plane.locate, paths)), plane.locate(goal), frame)
     return whole, None if spot is None else landscape(spot, _CLOSE_POINTS)
 
 
@@ -82,9 +95,15 @@ def _loss_on(cheap: CheapLoss, plane: Plane, mesh: Floats) -> Floats:
     return np.where(np.isfinite(loss), loss, np.nan).reshape(mesh.shape[:-1])
 
 
-def _anchored(loss_on: LossOn, optimum: Floats, trace: Trace, frame: Floats) -> LossOn:
-    """The loss of a sample, tilted and raised so that its lowest point is that of all the rows."""
-    nudges = 1e-3 * (frame[1] - frame[0])
-    slope = (loss_on(optimum + np.diag(nudges)) - loss_on(optimum - np.diag(nudges))) / (2 * nudges)
-    rise = np.nan_to_num(trace.loss[0] - trace.gap[0] - loss_on(optimum[None])[0])
-    return lambda mesh: loss_on(mesh) - (mesh - optimum) @ slope + rise
+def _anchored(cheap: CheapLoss, plane: Plane, optimum: Floats | None, trace: Trace, frame: Floats) -> LossOn:
+    """The loss of a sample, tilted and raised to agree with all the rows at the optimum, or else the end."""
+    loss_on, nudges = partial(_loss_on, cheap, plane), 1e-3 * (frame[1] - frame[0])
+    anchor = plane.locate(trace.parameters[-1] if optimum is None else optimum)
+    slope = (loss_on(anchor + np.diag(nudges)) - loss_on(anchor - np.diag(nudges))) / (2 * nudges)
+    if optimum is None and cheap.gradient:
+        slope -= plane.basis @ cheap.gradient(trace.parameters[-1])
+    level = trace.loss[-1] if optimum is None else trace.loss[0] - trace.gap[0]
+    rise = np.nan_to_num(level - loss_on(anchor[None])[0])
+    if not ((frame[0] <= anchor) & (anchor <= frame[1]) & np.isfinite(slope)).all():
+        return loss_on  # the run diverged
+    return lambda mesh: loss_on(mesh) - (mesh - anchor) @ slope + rise

@@ -1,11 +1,13 @@
 """The line or plane through the parameter space on which a landscape lies."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from gdrun.arrays import Floats
+from gdrun.problems.scaling import Scaler
 from gdrun.results.scene.cheap_loss import CheapLoss
 from gdrun.results.scene.view import spread_rows
 
@@ -22,6 +24,8 @@ class Plane:
     projection: Floats
     # How much of the paths' squared distance from `origin` lies in the plane: 1 for up to two parameters.
     share: float
+    # Whether its points are parameters of the standardized features.
+    standardized: bool = field(default=False, kw_only=True)
 
     @property
     def dimensions(self) -> int:
@@ -36,7 +40,17 @@ class Plane:
             return (parameters - self.origin) @ self.projection.T
 
 
-def plane_for(cheap: CheapLoss, paths: Sequence[Floats], goal: Floats) -> Plane:
+def plane_for(cheap: CheapLoss, paths: Sequence[Floats], goal: Floats, scaler: Scaler | None) -> Plane:
+    """With a `scaler`, it is laid out in the space that was descended."""
+    if scaler is None:
+        return _plane(paths, goal, partial(_units, cheap, goal))
+    plane = _plane(list(map(scaler.from_original, paths)), scaler.from_original(goal), np.ones_like)
+    origin, basis = scaler.to_original(plane.origin), scaler.to_original(plane.basis)
+    projection = scaler.convert(plane.projection, Scaler.original(len(scaler.gain), scaler.intercept))
+    return Plane(origin, basis, projection, plane.share, standardized=True)
+
+
+def _plane(paths: Sequence[Floats], goal: Floats, units_for: Callable[[Floats], Floats]) -> Plane:
     """One or two parameters are the axes; more get the plane through `goal` that holds most of the paths."""
     size = len(goal)
     axes = np.eye(min(size, 2), size)
@@ -46,7 +60,7 @@ def plane_for(cheap: CheapLoss, paths: Sequence[Floats], goal: Floats) -> Plane:
     offsets = np.vstack([path[spread_rows(len(path), most)] - goal for path in paths])
     if not offsets.any():
         return Plane(goal, axes, axes, 1.0)
-    units = _units(cheap, goal, np.abs(offsets).max(axis=0))
+    units = units_for(np.abs(offsets).max(axis=0))
     # The row of zeros makes sure of a second direction.
     offsets = np.vstack([offsets / units, np.zeros(size)])
     _, sizes, directions = np.linalg.svd(offsets / np.abs(offsets).max(), full_matrices=False)

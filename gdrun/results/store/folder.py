@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gdrun.errors import InputError
 from gdrun.results.store.names import JOURNAL, MANIFEST, NUMBER_FILES, SUMMARY, portable
+from gdrun.results.summary import Command
 
 _HEADING = "Files written by gdrun. --overwrite replaces these and no others."
 _UNFINISHED = ".gdrun-unfinished-"
@@ -18,6 +19,9 @@ _UNFINISHED = ".gdrun-unfinished-"
 
 class Destination:
     """Where a result goes: `folder` exactly, or else the next free `outputs/NAME-001`."""
+
+    # What the command line stores with the result.
+    command: Command | None = None
 
     def __init__(self, folder: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> None:
         if overwrite and folder is None:

@@ -101,12 +101,22 @@ def load(folder: Path) -> Record:
         )
         with reading(folder / names.SUMMARY):
             best = summary["runs"][summary["best"]] if has_best else None
-        return SweepRecord(summary, _config(folder), best and _run(folder / names.BEST, best))
+        scene = cache(partial(_scene, folder.resolve())) if (folder / names.SCENE).exists() else None
+        in_full = best and _run(folder / names.BEST, best)
+        return SweepRecord(summary, _config(folder), in_full, load_thin_traces(folder), scene)
     if "runs" in summary:
         subfolders = names.subfolders(run["name"] for run in summary["runs"])
         runs = tuple(_run(folder / name, run) for name, run in zip(subfolders, summary["runs"], strict=True))
         return ComparisonRecord(summary, runs, cache(partial(_scene, folder.resolve())))
     return _run(folder, summary)
+
+
+def load_thin_traces(folder: Path) -> dict[int, Any]:
+    """A sweep of an earlier release has none."""
+    if not (path := folder / names.THIN_TRACES).exists():
+        return {}
+    with reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as tables:
+        return {int(index): tables[index] for index in tables}
 
 
 def _run(folder: Path, summary: RunSummary) -> RunRecord:

@@ -7,9 +7,24 @@ from collections.abc import Iterable
 SUMMARY, CONFIG, TRACE, PARAMETERS = "summary.json", "config.yaml", "trace.csv", "parameters.npy"
 SCENE, BAND, RUNS, TRIALS = "scene.npz", "band.csv", "runs.csv", "trials.csv"
 TIMES, DATA, JOURNAL, BEST = "times.csv", "data.parquet", "journal.jsonl", "best"
+THIN_TRACES = "traces.npz"
 # Lists what gdrun wrote to a folder, so that nothing else in it is ever replaced.
 MANIFEST = "manifest.txt"
-NUMBER_FILES = (SUMMARY, CONFIG, TRACE, TIMES, PARAMETERS, SCENE, BAND, RUNS, TRIALS, DATA, JOURNAL, MANIFEST)
+NUMBER_FILES = (
+    SUMMARY,
+    CONFIG,
+    TRACE,
+    TIMES,
+    PARAMETERS,
+    SCENE,
+    BAND,
+    RUNS,
+    TRIALS,
+    DATA,
+    JOURNAL,
+    MANIFEST,
+    THIN_TRACES,
+)
 
 MOST_PARAMETERS_IN_CSV = 200
 

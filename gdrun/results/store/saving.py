@@ -99,12 +99,14 @@ def _write_run(record: RunRecord, staging: Path, folder: Path, data_home: Path) 
     _write_summary(record, staging, folder)
 
 
-def _write_scene(record: RunRecord | ComparisonRecord, staging: Path) -> None:
+def _write_scene(record: Record, staging: Path) -> None:
+    if record.scene is None:
+        return
     try:
         scene: Scene = record.scene()
     except Exception as error:  # a picture must never cost the numbers
-        first = record if isinstance(record, RunRecord) else record.runs[0]
-        first.summary["warnings"].append(f"The landscape for the figures could not be worked out: {error}")
+        first = record.summary if isinstance(record, RunRecord) else record.summary["runs"][0]
+        first["warnings"].append(f"The landscape for the figures could not be worked out: {error}")
         return
     arrays: dict[str, Any] = scene.to_arrays()
     np.savez(staging / names.SCENE, **arrays)
@@ -128,6 +130,9 @@ def _write_sweep(record: SweepRecord, staging: Path, folder: Path) -> None:
     heading = "# The settings and the grid of this sweep. `gdrun sweep` on this file repeats it.\n"
     _write_text(staging / names.CONFIG, heading + _dumped(config, folder))
     _write_rows(staging / names.RUNS, list(map(_sweep_row, record.summary["runs"])))
+    tables: dict[str, Any] = {str(index): table for index, table in record.thin_traces.items()}
+    np.savez(staging / names.THIN_TRACES, **tables)
+    _write_scene(record, staging)
     _write_summary(record, staging, folder)
 
 
