@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from gdrun.experiments.advice.options import Options, as_options, laid_over, untyped
 from gdrun.report.shell import command_line
+from gdrun.report.wording import name_of
 from gdrun.results.expectations import has_failed
 from gdrun.results.store import names
 from gdrun.results.summary import Command, RunSummary
@@ -37,7 +38,7 @@ def pieces_of(summary: Any, folder: PurePath | None) -> list[Piece]:
     weighed = [(2, _piece(line, commands.for_the_whole)) for line in summary["advice"]]
     for (at, line), *others in alike.values():
         also = listing([runs[other]["name"] for other, _ in others], 4)
-        whose = "" if "over" in summary and at == summary["best"] else runs[at]["name"]
+        whose = "" if "over" in summary and at == summary["best"] else name_of(runs[at])
         lead = f"{whose} (likewise {also}): " if others else whose and f"{whose}: "
         weighed.append((_weight(runs[at]), _piece(lead + line, commands.for_run(at))))
     return [piece for _, piece in sorted(weighed, key=lambda each: -each[0])]

@@ -1,11 +1,11 @@
 """The tables of a result as columns of text, for the terminal, Markdown and the page to lay out."""
 
+import math
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from gdrun.config.yaml_text import dump_value
 from gdrun.report import wording
-from gdrun.report.wording import number, table_rows
+from gdrun.report.wording import number, setting, table_rows
 from gdrun.results.records import RunRecord
 from gdrun.results.summary import SHARES, CheckSummary, ComparisonSummary, RunSummary, SweepSummary
 
@@ -60,7 +60,8 @@ def parameters(summary: RunSummary | CheckSummary, most: int = 40) -> list[Table
     if optimum and best:
         heading = "one optimum" if optimum["unique"] is False else "optimum"
         columns.append(_numbers(heading, (best[name] for name in names), 7))
-    return columns[:2] if found and columns[-1].cells == columns[1].cells else columns
+    is_there = found and best and all(math.isclose(found[name], best[name], rel_tol=1e-6) for name in names)
+    return columns[:2] if is_there else columns
 
 
 def metrics(run: RunSummary) -> list[TableColumn]:
@@ -81,13 +82,6 @@ def predictions(summary: RunSummary) -> list[TableColumn]:
         _numbers("before", before, 7),
         _numbers("after", after, 7),
     ]
-
-
-def setting(value: Any) -> str:
-    if isinstance(value, float) or value is None:
-        return number(value)
-    text = value if isinstance(value, str) else dump_value(value)
-    return text if len(text) <= 60 else text[:59] + "…"
 
 
 def _settings(runs: Sequence[RunSummary]) -> list[TableColumn]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gdrun.arrays import Integers
+from gdrun.config.yaml_text import dump_value
 from gdrun.results import ranking
 from gdrun.results.expectations import has_failed
 from gdrun.results.summary import CheckSummary, ComparisonSummary, RunSummary, SweepSummary
@@ -51,7 +52,24 @@ def outcome(summary: RunSummary) -> str:
 def verdict(summary: SweepSummary | ComparisonSummary) -> str:
     if "trials" in summary:
         return str(summary.get("verdict", f"{len(summary['runs'])} contenders."))
-    return ranking.verdict(summary["runs"], summary["best"], summary["reason"])
+    if (best := summary["best"]) is None:
+        return ranking.verdict([], None, summary["reason"])
+    return ranking.verdict(
+        [{**summary["runs"][best], "name": name_of(summary["runs"][best])}], 0, summary["reason"]
+    )
+
+
+def name_of(run: RunSummary) -> str:
+    """In a sweep that is its settings, whose stored name has them to twelve digits."""
+    pairs = (f"{key}={setting(value)}" for key, value in run["settings"].items())
+    return ", ".join(pairs) if "index" in run else run["name"]
+
+
+def setting(value: Any) -> str:
+    if isinstance(value, float) or value is None:
+        return number(value)
+    text = value if isinstance(value, str) else dump_value(value)
+    return text if len(text) <= 60 else text[:59] + "…"
 
 
 def _in_brackets(options: dict[str, float]) -> str:

@@ -43,7 +43,7 @@ def paint_loss(subject: Subject, sheet: Sheet) -> None:
     title = "loss" if len(measures) > 1 else measures[0].name.replace("_", " ")
     has_band = measures[0].name != "gradient_norm" and sheet.options.x != "seconds"
     keys = _keys(subject, measures[0].name, has_band)
-    sheet.arrange(subject.heading(title, _remark(subject, has_band)), keys, cell, grid)
+    sheet.arrange(subject.heading(title, _remark(subject, clocks[0][0], has_band)), keys, cell, grid)
     for index, (measure, (clock, x)) in enumerate(product(measures, clocks)):
         y, is_loss = measure.scale, measure.name == "loss"
         axes = sheet.panel(x, y, index)
@@ -136,10 +136,10 @@ def _keys(subject: Subject, measure: str, has_band: bool) -> list[Key]:
     return subject.keys(alone) + band + ([Key("validation", style.DASHED | grey)] if validated else [])
 
 
-def _remark(subject: Subject, has_band: bool) -> str:
+def _remark(subject: Subject, clock: Clock, has_band: bool) -> str:
     if not isinstance(subject.record, ComparisonRecord):
         return outcome(subject.summary)
     remarks = [legible(verdict(subject.record.summary), "", 140)]
-    remarks += [FAIR_CLOCK] * (subject.clock == "epoch")
+    remarks += [FAIR_CLOCK] * (subject.clock == "epoch" and clock != "seconds")
     remarks += ["Lines are medians over the seeds."] * (has_band and any(run.band for run in subject.runs))
     return " ".join(remarks).strip()

@@ -159,7 +159,8 @@ def as_asked(scale: Scale, values: Floats, kind: str | None, limits: Limits | No
     if not (kind or limits):
         return scale
     is_log = kind == "log" if kind else isinstance(scale, LogScale)
-    held = _finite(np.append(values, [end for end in limits or () if end is not None]))
+    # A logarithmic axis has a place for 0 and below only if it is made with them.
+    held = _finite(np.append(values, [end for end in limits or () if end is not None and end <= 0]))
     label = scale.label if is_log else scale.label.removesuffix(", log scale")
     fitted = log_scale(label, held) if is_log and held.any() else linear_scale(label, held, scale.whole)
     return limited(fitted, limits)

@@ -130,8 +130,9 @@ class Sheet:
             axis, ticks = getattr(axes, f"{name}axis"), scale.ticks(4)
             axis.set_ticks([at for at, _ in ticks], [text for _, text in ticks])
             # In three dimensions, matplotlib does not move a label clear of its ticks.
-            axis.labelpad = 4 + (2.5 if name == "z" else 1.5) * _widest(ticks)
-            axis.set_tick_params(pad=_widest(ticks) * (1.2 if name == "z" else 0.3))
+            widest, slack = _widest(ticks), 1.8 * (self._points - style.FONT_SIZE)
+            axis.labelpad = 4 + slack + (2.5 if name == "z" else 1.5) * widest
+            axis.set_tick_params(pad=slack / 2 + widest * (1.2 if name == "z" else 0.3))
             axis.set_pane_color("#fafbfc")
             axes.set(**{f"{name}lim": (scale.low, scale.high), f"{name}label": scale.label})
         # Left to itself, a label on the left would be upside down.

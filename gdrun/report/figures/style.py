@@ -40,8 +40,6 @@ DASHED: Look = {"lw": 1.4, "linestyle": (0, (4, 2))}
 _SETTINGS: Look = {
     # A `$` in a name is a dollar sign.
     "text.parse_math": False,
-    "figure.constrained_layout.w_pad": 0.1,
-    "figure.constrained_layout.h_pad": 0.08,
     "text.color": INK,
     "axes.labelcolor": INK,
     "axes.edgecolor": FAINT,
@@ -74,6 +72,8 @@ def house_style(font_size: float = FONT_SIZE) -> Iterator[None]:
     settings = _SETTINGS | {"font.family": list(families()), "font.size": font_size}
     settings |= dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], SMALL * font_size)
     settings["figure.titlesize"] = 1.2 * font_size
+    pad = 0.08 * min(font_size / FONT_SIZE, 1) ** 2
+    settings |= {"figure.constrained_layout.w_pad": 1.25 * pad, "figure.constrained_layout.h_pad": pad}
     with matplotlib.style.context(settings, after_reset=True), np.errstate(all="ignore"):
         yield
 

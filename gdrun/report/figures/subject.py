@@ -108,7 +108,8 @@ class Subject:
         return [each for each in self.contenders if not each.diverged] or self.contenders
 
     def heading(self, title: str, remark: str = "") -> Heading:
-        name = legible(self.record.summary["name"], "", 40) if self.alone else ""
+        name = "best run" if "index" in self.summary else self.record.summary["name"]
+        name = legible(name, "", 40) if self.alone else ""
         note = "Names that no installed font can draw are numbered in order. report.html has the key."
         title = f"{name}: {title}" if name else title[0].upper() + title[1:]
         return Heading(title, remark, note if self.stand_ins else "")

@@ -13,8 +13,7 @@ from gdrun.report.figures import style
 from gdrun.report.figures.lettering import legible
 from gdrun.report.figures.scales import Scale, distinct_labels, fitting_scale, linear_scale, named_scale
 from gdrun.report.figures.sheet import Heading, Key, Sheet
-from gdrun.report.tables import setting
-from gdrun.report.wording import number, tally
+from gdrun.report.wording import number, setting, tally
 from gdrun.results.summary import SweepSummary
 
 _BEST: style.Look = style.OPTIMUM | {"zorder": 8, "ms": 16, "mfc": "white", "mew": 1.3, "label": "best"}

@@ -72,7 +72,10 @@ def until_lost(points: Floats, *scales: Scale, may_return: bool = False) -> Cour
     with np.errstate(all="ignore"):
         share = np.where(edge == beyond, 1, (edge - last) / (beyond - last)).min()
     crossing = np.clip(last + share * (beyond - last), low, high)
-    return Course(np.vstack([points[:gone], crossing]), bool(inside[0]), False, True)
+    # A last point on the very edge is the crossing, and an arrow needs two that differ.
+    return Course(
+        np.vstack([points[: gone - (share == 0 and gone > 1)], crossing]), bool(inside[0]), False, True
+    )
 
 
 class Arrow(FancyArrowPatch):

@@ -41,6 +41,8 @@ def facts_of(record: Record) -> Facts:
         at, every = record.summary.get("best"), record.summary["runs"]
         best, runs = None if at is None else record.runs[at], tables.comparison(record.summary)
         ranking = [column for column in tables.ungrouped(runs) if column.rank == 0]
+        if every[0]["validation_loss"] is not None:  # that is what they are ranked by
+            ranking = [column for column in ranking if column.heading != every[0]["problem"]["loss"]]
         labelled = wording.describe_problem(every[0])
         labelled += [
             (run["name"], f"{wording.describe_method(run)}. {wording.outcome(run)}") for run in every
@@ -60,10 +62,16 @@ def facts_of(record: Record) -> Facts:
         ranking,
         _fit(best.summary) if best else [],
         labelled + (_findings(alone.summary) if alone else []),
-        runs,
+        _loss_first(runs),
         tables.trace(alone, _TRACE_ROWS, tables.MOST_PARAMETERS) if alone else [],
         [(title, dump(config)) for title, config in configs],
     )
+
+
+def _loss_first(runs: Table) -> Table:
+    """A phone shows only the first columns. The loss that ranks the runs is the outcome's last of rank 0."""
+    losses = [column for column in runs if column.group == "outcome" and column.rank == 0][-1:]
+    return tables.ungrouped([*runs[:1], *losses, *(column for column in runs[1:] if column not in losses)])
 
 
 def _fit(run: RunSummary) -> list[Table]:

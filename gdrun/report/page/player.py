@@ -10,7 +10,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from gdrun.arrays import Floats
-from gdrun.report import tables, wording
+from gdrun.report import wording
 from gdrun.report.figures import style
 from gdrun.report.figures.landscape import LandscapePlot
 from gdrun.report.figures.replay import Replay, Track
@@ -114,7 +114,7 @@ def _with_knobs(player: Player, subject: Subject, record: SweepRecord) -> Player
     knobs, positions = [], []
     for (key, values), chosen in zip(summary["over"].items(), places, strict=True):
         played, position = np.unique(chosen, return_inverse=True)
-        knobs.append(Knob(key, [tables.setting(values[at]) for at in played]))
+        knobs.append(Knob(key, [wording.setting(values[at]) for at in played]))
         positions.append(position.tolist())
     for track, run, *place in zip(player.tracks, runs, *positions, strict=True):
         track |= {"place": place, "outcome": wording.outcome(run)}

@@ -27,6 +27,8 @@ from gdrun.results.trace import Trace
 _POINTS = {1: 401, 2: 73}
 _COSTLY_POINTS = {1: 61, 2: 21}
 _CLOSE_POINTS = 49
+# Among more, as in a sweep, some never get near the goal. The close-up is then for those that do.
+_MOST_CONTENDERS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,11 @@ def build_landscapes(
     # The plane of a slice and the loss of a sample are both too rough to be magnified.
     if size != 2 or cheap.costly or not cheap.exact or saddle is not None:
         return whole, None
+    if len(paths) > _MOST_CONTENDERS:
+        calmer = np.argsort([trace.gradient_norm[-1] for trace in traces])[: len(paths) // 2]
+        # One long path stands for them: twice the way from the goal to each end, and once the other way.
+        ends = np.array([paths[at][-1] for at in calmer])
+        paths = [np.tile(np.vstack([2 * ends - goal, 2 * goal - ends]), (10, 1))]
     spot = close_frame(list(map(plane.locate, paths)), plane.locate(goal), frame)
     return whole, None if spot is None else landscape(spot, _CLOSE_POINTS)
 

@@ -15,5 +15,11 @@ for (const button of document.querySelectorAll(".copy")) {
   });
 }
 
+// In a long table, the best row starts in the middle of its box.
+for (const row of document.querySelectorAll("tr.best")) {
+  const box = row.closest(".scroll");
+  box.scrollTop = row.offsetTop - box.clientHeight / 2;
+}
+
 // On paper, nothing can be unfolded.
 addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((each) => (each.open = true)));
