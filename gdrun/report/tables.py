@@ -10,7 +10,7 @@ from gdrun.results.records import RunRecord
 from gdrun.results.summary import SHARES, CheckSummary, ComparisonSummary, RunSummary, SweepSummary
 
 MOST_PARAMETERS = 8
-BEST = "★"
+BEST = "(best)"
 
 
 class TableColumn(NamedTuple):

@@ -27,7 +27,7 @@ def losses(summary):
 
 
 def test_compare_prints_the_table(cli):
-    printed = cli("compare", "bgd", "sgd", "mbgd", "-s", "repeats=3", "--no-plots").stdout
+    printed = cli("compare", "bgd", "sgd", "mbgd", "-s", "repeats=3", "--no-plots", "--verbose").stdout
     for word in (
         "batch_size",
         "status",
@@ -108,6 +108,8 @@ def test_a_stopped_sweep_is_finished_by_the_same_command(cli, command, folder, n
     assert (losses(resumed), resumed["best"]) == (losses(whole), whole["best"])
     assert resumed["runs"][0]["seconds"] == kept["seconds"]
     assert not journal.exists()
+    thin = gdrun.load("out").record.thin_traces
+    assert [thin[index][-1, 2] for index in range(300)] == losses(whole)
 
 
 def test_resume_cannot_go_to_another_folder(cli):

@@ -61,7 +61,9 @@ def test_markup_in_a_name_stays_text(parts):
     name = " ".join(f"{''.join(parts)}z{''.join(parts)}".split())
     record = gdrun.compare([{"name": name}], on=GATED, name=name).record
     assert ElementTree.fromstring(ci.junit(record)).find("*/testcase").get("name") == f"{name}: status"
-    assert {f"gdrun: {name}-compare", name, f"{name}: status"} <= set(texts_of(ci.markdown(record)))
+    assert {f"gdrun: {name}-compare", f"{name} (best)", f"{name}: status"} <= set(
+        texts_of(ci.markdown(record))
+    )
 
 
 def test_control_characters_mentions_and_links_are_defused():

@@ -15,8 +15,11 @@ from matplotlib.text import Text
 from PIL import Image
 
 import gdrun
-from gdrun.report.figures import FIGURES, animate, draw, lettering, show, style
+from gdrun.report.figures import FIGURES, animate, draw, lettering, show, style, surface
 from gdrun.report.figures.gallery import painters
+from gdrun.report.figures.landscape import LandscapePlot
+from gdrun.report.figures.subject import Subject
+from gdrun.report.figures.traces import Arrow
 from gdrun.report.page import render_page
 
 # Matplotlib only warns of a missing glyph or an empty axis.
@@ -200,9 +203,35 @@ def test_the_path_is_drawn_from_its_start_to_its_end_with_the_optimum():
     assert np.array(marks(axes, "*")) == pytest.approx(np.zeros((1, 1, 2)))
 
 
+def test_right_angles_look_right():
+    axes = painted(function("(x^2 + 10y^2)/2", [10, 1], step_size="exact"), "path").axes[0]
+    first, second = np.diff(axes.transData.transform(lines(axes, style.COLOURS[0])[0][:3]), axis=0)
+    assert first @ second / np.linalg.norm(first) / np.linalg.norm(second) == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["bowl", "hill"])
+def test_a_convex_loss_looks_convex(kind):
+    x = np.linspace(5, 22, 40)
+    fit = {"data": {"x": x, "y": 1.2 * x - 4}, "step_size": 0.005, "max_iterations": 1500}
+    hill = {"function": "-x^2 - 200y^2", "maximize": True, "start": [5, 0.2], "step_size": 0.002}
+    plot = LandscapePlot(Subject(gdrun.run(fit if kind == "bowl" else hill).record))
+    heights = plot.subject.sign * surface._height_scale(plot).place(plot.loss)[:, 0]
+    slopes = np.diff(heights) / np.maximum(np.diff(plot.landscape.mesh[:, 0, 1]), 1e-300)
+    assert (np.diff(slopes[np.diff(plot.landscape.mesh[:, 0, 1]) > 0]) > 0).all()
+
+
+@pytest.mark.parametrize("name", ["path", "surface"])
+def test_a_race_off_a_saddle_shows_the_saddle_and_arrows(name):
+    on = {"function": "x^2 - y^2", "start": [1, 0.001], "step_size": 0.05, "max_iterations": 100}
+    axes = painted(gdrun.compare(["bgd", "momentum", "rmsprop", "adam"], on=on), name).axes[0]
+    assert all(-2 < low < -1 and 1 < high < 2 for low, high in (axes.get_xlim(), axes.get_ylim()))
+    assert len(axes.findobj(Arrow)) == 4
+    assert not [line for line in axes.lines if line.get_zorder() == style.END["zorder"]]
+
+
 def test_a_contender_has_one_colour_and_is_drawn_against_both_clocks():
     result = gdrun.compare(["bgd", "sgd"])
-    by_iteration, by_epoch = painted(result, "loss").axes
+    by_epoch, by_iteration = painted(result, "loss").axes
     assert (by_iteration.get_xlabel(), by_epoch.get_xlabel()) == ("iteration", "epoch, log scale")
     path, parameters = painted(result, "path").axes[0], painted(result, "parameters").axes[1]
     for run, colour in zip(result.runs, style.COLOURS, strict=False):
@@ -212,12 +241,13 @@ def test_a_contender_has_one_colour_and_is_drawn_against_both_clocks():
             trace["epoch"][1:]
         )
         assert lines(path, colour)[0][:, 0] == pytest.approx(trace["parameters.x1"])
-        assert lines(parameters, colour)[0][:, 1] == pytest.approx(trace["parameters.x2"])
+        drawn = lines(parameters, colour)[0][:, 1]
+        assert [drawn[0], *drawn[-run.summary["iterations"] :]] == pytest.approx(trace["parameters.x2"])
 
 
 def test_batch_descent_shows_no_progress_long_before_its_first_epoch_ends():
     result = gdrun.compare(["bgd", "sgd"])
-    (curve,) = lines(painted(result, "loss").axes[1], style.COLOURS[0])
+    (curve,) = lines(painted(result, "loss").axes[0], style.COLOURS[0])
     assert 10 ** np.interp(np.log10(0.3), *curve.T) == pytest.approx(result.runs[0].summary["start_loss"])
 
 
@@ -257,7 +287,7 @@ def test_every_named_value_of_a_sweep_is_labelled():
 
 def test_names_are_drawn_as_text():
     result = gdrun.compare([{"name": "_id"}, {"name": "$x^$ [kg]"}], on="bowl")
-    assert {"_id", "$x^$ [kg]"} <= set(texts(painted(result, "loss")))
+    assert {"_id (best)", "$x^$ [kg]"} <= set(texts(painted(result, "loss")))
 
 
 @pytest.mark.skipif(len(lettering.families()) == 1, reason="no CJK font is installed")
@@ -302,6 +332,19 @@ def test_the_animation_shows_every_contender(iterations, frames):
     gif.seek(frames - 1)
     colours = {"#{:02x}{:02x}{:02x}".format(*rgb) for _, rgb in gif.convert("RGB").getcolors()}
     assert {"#ffffff", *style.COLOURS[:3]} <= colours
+
+
+def test_the_animation_of_a_fit_shows_the_curve_settling_on_the_points():
+    gif = Image.open(io.BytesIO(animate(gdrun.run("doubling", max_epochs=60).record)))
+
+    def top(frame, is_wanted):
+        gif.seek(frame)
+        panel = np.asarray(gif.convert("RGB"), dtype=int)[45:, gif.width // 4 : gif.width // 3]
+        return np.flatnonzero(is_wanted(panel).any(axis=1))[0]
+
+    curve = [top(frame, lambda rgb: (rgb == [0, 0x72, 0xB2]).all(axis=2)) for frame in (0, 10, 60)]
+    point = top(0, lambda rgb: rgb.max(axis=2) < 120)
+    assert curve[0] > curve[1] > curve[2] == pytest.approx(point, abs=6)
 
 
 def test_show_without_a_display_names_the_way_out():

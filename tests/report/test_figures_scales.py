@@ -77,8 +77,8 @@ def test_thinning_keeps_the_ends_and_any_spike(row, height):
 def test_a_line_that_leaves_for_good_ends_on_the_edge():
     side = Scale("", -1, 1)
     leaving, returning = np.array([[0, 0], [4, 2], [-9, -9]]), np.array([[0, 0], [4, 2], [0.5, 0]])
-    assert until_lost(leaving, side, side).tolist() == [[0, 0], [1, 0.5]]
-    assert until_lost(returning, side, side).tolist() == returning.tolist()
+    assert until_lost(leaving, side, side).points.tolist() == [[0, 0], [1, 0.5]]
+    assert until_lost(returning, side, side).points.tolist() == returning.tolist()
 
 
 @given(st.text(), st.integers(5, 40))

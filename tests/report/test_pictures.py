@@ -2,7 +2,7 @@ import gdrun
 
 
 def test_a_failing_player_and_animation_are_reported_and_cost_no_other_figure(folder, monkeypatch):
-    def fail(_):
+    def fail(*_):
         raise ValueError("no luck")
 
     monkeypatch.setattr("gdrun.report.page.build_player", fail)

@@ -1,5 +1,6 @@
 """What may leave the machine: a page without rows or paths, and a project that can be moved."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -43,6 +44,16 @@ def test_a_page_made_from_a_file_holds_only_its_name(folder, files):
     assert leaks(page, str(folder)) == [] and "file: a.csv" in page and "a.csv has changed" in page
     gdrun.load(result.folder).plot()
     assert (result.folder / "report.html").read_text(encoding="utf-8") == page
+
+
+@pytest.mark.parametrize("given", [[], ["-s", "predict=[731.4159]"]])
+def test_a_pages_commands_hold_neither_and_still_run(cli, folder, files, given):
+    source = "doubling" if given else files[0]
+    cli("run", source, "-s", "step_size=5", *given, "--out", "out", exit=3)
+    page = (folder / "out/report.html").read_text(encoding="utf-8")
+    assert leaks(page, str(folder)) == []
+    (command,) = re.findall(r"<code>gdrun (run out/config.yaml .*?)</code>", page)
+    cli(*command.split(), "--no-plots")
 
 
 def test_the_pages_of_studies_hold_neither(folder, files):

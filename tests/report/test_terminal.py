@@ -1,5 +1,8 @@
 import io
+import math
+import os
 import re
+import subprocess
 import sys
 
 import pytest
@@ -7,7 +10,7 @@ from rich.cells import cell_len
 
 import gdrun
 from gdrun.report.tables import TableColumn
-from gdrun.report.terminal import print_check, print_record
+from gdrun.report.terminal import Detail, print_check, print_record
 from gdrun.report.terminal.screen import Screen
 
 STYLE = re.compile(r"\x1b\[[\d;]*m")
@@ -34,8 +37,8 @@ def shown(monkeypatch):
     return shown
 
 
-def printing(result):
-    return lambda screen: print_record(screen, result.record, None, False)
+def printing(result, **detail):
+    return lambda screen: print_record(screen, result.record, Detail(**detail))
 
 
 @pytest.mark.parametrize("width", [80, 160])
@@ -52,9 +55,50 @@ def test_every_kind_of_result_fits_the_terminal(shown, width):
 
 def test_the_loss_table_and_the_outcome(shown):
     lines = [line.split() for line in shown(printing(gdrun.run("bowl"))).splitlines()]
-    assert ["iteration", "epoch", "f", "gradient", "x", "y"] in lines
-    assert ["1", "1", "162", "25.46", "19", "19"] in lines
+    assert ["iteration", "f", "gradient", "x", "y"] in lines
+    assert ["1", "162", "25.46", "19", "19"] in lines
     assert ["x", "10.00027", "10"] in lines
+
+
+@pytest.mark.parametrize(("arguments", "rows"), [("compare bgd sgd mbgd", 24), ("run bowl", 30)])
+def test_the_first_commands_fit_one_screen(command, folder, arguments, rows):
+    pty = pytest.importorskip("pty")
+    reading, writing = pty.openpty()
+    environment = os.environ | {"COLUMNS": "80", "TERM": "xterm"}
+    subprocess.run([*command, *arguments.split()], stdout=writing, env=environment, check=True, timeout=120)
+    lines = STYLE.sub("", os.read(reading, 2**16).decode()).splitlines()
+    os.close(reading), os.close(writing)
+    assert lines[-1].endswith("report.html")
+    # A row is left for the command, and one for the next prompt.
+    assert sum(max(1, math.ceil(cell_len(line) / 80)) for line in lines) <= rows - 2
+
+
+@pytest.mark.parametrize("width", [80, 120])
+def test_a_comparison_is_one_table_with_the_best_marked(shown, width):
+    result = gdrun.compare(["bgd", "sgd", "mbgd"])
+    brief, whole = (STYLE.sub("", shown(printing(result, verbose=each), width)) for each in (False, True))
+    assert re.findall(r"^(\w+(?: \(best\))?)  .*(?:converged|capped)  ", brief, re.MULTILINE) == [
+        "bgd",
+        "sgd",
+        "mbgd (best)",
+    ]
+    assert "Best is mbgd" in brief and " gap  " not in brief
+    assert (brief.count("\nadvice "), whole.count("\nadvice ")) == (2, 3)
+    assert all(word in whole for word in ("with_replacement", "99.9999%", "3.06773", "curvature"))
+
+
+def test_the_analysis_is_explained_on_request(shown):
+    result = gdrun.run("bgd")
+    assert "101.87" not in shown(printing(result))
+    assert "101.87: the steepest curvature over the flattest" in shown(printing(result, verbose=True))
+
+
+def test_metrics_are_labelled_and_parameters_may_be_missing(shown):
+    result = gdrun.run("logistic")
+    result.summary.update(validation_metrics={"accuracy": 0.8125}, parameters=None)
+    lines = [line.split() for line in shown(printing(result)).splitlines()]
+    assert ["training", "accuracy", "0.875"] in lines
+    assert ["held-out", "logistic", "0.27358,", "accuracy", "0.8125"] in lines
 
 
 def test_a_sweep_is_one_table_and_tells_the_best_point(shown):

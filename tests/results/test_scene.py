@@ -98,6 +98,43 @@ def test_a_landscape_from_a_sample_is_lowest_at_the_optimum_of_all_rows():
     assert landscape.loss.min() == pytest.approx(result.summary["optimum"]["loss"], rel=1e-4)
 
 
+def test_without_an_optimum_a_sample_is_still_centred_on_that_of_all_rows():
+    config = {"data": {"samples": 30_000, "features": 2}, "intercept": False, "loss": "logistic"}
+    best = list(gdrun.run(config).summary["parameters"].values())
+    landscape = scene_of(config, optimizer="mbgd", max_epochs=1, diagnostics=False).landscape
+    lowest = landscape.mesh.reshape(-1, 2)[landscape.loss.argmin()]
+    assert not landscape.exact and not len(landscape.optimum)
+    assert (np.abs(lowest - landscape.locate(np.array(best))) <= np.ptp(landscape.frame, axis=0) / 50).all()
+
+
+def test_the_frame_stays_near_the_path_among_endless_valleys():
+    record = gdrun.run({"function": "x*cos(0.15*pi*x)", "start": 10}, step_size=2, max_iterations=10).record
+    assert np.ptp(record.scene().landscape.frame) < 2.5 * np.ptp(record.trace.parameters)
+
+
+@pytest.mark.parametrize("features", [1, 3])
+def test_a_standardized_run_is_drawn_in_a_round_bowl(features):
+    x = (
+        500
+        + [1, 30, 900][:features]
+        * np.linalg.qr(np.vander(np.arange(40.0), 4, increasing=True))[0][:, 1:][:, :features]
+    )
+    data = {"x": x, "y": x.sum(axis=1) + np.arange(40) % 3}
+    result = gdrun.run(
+        {"data": data}, standardize=True, optimizer="sgd", step_size=0.05, start=0, max_epochs=3
+    )
+    landscape = Scene.from_arrays(result.record.scene().to_arrays()).landscape
+    away = ((landscape.mesh - landscape.optimum[0]) ** 2).sum(axis=-1)
+    assert landscape.standardized
+    assert landscape.loss == pytest.approx(result.summary["optimum"]["loss"] + away / 2, rel=1e-6)
+    corner = landscape.mesh[0, 0]
+    assert landscape.locate(landscape.origin + corner @ landscape.basis) == pytest.approx(corner)
+
+
+def test_contenders_in_different_spaces_are_drawn_in_the_datas_own():
+    assert not gdrun.compare("scaling").record.scene().landscape.standardized
+
+
 def test_a_python_function_is_called_sparingly():
     calls = []
 

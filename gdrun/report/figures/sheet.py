@@ -122,10 +122,10 @@ class Sheet:
         # The layout places only the cell: matplotlib 3.9 mismeasures 3-D axes until they have been drawn.
         cell = self._body.add_subfigure(self._grid[0], facecolor="none")
         # Matplotlib puts the upright axis on the left or on the right, and its labels need the room.
-        box = (-0.07 if azimuth % 180 > 90 else 0.07, 0.06, 1, 0.97)
+        box = (-0.07 if azimuth % 180 > 90 else 0.07, 0.06, 1, 0.94)
         axes = cell.add_axes(box, projection="3d", computed_zorder=False, facecolor="none")
         axes.view_init(elevation, azimuth)
-        axes.set_box_aspect(BOX, zoom=1.0 - 0.004 * max(elevation - 22, 0))
+        axes.set_box_aspect(BOX, zoom=1.03 - 0.004 * max(elevation - 22, 0))
         for name, scale in zip("xyz", scales, strict=True):
             axis, ticks = getattr(axes, f"{name}axis"), scale.ticks(4)
             axis.set_ticks([at for at, _ in ticks], [text for _, text in ticks])
