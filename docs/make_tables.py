@@ -2,20 +2,22 @@
 
 import contextlib
 import io
+import os
 import re
+import shutil
+import tempfile
 from pathlib import Path
+from unittest import mock
 
-import gdrun
+from gdrun.cli import app
 from gdrun.config import data, schema
 from gdrun.config.export import export_value
 from gdrun.config.values import ValueType
 from gdrun.config.yaml_text import dump_value
-from gdrun.report import tables
 from gdrun.report.catalogue import catalogue
-from gdrun.report.terminal.screen import Screen
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "docs/config.md", ROOT / "docs/methods.md"]
+PAGES = [ROOT / "README.md", ROOT / "docs/config.md", ROOT / "docs/methods.md", ROOT / "docs/tour.md"]
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -47,12 +49,22 @@ def data_forms():
     return "\n".join([*parts, f"### In every form\n\n{keys(data.AnyData)}"])
 
 
-def comparison():
-    """The first table that users see, without the seconds, which differ from run to run."""
-    columns = tables.comparison(gdrun.compare(["bgd", "sgd", "mbgd"]).summary)
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        Screen().table([each for each in columns if each.heading not in ("seconds", "gap", "sampling")])
-    return f"```text{printed.getvalue()}```\n"
+def printed(program, *arguments):
+    """What the command prints in a terminal of 80 columns, in a fresh clone."""
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        contextlib.redirect_stdout(terminal),
+        mock.patch.dict(os.environ, COLUMNS="80", TERM="xterm"),
+        mock.patch("shutil.which", return_value=None),
+        mock.patch("signal.signal"),
+        mock.patch("sys.argv", [program]),
+    ):
+        shutil.copytree(ROOT / "configs", "configs")
+        app(list(arguments), standalone_mode=False)
+    return "```text\n" + re.sub(r"\x1b\[[\d;]*m", "", terminal.getvalue()) + "```\n"
 
 
 def blocks():
@@ -61,7 +73,11 @@ def blocks():
         rows = [[f"`{name}`", description, options] for name, description, options in entries]
         width = 3 if any(entry.options for entry in entries) else 2
         made[title] = table(["Name", "Definition", "Options"][:width], [row[:width] for row in rows])
-    return made | {"data": data_forms(), "comparison": comparison()}
+    shown = {
+        "comparison": printed(".venv/bin/gdrun", "compare", "bgd", "sgd", "mbgd"),
+        "lesson": printed("gdrun", "run", "bowl"),
+    }
+    return made | shown | {"data": data_forms()}
 
 
 def updated():

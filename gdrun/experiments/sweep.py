@@ -19,7 +19,7 @@ from gdrun.experiments.watch import Watch
 from gdrun.results.ranking import best_of, ranking
 from gdrun.results.records import RunRecord, SweepRecord
 from gdrun.results.summary import FORMAT, Check, RunSummary, SweepSummary
-from gdrun.results.thinning import kept_runs, start_of, thinned, trace_of
+from gdrun.results.thinning import framing, kept_runs, thinned, trace_of
 
 if TYPE_CHECKING:
     from gdrun.results.scene import Scene
@@ -74,21 +74,22 @@ class Sweeper:
         tables = dict(sorted(self._journal.thin_traces.items()))
         if in_full:
             tables[in_full.summary["index"]] = thinned(in_full.trace, len(self._kept))
-        return SweepRecord(summary, grid.as_settings(), in_full, tables, self._scene(tables))
+        return SweepRecord(
+            summary,
+            grid.as_settings(),
+            in_full,
+            tables,
+            self._scene(tables, None if best is None else runs[best]["index"]),
+        )
 
-    def _scene(self, tables: Mapping[int, Floats]) -> "Callable[[], Scene] | None":
+    def _scene(self, tables: Mapping[int, Floats], best: int | None) -> "Callable[[], Scene] | None":
         """One landscape for the runs that the page plays, if they share a problem and have their paths."""
         runs = [self._journal.runs[index] for index in tables]
         traces = list(map(trace_of, tables.values(), runs))
         if len({run["problem"]["digest"] for run in runs}) != 1 or not all(each.names for each in traces):
             return None
         plan = make_plan(next(self._grid.configs([runs[0]["index"]])), self._cache)
-        # A run that climbs further above its start than any falls below it would shrink the others' paths.
-        losses = [plan.objective.sign * trace.loss for trace in traces]
-        ceiling = 2 * max(loss[0] for loss in losses) - min(loss.min() for loss in losses)
-        if any(tame := [loss.max() <= ceiling for loss in losses]):
-            pairs = zip(traces, tame, strict=True)
-            traces = [trace if is_tame else start_of(trace) for trace, is_tame in pairs]
+        traces = framing(traces, plan.objective.sign, list(tables).index(best) if best in tables else None)
         is_standardized = all(run["method"]["standardize"] for run in runs)
         return cache(partial(scene_of, plan, traces, plan.optimum, is_standardized))
 

@@ -48,6 +48,21 @@ def trace_of(table: Floats, run: RunSummary) -> Trace:
     return Trace(names, iteration.astype(np.int64), epoch, loss, gap, norm, step, validation, parameters)
 
 
-def start_of(trace: Trace) -> Trace:
+def framing(traces: Sequence[Trace], sign: float, best: int | None) -> list[Trace]:
+    """What a landscape should hold. Of runs that would shrink the others' paths, that is only the start.
+
+    Those climb further above their start than any falls below it, or are in the tenth that roams furthest.
+    """
+    losses = [sign * trace.loss for trace in traces]
+    ceiling = 2 * max(loss[0] for loss in losses) - min(loss.min() for loss in losses)
+    is_tame = np.array([loss.max() <= ceiling for loss in losses])
+    if not is_tame.any():
+        return list(traces)
+    reach = np.array([np.abs(trace.parameters - trace.parameters[0]).max() for trace in traces])
+    is_tame &= reach <= np.quantile(reach[is_tame], 0.9, method="higher")
+    return [trace if is_tame[at] or at == best else _start_of(trace) for at, trace in enumerate(traces)]
+
+
+def _start_of(trace: Trace) -> Trace:
     columns = {name: column[:1] for name, column in vars(trace).items() if isinstance(column, np.ndarray)}
     return replace(trace, **columns)  # type: ignore[arg-type]

@@ -280,6 +280,14 @@ def test_a_heat_map_marks_the_best_and_leaves_unfinished_cells_blank():
     assert (cells != 1).any(axis=-1).tolist() == [[False, True, True], [True, False, False], [False] * 3]
 
 
+def test_the_best_cell_of_a_heat_map_is_the_brightest_under_a_stop_rule_too():
+    result = gdrun.sweep("momentum", {"step_size": [0.002, 0.02, 0.03], "optimizer.beta": [0.1, 0.45, 0.9]})
+    losses = [run["loss"] for run in result.summary["runs"]]
+    assert np.argmin(losses) != result.summary["best"]
+    cells = painted(result, "sweep").axes[0].collections[0].get_array().reshape(-1, 4)
+    assert (cells[:, 0] + cells[:, 1] - cells[:, 2]).argmax() == result.summary["best"]
+
+
 def test_every_named_value_of_a_sweep_is_labelled():
     axes = painted(gdrun.sweep("bowl", {"optimizer": OPTIMIZERS}), "sweep").axes[0]
     assert [label.get_text().strip() for label in axes.get_xticklabels()] == OPTIMIZERS

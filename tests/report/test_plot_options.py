@@ -124,7 +124,7 @@ def test_a_bad_option_names_the_choices_and_writes_nothing(folder, race, options
 
 def test_what_a_result_lacks_is_refused():
     result = gdrun.run("valleys")
-    with pytest.raises(gdrun.InputError, match="no optimum.*--y loss"):
+    with pytest.raises(gdrun.InputError, match=r"no optimum.*--y loss"):
         result.figure("loss", y="gap")
     with pytest.raises(gdrun.InputError, match="loss, path, parameters"):
         result.figure("surface")

@@ -82,7 +82,7 @@ def test_a_comparison_is_one_table_with_the_best_marked(shown, width):
         "sgd",
         "mbgd (best)",
     ]
-    assert "Best is mbgd" in brief and " gap  " not in brief
+    assert "Best is mbgd" in brief and "0.00988" not in brief
     assert (brief.count("\nadvice "), whole.count("\nadvice ")) == (2, 3)
     assert all(word in whole for word in ("with_replacement", "99.9999%", "3.06773", "curvature"))
 

@@ -30,8 +30,8 @@ Look = dict[str, Any]
 
 _MARK: Look = {"linestyle": "none", "clip_on": False, "in_layout": False}
 START: Look = _MARK | {"marker": "o", "ms": 7, "mfc": "white", "mec": INK, "mew": 1.4, "zorder": 6}
-OPTIMUM: Look = _MARK | {"marker": "*", "ms": 16, "mfc": "#f0e442", "mec": INK, "mew": 0.9, "zorder": 5}
-END: Look = _MARK | {"ms": 7, "mec": "white", "mew": 0.9, "zorder": 7}
+OPTIMUM: Look = _MARK | {"marker": "*", "ms": 19, "mfc": "#f0e442", "mec": INK, "mew": 0.9, "zorder": 5}
+END: Look = _MARK | {"ms": 6, "mec": "white", "mew": 0.9, "zorder": 7}
 DIVERGED: Look = END | {"marker": "X", "ms": 10}
 LEAVING: Look = _MARK | {"marker": ">", "ms": 7, "color": MUTED}
 OPTIMUM_LEVEL: Look = {"color": INK, "lw": 1, "linestyle": (0, (1, 2)), "zorder": 1.8}

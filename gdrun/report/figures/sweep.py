@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 
 from gdrun.arrays import Floats, Integers
 from gdrun.report.figures import style
@@ -18,7 +19,7 @@ from gdrun.results.summary import SweepSummary
 
 _BEST: style.Look = style.OPTIMUM | {"zorder": 8, "ms": 16, "mfc": "white", "mew": 1.3, "label": "best"}
 _LOST: style.Look = style.DIVERGED | {"mfc": style.MUTED, "ms": 9}
-_LOST_CELL = "#d9dde2"
+_LOST_CELL, _SHORT_CELL = "#d9dde2", "#8d97a3"
 _RUN: style.Look = {"linestyle": "none", "marker": "o", "ms": 3.5, "mew": 0, "color": style.FAINT}
 _MOST_PANELS = 9
 
@@ -129,21 +130,30 @@ def _curves_panel(
 
 def _paint_map(sweep: _Sweep, sheet: Sheet, rows: _Knob, columns: _Knob) -> None:
     swatch = {"linestyle": "none", "marker": "s", "ms": 11, "color": _LOST_CELL}
-    sheet.arrange(sweep.heading(), sweep.keys(swatch), (8.4, 5.0))
+    scale, values, sign, keys = sweep.scale, sweep.loss, sweep.sign, sweep.keys(swatch)
+    # Runs that met their stop rule all end at much the same loss, and are ranked by their epochs.
+    met = np.array([run.get("cause") in ("loss", "gap") for run in sweep.summary["runs"]], dtype=bool)
+    short = ~(met | sweep.lost) & met.any()
+    if met.any():
+        values, sign = np.where(met, sweep.epochs, np.nan), 1
+        scale = fitting_scale("epochs to the stop rule", values)
+        keys += [Key("stop rule not met", swatch | {"color": _SHORT_CELL})] if short.any() else []
+    sheet.arrange(sweep.heading(), keys, (8.4, 5.0))
     x, y = (named_scale(knob.label, knob.names) for knob in (columns, rows))
     axes = sheet.panel(x, y)
     axes.grid(False)
     cells = np.ones((len(rows.names), len(columns.names), 4))
     # The best is the brightest.
-    colours = colormaps["viridis_r" if sweep.sign > 0 else "viridis"].with_extremes(bad=_LOST_CELL)
-    shares = (sweep.scale.place(sweep.loss) - sweep.scale.low) / (sweep.scale.high - sweep.scale.low)
+    colours = colormaps["viridis_r" if sign > 0 else "viridis"].with_extremes(bad=_LOST_CELL)
+    shares = (scale.place(values) - scale.low) / (scale.high - scale.low)
     cells[rows.chosen, columns.chosen] = colours(shares)
+    cells[rows.chosen[short], columns.chosen[short]] = to_rgba(_SHORT_CELL)
     seams = {"edgecolor": "white", "lw": 0.6} if max(cells.shape) <= 30 else {"rasterized": True}
     edges = (np.arange(len(knob.names) + 1) - 0.5 for knob in (columns, rows))
     axes.pcolormesh(*edges, cells, **seams)
     sweep.mark_best(axes, columns.chosen.astype(float), rows.chosen.astype(float))
     if not sweep.lost.all():
-        sheet.colour_bar(axes, sweep.scale, colours)
+        sheet.colour_bar(axes, scale, colours)
 
 
 def _paint_profiles(sweep: _Sweep, sheet: Sheet) -> None:

@@ -69,6 +69,12 @@ def build_landscapes(
     # Some ground beyond the goal shows that it lies in a hollow. A saddle shows only if it is seen whole.
     beyond = goal + (goal - paths[calmest][0]) * (0.6 if size == 1 else 0.2)
     points = plane.locate(np.vstack([*paths, goal, beyond]))
+    if optimum is not None:
+        # So does the ground beyond a run that came to rest short of it.
+        rests = [
+            each.parameters[-1] for each in traces if each.gradient_norm[-1] < 1e-4 * each.gradient_norm[0]
+        ]
+        points = np.vstack([points, *(plane.locate(rest + (rest - goal) / 2) for rest in rests)])
     if saddle is not None:
         points = np.vstack([points, 2 * plane.locate(saddle) - points])
     loss_on: LossOn = partial(_loss_on, cheap, plane)
