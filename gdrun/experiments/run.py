@@ -167,10 +167,14 @@ def record_of(plan: Plan, finished: Finished) -> RunRecord:
 
 
 @repeatable_arithmetic()
-def scene_of(plan: Plan, traces: Sequence[Trace], optimum: Optimum | None, is_standardized: bool) -> "Scene":
+def scene_of(
+    plan: Plan, traces: Sequence[Trace], optimum: Optimum | None, is_standardized: bool, has_fit: bool = True
+) -> "Scene":
     from gdrun.results.scene import build_scene
 
-    return build_scene(plan.objective, traces, optimum.parameters if optimum else None, is_standardized)
+    return build_scene(
+        plan.objective, traces, optimum.parameters if optimum else None, is_standardized, has_fit
+    )
 
 
 def _write_table(dataset: Dataset, path: Path) -> None:

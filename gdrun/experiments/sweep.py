@@ -91,7 +91,7 @@ class Sweeper:
         plan = make_plan(next(self._grid.configs([runs[0]["index"]])), self._cache)
         traces = framing(traces, plan.objective.sign, list(tables).index(best) if best in tables else None)
         is_standardized = all(run["method"]["standardize"] for run in runs)
-        return cache(partial(scene_of, plan, traces, plan.optimum, is_standardized))
+        return cache(partial(scene_of, plan, traces, plan.optimum, is_standardized, has_fit=False))
 
     def _in_full(self, run: RunSummary) -> RunRecord | None:
         """The run with its trace and its advice. The trace is made again unless it was kept."""

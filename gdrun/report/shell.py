@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterable
 
@@ -18,6 +17,8 @@ def command_line(words: Iterable[str]) -> str:
 
 def _program() -> str:
     """The README's first command is run from an environment that is not activated."""
+    import shutil  # late, since `gdrun --help` imports this file
+
     called = sys.argv[0] if sys.argv else ""
     is_nearby = re.fullmatch(r"(?!.*\.\.)[\w.][\w./\\-]*[/\\]gdrun(\.exe)?", called)
     return called if is_nearby and not shutil.which("gdrun") else "gdrun"

@@ -302,6 +302,13 @@ def test_the_sliders_move_the_path_and_the_curve_among_400_runs(visit, grid):
     expect(page.locator("#chosen")).to_contain_text("Diverged")
 
 
+def test_the_heaviest_kind_of_sweep_has_a_page_under_5_mb(tmp_path):
+    data = {"samples": 2500, "features": 2, "noise": 1, "validation": 0.2}
+    config = {"data": data, "intercept": False, "optimizer": "mbgd", "max_iterations": 110}
+    result = gdrun.sweep(config, {"step_size": "log:1e-4:0.5:20", "batch_size": "lin:1:39:20"})
+    assert (result.save(tmp_path) / "report.html").stat().st_size < 5e6
+
+
 def test_a_sweep_begins_at_its_best_run_and_gives_that_config(visit, grid):
     page, best = visit(grid), gdrun.load(grid).best.summary
     assert numbers(page)[1] == pytest.approx(best["loss"], rel=1e-5, abs=0)

@@ -59,8 +59,9 @@ def render_page(
     # Someone who names no method wants the fit, and not the way there.
     wants_the_fit = isinstance(record, RunRecord) and "optimizer" in record.summary["method"]["automatic"]
     lead = "fit.png" if wants_the_fit and "fit.png" in pngs else None
-    # The player shows the same as the path's figure, at any width.
-    shown = {name: png for name, png in pngs.items() if not (player and PurePosixPath(name).stem == "path")}
+    # The player shows the same as the path's figure, at any width. A sweep's sliders need the megabytes.
+    left_out = () if not player else ("path", "surface", "data") if player.knobs else ("path",)
+    shown = {name: png for name, png in pngs.items() if PurePosixPath(name).stem not in left_out}
     pictures = [_with_stacked(record, picture, pngs[picture.name]) for picture in _pictures(shown)]
     lead = lead or (pictures[0].name if pictures and not player else None)
     stand_ins = subject.stand_ins if subject else {}

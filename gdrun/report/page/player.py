@@ -95,7 +95,7 @@ def build_player(subject: Subject) -> Player:
                 name: charts[name].line(plots[name].course(track.contender, track.rows)) for name in plots
             }
             lines["curve"] = charts["curve"].line(track.curve, track.lag)
-            times = [time if time % 1 else int(time) for time in track.times.tolist()]
+            times = [float(f"{time:.8g}") if time % 1 else int(time) for time in track.times.tolist()]
             tracks.append({"times": times, "numbers": _numbers(track, headings), "lines": lines})
     plot = plots.get("path")
     star, remark = (subject.optimum_name * len(plot.optimum), plot.remark()) if plot else ("", "")
@@ -138,8 +138,10 @@ def _headings(subject: Subject) -> list[_Heading]:
         ("gradient", "gradient_norm", not is_sweep),
     ]
     names = traces[0].names
-    has_few = all(trace.names == names for trace in traces) and len(names) <= (2 if is_sweep else 4)
     headings: list[_Heading] = [(heading, field) for heading, field, applies in every if applies]
+    # Each column of a sweep's can add half a megabyte to the page.
+    room = 4 - len(headings) if is_sweep else 4
+    has_few = all(trace.names == names for trace in traces) and len(names) <= room
     return headings + [(name, at) for at, name in enumerate(names) if has_few]
 
 

@@ -25,7 +25,7 @@ class Scene:
     landscape: Landscape
     # The spot where the paths spend nearly all their time, if there is one.
     closeup: Landscape | None
-    # None for a function, which has no data.
+    # None for a function, which has no data; and for a sweep, whose best run has its own.
     fit: Fit | None
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
@@ -53,12 +53,16 @@ def _read(part: type[Part], name: str, arrays: Mapping[str, NDArray[Any]]) -> Pa
 
 
 def build_scene(
-    objective: Objective, traces: Sequence[Trace], optimum: Floats | None, is_standardized: bool = False
+    objective: Objective,
+    traces: Sequence[Trace],
+    optimum: Floats | None,
+    is_standardized: bool,
+    has_fit: bool = True,
 ) -> Scene:
     scaler = (
         objective.design.standardized if is_standardized and isinstance(objective, LinearObjective) else None
     )
     # A diverged run overflows here as it did in the descent; figures leave out what is not finite.
     with np.errstate(all="ignore"):
-        fit = build_fit(objective, traces) if isinstance(objective, DataObjective) else None
+        fit = build_fit(objective, traces) if has_fit and isinstance(objective, DataObjective) else None
         return Scene(*build_landscapes(cheap_loss(objective), traces, optimum, scaler), fit)
