@@ -89,7 +89,7 @@ class Sweeper:
         if len({run["problem"]["digest"] for run in runs}) != 1 or not all(each.names for each in traces):
             return None
         plan = make_plan(next(self._grid.configs([runs[0]["index"]])), self._cache)
-        traces = framing(traces, plan.objective.sign, list(tables).index(best) if best in tables else None)
+        traces = framing(traces, plan.objective.sign, [index == best for index in tables])
         is_standardized = all(run["method"]["standardize"] for run in runs)
         return cache(partial(scene_of, plan, traces, plan.optimum, is_standardized, has_fit=False))
 

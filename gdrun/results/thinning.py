@@ -48,7 +48,7 @@ def trace_of(table: Floats, run: RunSummary) -> Trace:
     return Trace(names, iteration.astype(np.int64), epoch, loss, gap, norm, step, validation, parameters)
 
 
-def framing(traces: Sequence[Trace], sign: float, best: int | None) -> list[Trace]:
+def framing(traces: Sequence[Trace], sign: float, is_best: Sequence[bool]) -> list[Trace]:
     """What a landscape should hold. Of runs that would shrink the others' paths, that is only the start.
 
     Those climb further above their start than any falls below it, or are in the tenth that roams furthest.
@@ -60,7 +60,10 @@ def framing(traces: Sequence[Trace], sign: float, best: int | None) -> list[Trac
         return list(traces)
     reach = np.array([np.abs(trace.parameters - trace.parameters[0]).max() for trace in traces])
     is_tame &= reach <= np.quantile(reach[is_tame], 0.9, method="higher")
-    return [trace if is_tame[at] or at == best else _start_of(trace) for at, trace in enumerate(traces)]
+    return [
+        trace if is_held else _start_of(trace)
+        for trace, is_held in zip(traces, is_tame | is_best, strict=True)
+    ]
 
 
 def _start_of(trace: Trace) -> Trace:

@@ -151,7 +151,7 @@ def _distance(case: Case) -> str | None:
         return None
     if optimum and optimum.unique and optimum.parameters is not None:
         name, best = case.plan.objective.names[end.furthest], float(optimum.parameters[end.furthest])
-        value = run["parameters"][name]
+        value = float(case.finished.trace.parameters[-1, end.furthest])
         digits = next((n + 1 for n in range(3, 16) if number(value, n) != number(best, n)), 4)
         return f"{name} is still {number(value, digits)} (at the optimum, {number(best, digits)})"
     if case.plan.optimum and run["gap"]:
@@ -170,7 +170,7 @@ def _stall(case: Case) -> str:
     found += remedies.other_starts(plan)
     is_steep = norm[-1] > 1e6 * norm[0] and not plan.training
     steep = "A slope grows so steep at a pole, or at the edge of the domain." if is_steep else ""
-    sizes = np.abs(list(case.finished.summary["parameters"].values()))
+    sizes = np.abs(case.finished.trace.parameters[-1])
     if plan.training and sizes[j := (sizes / (np.abs(plan.start) + 1)).argmax()] > 1e6 * (
         abs(plan.start[j]) + 1
     ):
