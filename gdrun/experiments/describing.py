@@ -140,7 +140,11 @@ def warnings_of(plan: Plan, end: Floats, least: float) -> list[str]:
     if not config.diagnostics:
         return warnings
     if objective.is_convex and not (objective.has_cheap_hessian or any(plan.reference)):
-        why = f"Above {MOST_PARAMETERS:,} parameters" if objective.size > MOST_PARAMETERS else "For data this sparse"
+        why = (
+            f"Above {MOST_PARAMETERS:,} parameters"
+            if objective.size > MOST_PARAMETERS
+            else "For data this sparse"
+        )
         warnings.append(f"{why} the optimum is left out. gdrun check seeks it.")
     if slopes := objective.disagreement(plan.problem.start.theta) or objective.disagreement(end):
         warnings.append(f"Your function's gradient is not that of its value: {slopes}. Mend it first.")

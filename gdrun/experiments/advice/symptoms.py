@@ -4,7 +4,8 @@ import numpy as np
 
 from gdrun import spelling
 from gdrun.experiments.advice import fit_quality, remedies
-from gdrun.experiments.advice.trials import Case, typed
+from gdrun.experiments.advice.options import typed
+from gdrun.experiments.advice.trials import Case
 from gdrun.experiments.summarizing import stop_rule_in_words
 from gdrun.problems.endpoint import FAR
 from gdrun.problems.model import ModelObjective
@@ -132,7 +133,7 @@ def shortfall(case: Case, is_in_reach: bool) -> str | None:
     rule = stop_rule_in_words(plan, next(iter(stop.given))) if stop.given else None
     # The default rule asks for more digits than anyone missed.
     if rule and is_in_reach and not stop.stationary:
-        symptom = f"The run reached its cap before its stop rule ({rule})"
+        symptom = f"The cap came before its stop rule ({rule})"
         symptom += f", and {distance}" if distance else ""
     elif distance:
         symptom = f"At the cap, {distance}"
@@ -150,7 +151,7 @@ def _distance(case: Case) -> str | None:
         return None
     if optimum and optimum.unique and optimum.parameters is not None:
         name, best = case.plan.objective.names[end.furthest], float(optimum.parameters[end.furthest])
-        value = run["parameters"][name]
+        value = float(case.finished.trace.parameters[-1, end.furthest])
         digits = next((n + 1 for n in range(3, 16) if number(value, n) != number(best, n)), 4)
         return f"{name} is still {number(value, digits)} (at the optimum, {number(best, digits)})"
     if case.plan.optimum and run["gap"]:
@@ -169,7 +170,7 @@ def _stall(case: Case) -> str:
     found += remedies.other_starts(plan)
     is_steep = norm[-1] > 1e6 * norm[0] and not plan.training
     steep = "A slope grows so steep at a pole, or at the edge of the domain." if is_steep else ""
-    sizes = np.abs(list(case.finished.summary["parameters"].values()))
+    sizes = np.abs(case.finished.trace.parameters[-1])
     if plan.training and sizes[j := (sizes / (np.abs(plan.start) + 1)).argmax()] > 1e6 * (
         abs(plan.start[j]) + 1
     ):

@@ -10,6 +10,7 @@ SUMMARY, CONFIG, TRACE, PARAMETERS = "summary.json", "config.yaml", "trace.csv",
 SCENE, BAND, RUNS, TRIALS = "scene.npz", "band.csv", "runs.csv", "trials.csv"
 TIMES, DATA, JOURNAL, BEST = "times.csv", "data.parquet", "journal.jsonl", "best"
 SPARSE_DATA = "data.npz"
+THIN_TRACES = "traces.npz"
 # Lists what gdrun wrote to a folder, so that nothing else in it is ever replaced.
 MANIFEST = "manifest.txt"
 NUMBER_FILES = (
@@ -26,6 +27,7 @@ NUMBER_FILES = (
     SPARSE_DATA,
     JOURNAL,
     MANIFEST,
+    THIN_TRACES,
 )
 
 MOST_PARAMETERS_IN_CSV = 200
