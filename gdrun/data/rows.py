@@ -182,5 +182,6 @@ def held_out(count: int, share: float, seed: int) -> Flags:
 def split(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
     """The training rows, and those held out."""
     is_held = held_out(len(rows), share, seed)
-    order = np.arange(len(rows), dtype=index_type(len(rows))) if rows.chosen is None else rows.chosen
+    order: Integers = np.arange(len(rows), dtype=index_type(len(rows)))
+    order = order if rows.chosen is None else rows.chosen
     return replace(rows, chosen=order[~is_held]), replace(rows, chosen=order[is_held])

@@ -133,7 +133,7 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
     if is_open and isinstance(original, LinearObjective) and original.suits_its_own_units:
         config = config.model_copy(update={"standardize": False})
     batches = _batches(config, training)
-    if isinstance(original, NetworkObjective) and config.is_standardized:
+    if config.is_network and config.is_standardized:
         objective = original.standardized
     start = (
         cache.found_start(original, config.seed) if config.start == "search" else _start(config, objective)

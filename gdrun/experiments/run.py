@@ -191,7 +191,11 @@ def scene_of(
     from gdrun.results.scene import build_scene
 
     return build_scene(
-        plan.objective, traces, optimum.parameters if optimum else None, is_standardized, has_fit
+        plan.objective,
+        traces,
+        optimum.parameters if optimum else None,
+        is_standardized,
+        plan.training if has_fit else None,
     )
 
 

@@ -95,7 +95,7 @@ def may_be_minimum(objective: Objective, theta: Floats, start: Floats) -> bool:
 
 def _at_kinks(objective: Objective, theta: Floats, start: Floats) -> Endpoint | None:
     """Under l1 or bounds. None where neither acts at the nearest stationary point."""
-    penalty, (nearest, is_spent) = objective.penalty, (theta, False)
+    penalty, nearest, is_spent = objective.penalty, theta, False
     for _ in range(_MOST_STEPS):
         loss, gradient = objective.loss_and_gradient(nearest)
         slope, hessian = penalty.subgradient(nearest, gradient), objective.compact.hessian(nearest)
@@ -114,7 +114,7 @@ def _at_kinks(objective: Objective, theta: Floats, start: Floats) -> Endpoint | 
             break
         nearest, is_spent = (
             (nearest + move).clip(lower, upper),
-            -slope @ move <= objective.rounding(nearest, loss),
+            float(-slope @ move) <= objective.rounding(nearest, loss),
         )
         found, scales = _measured(objective, theta, nearest, start)
         if found.distance > 10 * FAR:

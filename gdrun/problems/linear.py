@@ -51,6 +51,10 @@ class LinearObjective(DataObjective):
             )
         return self._variants[key]
 
+    @property
+    def standardized(self) -> "LinearObjective":
+        return self.variant(True, False, False)
+
     def _in(self, scaler: Scaler, compresses: bool) -> "LinearObjective":
         given, intercepts = self.given_penalty, slice(scaler.intercept * self.outputs)
         if np.isfinite([given.lower[intercepts], given.upper[intercepts]]).any():
@@ -272,7 +276,7 @@ class LinearObjective(DataObjective):
         return is_open and separation.has_a_telling_feature(self)
 
     def margins(self, scores: Floats, y: Floats) -> Floats:
-        """How far each row's score is towards the end at which its loss is least. A count above 0 has none."""
+        """How far each score is towards the end at which its loss is least. A count above 0 has none."""
         return scores * (2 * y - 1) if self.is_nonnegative else np.where(y > 0, -np.abs(scores), -scores)
 
     def idle_on(self, theta: Floats, overlap: float) -> Floats:

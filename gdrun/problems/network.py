@@ -92,6 +92,11 @@ class NetworkScaler(Scaler):
         last += self.offset - to.offset
         return moved / to.units
 
+    def slopes_to_original(self, slopes: Floats) -> Floats:
+        first, bias, *_ = self.split(moved := slopes / self.units)
+        first += self.shift[:, None] * bias[:, None]
+        return moved
+
     def forward(self, theta: Floats, x: Matrix) -> tuple[Floats, PullBack]:
         activation, parts = ACTIVATIONS[self.network.activation], self.split(theta)
         scores, to_weights = self.product(parts[0], x)

@@ -111,6 +111,11 @@ class Objective(ABC):
         return self
 
     @property
+    def standardized(self) -> "Objective":
+        """From one in original units."""
+        return self
+
+    @property
     def well_scaled(self) -> "Objective":
         """The same problem in the coordinates that suit its analysis."""
         return self

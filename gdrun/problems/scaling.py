@@ -155,6 +155,13 @@ class Scaler:
     def from_original(self, points: Floats) -> Floats:
         return self.original.move(points, self)
 
+    def slopes_to_original(self, slopes: Floats) -> Floats:
+        """Rows of slopes in these parameters, as slopes in the original ones."""
+        moved = (slopes / self.units).reshape(len(slopes), -1, self.outputs)
+        if self.intercept:
+            moved[:, 1:] += self.shift[:, None] * moved[:, :1]
+        return moved.reshape(slopes.shape)
+
     def convert(self, design: Floats, to: "Scaler") -> Floats:
         """Rows of a design in these coordinates, or mixtures of such rows, in the coordinates `to`."""
         converted = design.copy()

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from gdrun.problems.names import label_of
 from gdrun.report import wording
 from gdrun.report.wording import number, setting, table_rows
 from gdrun.results.records import RunRecord
@@ -76,12 +77,13 @@ def metrics(run: RunSummary) -> list[TableColumn]:
 def predictions(summary: RunSummary) -> list[TableColumn]:
     rows = summary["predictions"] or []
     inputs = [", ".join(f"{name} = {setting(value)}" for name, value in row["input"].items()) for row in rows]
-    before, after = [row["before"] for row in rows], [row["after"] for row in rows]
-    return [
-        TableColumn("predict at", inputs, numeric=False),
-        _numbers("before", before, 7),
-        _numbers("after", after, 7),
-    ]
+    columns = [TableColumn("predict at", inputs, numeric=False)]
+    if rows and "probabilities" in rows[0]:
+        labels = [label_of(row["after"] or 0) for row in rows]
+        chances = (row["probabilities"][label] for row, label in zip(rows, labels, strict=True))
+        return [*columns, TableColumn("class", labels, numeric=False), _numbers("probability", chances, 4)]
+    values: Any = rows
+    return columns + [_numbers(key, (row[key] for row in values), 7) for key in ("before", "after")]
 
 
 def _settings(runs: Sequence[RunSummary]) -> list[TableColumn]:

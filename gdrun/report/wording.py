@@ -8,6 +8,7 @@ import numpy as np
 
 from gdrun.arrays import Integers
 from gdrun.config.yaml_text import dump_value
+from gdrun.problems.names import label_of
 from gdrun.results import ranking
 from gdrun.results.expectations import has_failed
 from gdrun.results.summary import CheckSummary, ComparisonSummary, RunSummary, SweepSummary
@@ -44,6 +45,8 @@ def outcome(summary: RunSummary) -> str:
     after = counted(summary["iterations"], "iteration")
     if arrival := _arrival(summary):
         return f"At {arrival}, having used its {after}."
+    if summary["status"] == "capped" and "batch_size" in summary["method"]["automatic"]:
+        return f"Trained for {after}, which is {counted(round(summary['epochs']), 'epoch')}."
     if summary["status"] == "capped":
         return f"Capped: {summary['reason']}."
     return f"{summary['status'].capitalize()} after {after}: {summary['reason']}."
@@ -104,16 +107,19 @@ def describe_method(summary: RunSummary | CheckSummary) -> str:
 def describe_problem(summary: RunSummary | CheckSummary) -> list[tuple[str, str]]:
     """Labelled lines on what is descended, and on what was decided about the data."""
     problem, data = summary["problem"], summary["data"]
+    bounds = [("bounds", setting(problem.get("bounds")))] * bool(problem.get("bounds"))
     if data is None:
-        return [
-            ("maximize" if problem["maximize"] else "minimize", problem["formula"] or "a Python function")
-        ]
+        verb = "maximize" if problem["maximize"] else "minimize"
+        return [(verb, problem["formula"] or "a Python function"), *bounds]
     rows = [counted(data["samples"], "row")]
     rows += [f"{data['validation_samples']:,} more held out"] * bool(data["validation_samples"])
     rows += [f"{data['dropped_rows']:,} dropped for missing cells"] * bool(data["dropped_rows"])
-    classes = (
-        f" (class 1 is {data['classes'][1]}, class 0 is {data['classes'][0]})" if data["classes"] else ""
-    )
+    names, classes = list(map(label_of, data["classes"] or ())), ""
+    if names:
+        is_binary = problem["loss"] != "softmax"
+        classes = (
+            f" (class 1 is {names[1]}, class 0 is {names[0]})" if is_binary else f" ({len(names):,} classes)"
+        )
     lines = [
         (
             "data",
@@ -122,7 +128,15 @@ def describe_problem(summary: RunSummary | CheckSummary) -> list[tuple[str, str]
     ]
     lines += [("", note) for note in data["notes"][:12]]
     lines += [("", f"and {len(data['notes']) - 12:,} more, in summary.json")] * (len(data["notes"]) > 12)
-    return lines + ([("model", problem["formula"])] if problem["formula"] else [])
+    if network := problem.get("network"):
+        sizes = [len(data["features"]), *network["hidden"], len(names) if problem["loss"] == "softmax" else 1]
+        lines.append(("model", f"a {'-'.join(map(str, sizes))} network with {network['activation']}"))
+    lines += [("model", problem["formula"])] if problem["formula"] else []
+    penalties = [
+        f"{key} {number(value)}" for key, value in (("l1", problem.get("l1")), ("l2", problem["l2"])) if value
+    ]
+    units = ", on standardized weights" * (problem.get("penalty_units") == "standardized")
+    return lines + [("penalty", ", ".join(penalties) + units)] * bool(penalties) + bounds
 
 
 def table_rows(iterations: Integers, wanted: int | None) -> Integers:

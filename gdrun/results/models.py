@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
+from gdrun.arrays import Matrix
 from gdrun.config.data import parse_once
-from gdrun.data.dataset import Label
+from gdrun.data.dataset import Column, Label, expand
 from gdrun.problems.losses import LOSSES
 from gdrun.problems.model import Model, bind_model
 from gdrun.problems.names import linear_names, network_names
 from gdrun.problems.network import Network, NetworkScaler
 from gdrun.problems.scaling import Scaler
-from gdrun.results.summary import RunSummary
+from gdrun.results.summary import DataSummary, RunSummary
 
 
 def _shape(run: RunSummary, size: int) -> tuple[list[str], list[Label], Scaler]:
@@ -39,3 +40,8 @@ def model_of(run: RunSummary, names: tuple[str, ...]) -> Model:
     (features, _, scaler), formula = _shape(run, len(names)), run["problem"]["formula"]
     program = bind_model(parse_once(formula), names, tuple(features)) if formula else None
     return Model(program, scaler, LOSSES[run["problem"]["loss"]])
+
+
+def with_products(raw: Matrix, data: DataSummary) -> Matrix:
+    columns = [Column(name, tuple(labels)) for name, labels in data["columns"].items()]
+    return expand(raw, columns, data.get("degree", 1))

@@ -12,12 +12,12 @@ import numpy as np
 from gdrun.arrays import Floats, Matrix, is_sparse
 from gdrun.config.data import ROWS
 from gdrun.config.values import ordinary
-from gdrun.data.dataset import Column, expand, feature_names
+from gdrun.data.dataset import Column, feature_names
 from gdrun.data.inline import cells_of, encode_rows
 from gdrun.data.options import Choice, Layout
 from gdrun.errors import InputError
 from gdrun.problems.model import Model
-from gdrun.results.models import model_of
+from gdrun.results.models import model_of, with_products
 from gdrun.results.records import RunRecord
 from gdrun.spelling import listing, match
 
@@ -45,7 +45,7 @@ def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -
         x = _from_array(rows, columns, marks)
     else:
         x = _from_rows(_as_rows(rows), columns, marks)
-    x = expand(x, columns, data.get("degree", 1))
+    x = with_products(x, data)
     model = model_of(summary, record.trace.names)
     with np.errstate(all="ignore"):
         x = _dense_if_needed(x, model)

@@ -30,7 +30,7 @@ def kept_runs(lengths: Sequence[int]) -> set[int]:
 def thinned(trace: Trace, runs: int) -> Floats:
     """As a table, for one of so many `runs`. With too many parameters, it has only the measures."""
     most, affordable = min(_MOST_ROWS, _ROWS_OF_ALL // runs), _MOST_CELLS // (runs * len(trace.names))
-    has_path, count = affordable >= _FEWEST_ROWS, len(trace.iteration)
+    has_path, count = affordable >= _FEWEST_ROWS and trace.kept is None, len(trace.iteration)
     rows, most = np.arange(count), min(most, affordable) if has_path else most
     if count > most:
         # Every step at first, where a path zigzags most, then ever longer strides.

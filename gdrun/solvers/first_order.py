@@ -211,8 +211,8 @@ class _ByRule(_Sampled):
 
     def _update(self, factors: Floats, batches: tuple[Any, ...], wanted: Integers, points: Floats) -> int:
         position: int = self._loop(
-            self._method.optimizer.values, self._thetas, self._gradient, self._states, self._done, self._steps,
-            factors, self._noise(len(factors)), *batches, wanted, points,
+            self._method.optimizer.values, self._thetas, self._gradient, self._states, self._done,
+            self._steps, factors, self._noise(len(factors)), *batches, wanted, points,
         )  # fmt: skip
         return position
 

@@ -10,7 +10,7 @@ ALWAYS_TRACED, MOST_TRACED_NUMBERS = 10_000, 1_250_000
 
 
 class Log:
-    """Keeps the parameters of each `stride`-th iterate, and doubles the stride whenever there are too many."""
+    """Keeps the parameters of each `stride`-th iterate, and doubles the stride when there are too many."""
 
     def __init__(self, start: Iterates, most: float) -> None:
         self._parts, self._most, self._count, self._stride = list[Iterates](), most, 0, 1

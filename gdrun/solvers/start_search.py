@@ -1,4 +1,4 @@
-"""Finds a start: many draws, on the data's scales or within a function's bounds, of which the best are descended."""
+"""Finds a start: the best of many draws, on the data's scales or within bounds, are descended."""
 
 from collections.abc import Callable
 from dataclasses import replace

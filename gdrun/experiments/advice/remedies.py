@@ -198,7 +198,12 @@ def other_methods(plan: Plan) -> Iterator[Remedy]:
     if not plan.config.is_automatic:
         yield "The default method gets further:", {"optimizer": "auto"}
     elif plan.objective.has_cheap_hessian:
-        others = (name for name in ("newton", "bfgs") if name != plan.method.optimizer.name)
+        names = (
+            ("newton", "bfgs")
+            if plan.objective.penalty.is_smooth
+            else ("projected_newton", "projected_lbfgs")
+        )
+        others = (name for name in names if name != plan.method.optimizer.name)
         yield from (("Another method gets further:", {"optimizer": name}) for name in others)
 
 

@@ -97,13 +97,18 @@ def _barely_felt(case: Case) -> tuple[int, ...]:
 def poor_fit(case: Case) -> str | None:
     """For a minimum that is no better than a constant, or that a search for a start may better."""
     objective, theta = case.plan.objective, case.finished.watched.theta[-1]
-    if not isinstance(objective, DataObjective) or case.finished.end.kind != "minimum":
+    end, status = case.finished.end.kind, case.finished.summary["status"]
+    is_final = end == "minimum" or (end is None and (status == "converged" or case.plan.config.is_automatic))
+    if not isinstance(objective, DataObjective) or not is_final:
         return None
     is_useless = fit_quality.explained(objective, case.finished.summary) <= 0.01
-    is_doubtful = is_useless or (not objective.is_convex and fit_quality.leaves_a_pattern(objective, theta))
+    may_be_local = objective.kind == "model" and not objective.is_convex
+    is_doubtful = is_useless or (may_be_local and fit_quality.leaves_a_pattern(objective, theta))
     remedy = case.remedy(remedies.other_starts(case.plan)) if is_doubtful else ""
     if is_useless:
-        return f"The fit is no better than a constant. {remedy or 'Check the model and the target.'}"
+        is_held_back = objective.penalty.shrinks or objective.penalty.has_bounds
+        suspects = "the penalty, the bounds and the target" if is_held_back else "the model and the target"
+        return f"The fit is no better than a constant. {remedy or f'Check {suspects}.'}"
     return f"This is only a local minimum: a better fit exists. {remedy}" if remedy else None
 
 
@@ -123,7 +128,8 @@ def local_minimum(case: Case) -> str | None:
 def shortfall(case: Case, is_in_reach: bool) -> str | None:
     plan, run, stop, distance = case.plan, case.finished.summary, case.plan.budget.stop, _distance(case)
     if run["status"] == "stalled":
-        return _stall(case)
+        # A network that fits its rows perfectly has no minimum to reach.
+        return None if plan.config.is_network and run["loss"] < 1e-6 * run["start_loss"] else _stall(case)
     if run["status"] == "converged":
         if distance is None or run["cause"] not in stop.given:
             return None

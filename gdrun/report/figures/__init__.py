@@ -32,7 +32,8 @@ FIGURES = {
     "surface": "The path on the surface of the loss, in three dimensions",
     "parameters": "Each parameter against the iterations",
     "fit": "The data and the fit",
-    "data": "The data",
+    "data": "The data, and for classes their regions",
+    "confusion": "Each true class against the class predicted",
 }
 
 

@@ -19,7 +19,7 @@ from gdrun.report.figures.replay import Replay
 from gdrun.report.figures.sheet import Sheet
 from gdrun.report.figures.subject import Contender, Subject
 from gdrun.report.figures.traces import Arrow, Course
-from gdrun.results.predicting import model_of
+from gdrun.results.models import model_of, with_products
 
 _FRAMES = 80
 _MILLISECONDS = 6000
@@ -42,7 +42,8 @@ def _frames(subject: Subject) -> Iterator[Image.Image]:
     replay, figure = Replay(subject), Figure(dpi=90)
     canvas: Any = FigureCanvasAgg(figure)
     plot, sheet, fit, data = LandscapePlot(subject), Sheet(figure), subject.scene.fit, subject.summary["data"]
-    model = model_of(subject.summary, data) if data and fit and fit.mesh.shape[1:] == (1,) else None
+    has_curve = subject.inputs == 1 and subject.summary["problem"]["loss"] != "softmax"
+    model = model_of(subject.summary, subject.runs[0].trace.names) if has_curve else None
     heading = subject.heading("the descent" if subject.alone else "the race", plot.remark())
     sheet.arrange(heading, subject.keys("path"), (4.3, 3.4) if model else (5.4, 4.0), (1, 3 if model else 2))
     landscape = sheet.panel(plot.x, plot.y, int(bool(model)))
@@ -62,8 +63,10 @@ def _frames(subject: Subject) -> Iterator[Image.Image]:
             contender, row = track.contender, int(np.searchsorted(track.times, moment, side="right")) - 1
             _draw_runner(landscape, contender, path, row)
             _draw_runner(chart, contender, track.curve, row and row + track.lag)
-            if model and fit:
-                heights = model.predict(contender.run.trace.parameters[track.rows[row]], fit.mesh)
+            if model and fit and data:
+                heights = model.predict(
+                    contender.run.trace.parameters[track.rows[row]], with_products(fit.mesh, data)
+                )
                 _flash(points, *points.plot(fit.mesh, height.place(heights), **contender.line))
         clock.set_text(replay.name_of(moment))
         figure.draw_artist(clock)

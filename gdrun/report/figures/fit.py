@@ -1,11 +1,13 @@
 """The data, and what the runs have fitted to it."""
 
+from itertools import count
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from gdrun.arrays import Floats
+from gdrun.problems.names import label_of
 from gdrun.report.figures import style
 from gdrun.report.figures.lettering import legible
 from gdrun.report.figures.scales import Scale, linear_scale, named_scale
@@ -15,7 +17,9 @@ from gdrun.report.figures.viewpoint import slope_view
 from gdrun.report.wording import number
 
 _POINT: style.Look = {"linestyle": "none", "marker": "o", "mew": 0, "color": "#3e4c59"}
-_CLASSES: tuple[style.Look, ...] = (_POINT, _POINT | {"marker": "^", "color": "#c78a00"})
+_TWO_CLASSES: tuple[style.Look, ...] = (_POINT, _POINT | {"marker": "^", "color": "#c78a00"})
+_HELD_OUT: style.Look = _POINT | {"mfc": "none", "mew": 0.9, "color": style.COLOURS[1], "label": "held out"}
+_MOST_PANELS = 6
 
 
 class _Data:
@@ -25,10 +29,13 @@ class _Data:
         summary, fit = subject.summary["data"], subject.scene.fit
         assert summary is not None and fit is not None
         self.subject, self.fit = subject, fit
-        self.classes = [subject.spell(str(name)) for name in summary["classes"] or ()]
+        self.classes = [subject.spell(label_of(name)) for name in summary["classes"] or ()]
         self.target = subject.spell(summary["target"])
-        self.predicted = f"probability of {self.target} = {self.classes[1]}" if self.classes else self.target
-        columns = zip(summary["features"], fit.x.T, strict=False)
+        self.is_softmax = subject.summary["problem"]["loss"] == "softmax"
+        is_chance = self.classes and not self.is_softmax
+        self.predicted = f"probability of {self.target} = {self.classes[1]}" if is_chance else self.target
+        held = fit.held_out.reshape(-1, 2)[:, 0]
+        columns = zip(summary["features"], (np.append(column, held) for column in fit.x.T), strict=False)
         self.features = [linear_scale(subject.spell(name), values) for name, values in columns]
         # Many points are drawn small and faint, so that their density shows.
         crowd = np.log10(len(fit.y))
@@ -42,9 +49,10 @@ class _Data:
         """The key and the rows of each class; or of all the data."""
         if not self.classes:
             return [(Key("data", _POINT), slice(None))]
+        many = (_POINT | {"color": style.colour_of(at), "marker": style.shape_of(at)} for at in count())
+        looks = zip(self.classes, _TWO_CLASSES if len(self.classes) == 2 else many, strict=False)
         return [
-            (Key(f"{self.target} = {name}", _CLASSES[at]), self.fit.y == at)
-            for at, name in enumerate(self.classes)
+            (Key(f"{self.target} = {name}", look), self.fit.y == at) for at, (name, look) in enumerate(looks)
         ]
 
     def scatter(self, axes: Axes, *columns: Floats) -> None:
@@ -69,7 +77,9 @@ class _Data:
 
     def height(self, label: str) -> Scale:
         """Holds the targets, and the fits as far as they stay near them."""
-        y = self.fit.y
+        if self.is_softmax:
+            return named_scale(label, self.classes)
+        y = np.append(self.fit.y, self.fit.held_out.reshape(-1, 2)[:, 1])
         room = np.ptp(y) or abs(y[0]) or 1
         fits = [
             np.clip(after, y.min() - room, y.max() + room) for each, after in self.fits if not each.diverged
@@ -87,14 +97,16 @@ def curve_panel(subject: Subject, sheet: Sheet, index: int) -> tuple[Axes, Scale
     data = _Data(subject)
     axes = sheet.panel(data.features[0], y := data.height(data.predicted), index)
     data.scatter(axes, data.fit.x[:, 0], data.fit.y)
+    if data.fit.held_out.size:
+        axes.plot(*data.fit.held_out.T, **_HELD_OUT | data.dots, zorder=2.4)
     return axes, y
 
 
 def paint_data(subject: Subject, sheet: Sheet) -> None:
-    """Two features: the points in three dimensions, or two classes from above with the line between them."""
+    """Two features: the points in three dimensions, or classes from above with their regions."""
     data = _Data(subject)
     if data.classes:
-        _paint_boundary(data, sheet)
+        _paint_regions(data, sheet)
         return
     sheet.arrange(data.heading("the data", judged=False), [], (7.8, 5.4))
     z = linear_scale(data.target, data.fit.y)
@@ -121,7 +133,8 @@ def _paint_sheets(data: _Data, sheet: Sheet) -> None:
     x, y = np.moveaxis(data.fit.mesh, -1, 0)
     for contender, after in data.fits:
         heights = np.where((after >= z.low) & (after <= z.high), after, np.nan)
-        look = {"color": contender.colour, "rstride": 3, "cstride": 3}
+        stride = round((len(x) - 1) / 8)
+        look = {"color": contender.colour, "rstride": stride, "cstride": stride}
         if not np.isnan(heights).all():
             if data.subject.alone:
                 axes.plot_surface(x, y, heights, **look, alpha=0.13, shade=False, lw=0)
@@ -129,17 +142,32 @@ def _paint_sheets(data: _Data, sheet: Sheet) -> None:
     data.scatter(axes, *data.fit.x.T, data.fit.y)
 
 
-def _paint_boundary(data: _Data, sheet: Sheet) -> None:
-    heading = data.heading("the classes, and their boundary")
-    sheet.arrange(heading, data.keys("boundary"), (7.8, 5.0))
-    axes = sheet.panel(data.features[0], data.features[1])
-    data.scatter(axes, *data.fit.x.T)
+def _paint_regions(data: _Data, sheet: Sheet) -> None:
+    """A panel for each run."""
+    fits, groups = data.fits[:_MOST_PANELS], data.groups()
+    across = len(fits) if len(fits) <= 3 else (len(fits) + 1) // 2
+    keys, cell = [key for key, _ in groups][:24], (7.8, 5.6) if len(fits) == 1 else (4.2, 4.0)
+    sheet.arrange(
+        data.heading("the classes, and their regions"), keys, cell, (-(-len(fits) // across), across)
+    )
     x, y = np.moveaxis(data.fit.mesh, -1, 0)
-    for contender, chance in data.fits:
-        # The odds are linear where the probability is steep, so a coarse mesh gives a straight line.
-        odds = np.clip(np.log(chance) - np.log1p(-chance), -37, 37)
-        if odds.min() < 0 < odds.max():
-            axes.contour(x, y, odds, [0], colors=contender.colour, linewidths=contender.width + 0.5, zorder=3)
+    for index, (contender, after) in enumerate(fits):
+        axes = sheet.panel(data.features[0], data.features[1], index)
+        axes.grid(False)
+        axes.set_title("" if data.subject.alone else contender.name, size="medium", pad=5)
+        for at, (key, _) in enumerate(groups):
+            share = _smoothed(after == at) if data.is_softmax else after if at else 1 - after
+            if np.nanmax(share) > 0.5:
+                axes.contourf(x, y, share, [0.5, 2], colors=key.look["color"], alpha=0.16, antialiased=True)
+            if np.nanmin(share) < 0.5 < np.nanmax(share):
+                axes.contour(x, y, share, [0.5], colors=style.MUTED, linewidths=1)
+        data.scatter(axes, *data.fit.x.T)
+
+
+def _smoothed(is_inside: Any) -> Floats:
+    """So that a region's edge does not show the steps of the mesh."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(is_inside, 1, "edge"), (3, 3))
+    return np.asarray(windows.mean(axis=(2, 3)))
 
 
 def _paint_agreement(data: _Data, sheet: Sheet) -> None:

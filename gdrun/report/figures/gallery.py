@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from matplotlib.figure import Figure
 
+from gdrun.report.figures.confusion import paint_confusion
 from gdrun.report.figures.fit import paint_data, paint_fit
 from gdrun.report.figures.loss import paint_loss
 from gdrun.report.figures.options import OptionError, PlotOptions
@@ -19,6 +20,8 @@ from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.surface import paint_surface
 from gdrun.report.figures.sweep import paint_sweep
 from gdrun.results.records import Record, SweepRecord
+from gdrun.results.scene import MOST_DRAWN
+from gdrun.results.scene.fit import MOST_CONFUSED_CLASSES
 from gdrun.results.store.names import BEST
 
 Painter = Callable[[Figure], None]
@@ -41,16 +44,21 @@ def painters(record: Record, options: PlotOptions | None = None, stacks: bool = 
         sweep = {"sweep": partial(on_a_sheet, paint_sweep, record.summary)}
         return sweep | {f"{BEST}/{name}": paint for name, paint in of_the_best.items()}
     subject = Subject(record, options.only)
-    data = subject.summary["data"]
+    run, size = subject.summary, len(subject.runs[0].trace.names)
+    classes = len((run["data"] and run["data"]["classes"]) or ())
     every = [
-        ("loss", paint_loss, True),
-        ("path", paint_path, True),
-        ("surface", paint_surface, len(subject.runs[0].trace.names) > 1),
-        ("parameters", paint_parameters, subject.summary["parameters"] is not None),
-        ("fit", paint_fit, data is not None),
-        ("data", paint_data, data is not None and len(data["features"]) == 2),
+        ("path", paint_path, size <= MOST_DRAWN),
+        ("surface", paint_surface, 1 < size <= MOST_DRAWN),
+        ("parameters", paint_parameters, run["parameters"] is not None),
+        ("fit", paint_fit, subject.inputs and (run["problem"]["loss"] != "softmax" or subject.inputs == 1)),
+        ("data", paint_data, subject.inputs == 2),
+        # Version 0.2 stored neither.
+        ("confusion", paint_confusion, 0 < classes <= MOST_CONFUSED_CLASSES and "validation_metrics" in run),
     ]
-    return {name: partial(on_a_sheet, paint, subject) for name, paint, applies in every if applies}
+    loss = partial(on_a_sheet, paint_loss, Subject(record, options.only, needs_parameters=False))
+    return {"loss": loss} | {
+        name: partial(on_a_sheet, paint, subject) for name, paint, applies in every if applies
+    }
 
 
 def _paint(

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from gdrun.arrays import Floats, Integers
 from gdrun.report.figures import style
 from gdrun.report.figures.lettering import legible
-from gdrun.report.figures.options import PlotOptions
+from gdrun.report.figures.options import OptionError, PlotOptions
 from gdrun.report.figures.scales import Scale, limited, linear_scale
 from gdrun.report.figures.subject import Contender, Subject
 from gdrun.report.figures.traces import Course, telling_rows, until_lost
-from gdrun.results.scene import Landscape
+from gdrun.results.scene import MOST_DRAWN, Landscape
 from gdrun.results.scene.view import ASPECT
 
 _BANDS = 14
@@ -25,7 +25,10 @@ class LandscapePlot:
     def __init__(
         self, subject: Subject, landscape: Landscape | None = None, options: PlotOptions | None = None
     ) -> None:
-        self.subject, self.landscape = subject, landscape or subject.scene.landscape
+        landscape = landscape or subject.scene.landscape
+        if landscape is None:
+            raise OptionError(f"Beyond {MOST_DRAWN:,} parameters no path is drawn. Leave out --animate.")
+        self.subject, self.landscape = subject, landscape
         self.is_curve = self.landscape.dimensions == 1
         self.loss = np.clip(self.landscape.loss, -_LARGEST, _LARGEST)
         names = [subject.parameter_label(column) for column in range(self.landscape.dimensions)]
@@ -120,8 +123,18 @@ class LandscapePlot:
         elif len(self.levels):
             bands = axes.contourf(*coordinates, self.loss, self.levels, colors=self.band_colours)
             bands.set(edgecolor=style.CONTOUR, linewidth=0.35, antialiased=True, gid="ground")
+        self._draw_walls(axes)
         for point in self.optimum:
             axes.plot(*point[:2], **style.OPTIMUM, label=self.subject.optimum_name, gid="optimum")
+
+    def _draw_walls(self, axes: Axes) -> None:
+        """A veil over what is out of bounds."""
+        for (lower, upper), scale in zip(self.landscape.walls.T, (self.x, self.y), strict=False):
+            for first, last in ((scale.low, min(lower, scale.high)), (max(upper, scale.low), scale.high)):
+                if first < last:
+                    (axes.axvspan if scale is self.x else axes.axhspan)(
+                        first, last, **style.OUT_OF_BOUNDS, label="out of bounds"
+                    )
 
     def remark(self) -> str:
         problem, landscape = self.subject.summary["problem"], self.landscape

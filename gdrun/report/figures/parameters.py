@@ -15,11 +15,11 @@ from gdrun.report.wording import describe_method
 _MOST_PANELS = 12
 # Columns of panels -> the size of each.
 _CELLS = {1: (7.8, 4.2), 2: (4.6, 3.5), 3: (3.6, 3.0), 4: (3.3, 2.5)}
-_MOST_BUNDLED_POINTS = 60_000
+_MOST_BUNDLED_POINTS, _MOST_LINES = 60_000, 1500
 
 
 def paint_parameters(subject: Subject, sheet: Sheet) -> None:
-    count = len(subject.summary["parameters"])
+    count = len(subject.runs[0].trace.names)
     remark = describe_method(subject.summary) if subject.alone else ""
     if count <= _MOST_PANELS:
         _paint_panels(subject, sheet, list(range(count)), remark)
@@ -55,12 +55,18 @@ def _paint_panels(subject: Subject, sheet: Sheet, shown: list[int], remark: str)
 def _paint_bundle(subject: Subject, sheet: Sheet, remark: str) -> None:
     """Too many for a panel each: all in one, with each optimum as a dash at the right."""
     (contender,) = subject.contenders
-    table = contender.run.trace.parameters
+    total = len(contender.run.trace.names)
+    shown = slice(None, None, -(-total // _MOST_LINES))
+    table = contender.run.trace.parameters[:, shown]
     count = table.shape[1]
     dash: style.Look = {"marker": "_", "ms": 9, "mew": 0.8, "color": style.INK, "linestyle": "none"}
     keys = [Key("one parameter", {"color": contender.colour, "lw": 1})]
     keys += [Key(f"its {subject.optimum_name}", dash)] if subject.optimal_parameters.size else []
-    sheet.arrange(subject.heading(f"all {count:,} parameters", remark), keys, _CELLS[1])
+    sheet.arrange(
+        subject.heading(f"{'all' if count == total else f'{count:,} of'} {total:,} parameters", remark),
+        keys,
+        _CELLS[1],
+    )
     clock = sheet.options.x or subject.clock
     x, y = subject.time_scale(clock), _scale(subject, "value", slice(None))
     axes = sheet.panel(x, y)
@@ -70,5 +76,5 @@ def _paint_bundle(subject: Subject, sheet: Sheet, remark: str) -> None:
     faint = float(np.clip(4 / np.sqrt(count), 0.1, 0.8))
     axes.add_collection(LineCollection(lines, color=contender.colour, lw=0.9, alpha=faint))
     axes.plot(np.full(count, time[-1]), y.place(table[-1]), ".", ms=3, color=contender.colour)
-    for best in subject.optimal_parameters:
+    for best in subject.optimal_parameters[:, shown]:
         axes.plot(np.full(count, (time[-1] + x.high) / 2), best, alpha=max(faint, 0.4), **dash)

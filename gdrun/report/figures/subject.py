@@ -1,12 +1,14 @@
 """A run or a comparison as the figures see it: contenders on one problem, each with its own look."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
 from gdrun.arrays import Floats
+from gdrun.problems.names import label_of
 from gdrun.report.figures import style
 from gdrun.report.figures.lettering import can_draw, legible
 from gdrun.report.figures.options import Clock, OptionError
@@ -36,10 +38,12 @@ class Contender:
 
 
 class Subject:
-    def __init__(self, record: Record, only: Sequence[str] = ()) -> None:
+    def __init__(self, record: Record, only: Sequence[str] = (), needs_parameters: bool = True) -> None:
         """A sweep's contenders are its thin traces. If `only` names contenders, the others are not drawn."""
         self.record, self._only = record, only
         self.runs = _runs_of(record)
+        if needs_parameters:
+            self.runs = tuple(replace(run, trace=run.trace.with_parameters()) for run in self.runs)
         # Contenders share their problem, so the first one's summary describes it.
         self.summary = self.runs[0].summary
         self.alone = len(self.runs) == 1
@@ -58,6 +62,12 @@ class Subject:
         names, known = self.runs[0].trace.names, self.optimum and self.optimum["parameters"]
         return np.array([known[name] for name in names] if known else [], np.float64).reshape(-1, len(names))
 
+    @property
+    def inputs(self) -> int:
+        """The features, without any products."""
+        data = self.summary["data"]
+        return sum(max(len(labels) - 1, 1) for labels in data["columns"].values()) if data else 0
+
     @cached_property
     def scene(self) -> Scene:
         assert self.record.scene is not None
@@ -73,7 +83,7 @@ class Subject:
         names |= {name: f"{letter}{at}" for at, name in enumerate(weights, 1)}
         if data:
             names |= {name: f"x{at}" for at, name in enumerate(data["features"], 1)} | {data["target"]: "y"}
-            names |= {str(name): f"class {at}" for at, name in enumerate(data["classes"] or ())}
+            names |= {label_of(name): f"class {at}" for at, name in enumerate(data["classes"] or ())}
         return {name: stand_in for name, stand_in in names.items() if not can_draw(name)}
 
     def spell(self, name: str, most: int = 36) -> str:
@@ -82,7 +92,7 @@ class Subject:
     def parameter_label(self, column: int) -> str:
         """A linear model's parameter has its feature's name, which alone would read as the feature."""
         name = self.runs[0].trace.names[column]
-        weight = self.summary["problem"]["kind"] == "linear" and name != "intercept"
+        weight = self.summary["problem"]["kind"] == "linear" and name.partition("[")[0] != "intercept"
         return "weight of " * weight + self.spell(name, 20)
 
     @cached_property

@@ -21,6 +21,7 @@ _BEST: style.Look = style.OPTIMUM | {"zorder": 8, "ms": 16, "mfc": "white", "mew
 _LOST: style.Look = style.DIVERGED | {"mfc": style.MUTED, "ms": 9}
 _LOST_CELL, _SHORT_CELL = "#d9dde2", "#8d97a3"
 _RUN: style.Look = {"linestyle": "none", "marker": "o", "ms": 3.5, "mew": 0, "color": style.FAINT}
+_TRAINING: style.Look = style.DASHED | {"marker": "o", "ms": 4, "mfc": "white"}
 _MOST_PANELS = 9
 
 
@@ -58,6 +59,13 @@ class _Sweep:
         names = {run["problem"]["loss"] for run in runs}
         label = f"final {'validation ' * validated}{names.pop() if len(names) == 1 else 'loss'}"
         self.scale = named_scale(label, [""]) if self.lost.all() else fitting_scale(label, self.loss)
+        # Beside the loss of rows held out.
+        is_shown = validated and not self.lost.all()
+        self.training = np.where(self.lost, np.nan, [run["loss"] for run in runs]) if is_shown else None
+        both = np.append(self.loss, self.training) if self.training is not None else None
+        self.shared_scale = (
+            self.scale if both is None else fitting_scale(label.replace("validation ", ""), both)
+        )
         self.sign = -1 if any(run["problem"]["maximize"] for run in runs) else 1
 
     def heading(self, extra: str = "") -> Heading:
@@ -69,6 +77,11 @@ class _Sweep:
 
     def keys(self, lost: style.Look = _LOST) -> list[Key]:
         return [Key("diverged", lost)] if self.lost.any() else []
+
+    def line_keys(self, has_series: bool) -> list[Key]:
+        colour = {"color": style.MUTED if has_series else style.colour_of(0)}
+        keys = [Key("validation", colour | {"lw": 1.8}), Key("training", colour | _TRAINING)]
+        return keys * (self.training is not None)
 
     def mark_best(self, axes: Axes, x: Floats, y: Floats) -> None:
         if self.best is not None:
@@ -95,13 +108,13 @@ def _line(knob: _Knob, index: int) -> style.Look:
 
 def _paint_curves(sweep: _Sweep, sheet: Sheet, along: _Knob, series: _Knob | None = None) -> None:
     """The loss against one key, with a curve for each value of another; and the cost, where that differs."""
-    measures = [(sweep.scale, sweep.loss)]
+    measures = [(sweep.shared_scale, sweep.loss)]
     if len(np.unique(sweep.epochs[~sweep.lost])) > 1:
         measures.append((fitting_scale("epochs used", sweep.epochs), sweep.epochs))
     keys = [Key(name, _line(along, at)) for at, name in enumerate(series.names)] if series else []
     cell = (7.8, 4.2) if len(measures) == 1 else (5.2, 4.2) if along.numeric else (7.8, 3.0)
     grid = (1, len(measures)) if along.numeric else (len(measures), 1)
-    sheet.arrange(sweep.heading(), keys + sweep.keys(), cell, grid)
+    sheet.arrange(sweep.heading(), keys + sweep.line_keys(bool(series)) + sweep.keys(), cell, grid)
     for index, (scale, values) in enumerate(measures):
         _curves_panel(sweep, sheet, index, along, scale, values, series)
 
@@ -119,6 +132,13 @@ def _curves_panel(
         best = np.full(len(places), np.nan)
         np.fmin.at(best, group, sweep.sign * heights[curves == at])
         axes.plot(places, sweep.sign * best, **_line(along, at))
+        if values is sweep.loss and sweep.training is not None:
+            # Of the same runs.
+            is_drawn = sweep.sign * heights[curves == at] == best[group]
+            training = np.full(len(places), np.nan)
+            training[group[is_drawn]] = scale.place(sweep.training[curves == at][is_drawn])
+            joined: style.Look = {} if along.numeric else {"linestyle": "none"}
+            axes.plot(places, training, **_TRAINING | joined, color=style.colour_of(at))
     for line, at in enumerate(losers[::-1]):
         lost = np.unique(x[sweep.lost & (curves == at)])
         colour = style.colour_of(at) if series else style.MUTED
@@ -138,9 +158,29 @@ def _paint_map(sweep: _Sweep, sheet: Sheet, rows: _Knob, columns: _Knob) -> None
         values, sign = np.where(met, sweep.epochs, np.nan), 1
         scale = fitting_scale("epochs to the stop rule", values)
         keys += [Key("stop rule not met", swatch | {"color": _SHORT_CELL})] if short.any() else []
-    sheet.arrange(sweep.heading(), keys, (8.4, 5.0))
+    maps = [(scale, values)]
+    if sweep.training is not None:
+        maps.append(
+            (
+                fitting_scale(
+                    sweep.shared_scale.label.replace("final", "final training").partition(",")[0],
+                    sweep.training,
+                ),
+                sweep.training,
+            )
+        )
+    sheet.arrange(sweep.heading(), keys, (8.4, 5.0) if len(maps) == 1 else (5.4, 4.4), (1, len(maps)))
+    for index, (scale, values) in enumerate(maps):
+        _map_panel(sweep, sheet, index, (rows, columns), scale, values, sign, short)
+
+
+def _map_panel(
+    sweep: _Sweep, sheet: Sheet, index: int, knobs: tuple[_Knob, _Knob],
+    scale: Scale, values: Floats, sign: int, short: Any,
+) -> None:  # fmt: skip
+    rows, columns = knobs
     x, y = (named_scale(knob.label, knob.names) for knob in (columns, rows))
-    axes = sheet.panel(x, y)
+    axes = sheet.panel(x, y, index)
     axes.grid(False)
     cells = np.ones((len(rows.names), len(columns.names), 4))
     # The best is the brightest.
@@ -162,8 +202,13 @@ def _paint_profiles(sweep: _Sweep, sheet: Sheet) -> None:
     across = 2 if len(knobs) == 4 else 3
     keys = [Key("a run", _RUN), Key("the best with that value", {"color": style.colour_of(0), "marker": "o"})]
     heading = sweep.heading(f"The first {len(knobs)} keys are shown." if knobs != sweep.knobs else "")
-    sheet.arrange(heading, keys + sweep.keys(), (3.9, 3.4), (math.ceil(len(knobs) / across), across))
-    heights = sweep.scale.place(sweep.loss)
+    sheet.arrange(
+        heading,
+        keys + sweep.line_keys(False)[1:] + sweep.keys(),
+        (3.9, 3.4),
+        (math.ceil(len(knobs) / across), across),
+    )
+    heights = sweep.shared_scale.place(sweep.loss)
     for index, knob in enumerate(knobs):
-        axes = _curves_panel(sweep, sheet, index, knob, sweep.scale, sweep.loss, None)
+        axes = _curves_panel(sweep, sheet, index, knob, sweep.shared_scale, sweep.loss, None)
         axes.plot(knob.places, heights, **_RUN, alpha=0.6, zorder=1.9, rasterized=len(heights) > 2000)

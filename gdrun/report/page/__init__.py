@@ -58,7 +58,8 @@ def render_page(
             failures.append(f"The page's player could not be made: {type(error).__name__}: {error}")
     # Someone who names no method wants the fit, and not the way there.
     wants_the_fit = isinstance(record, RunRecord) and "optimizer" in record.summary["method"]["automatic"]
-    lead = "fit.png" if wants_the_fit and "fit.png" in pngs else None
+    leads = ("data.png", "confusion.png", "fit.png") if "confusion.png" in pngs else ("fit.png",)
+    lead = next((name for name in leads if wants_the_fit and name in pngs), None)
     # The player shows the same as the path's figure, at any width. A sweep's sliders need the megabytes.
     left_out = () if not player else ("path", "surface", "data") if player.knobs else ("path",)
     shown = {name: png for name, png in pngs.items() if PurePosixPath(name).stem not in left_out}

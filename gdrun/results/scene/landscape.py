@@ -1,7 +1,7 @@
 """The loss around the paths: along the one parameter, over the two, or on a plane through more."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -25,7 +25,6 @@ from gdrun.results.trace import Trace
 
 # Dimensions -> points along each.
 _POINTS = {1: 401, 2: 73}
-_COSTLY_POINTS = {1: 61, 2: 21}
 _CLOSE_POINTS = 49
 # Among more, as in a sweep, some never get near the goal. The close-up is then for those that do.
 _MOST_CONTENDERS = 10
@@ -41,6 +40,8 @@ class Landscape(Plane):
     exact: bool
     # One point, or none if the optimum is unknown.
     optimum: Floats
+    # The lower and the upper corner of the bounds, perhaps infinite. A slice has none.
+    walls: Floats = field(default_factory=partial(np.empty, 0))
 
     def __post_init__(self) -> None:
         *grid, dimensions = np.shape(self.mesh)
@@ -57,7 +58,7 @@ class Landscape(Plane):
 
 
 def build_landscapes(
-    cheap: CheapLoss, traces: Sequence[Trace], optimum: Floats | None, scaler: Scaler | None
+    cheap: CheapLoss, traces: Sequence[Trace], optimum: Floats | None, scaler: Scaler | None, walls: Floats
 ) -> tuple[Landscape, Landscape | None]:
     """The ground under the whole paths; and a close-up, if they spend nearly all their time in one spot."""
     saddle = passed_saddle(traces) if optimum is None else None
@@ -83,14 +84,20 @@ def build_landscapes(
 
     def landscape(frame: Floats, count: int) -> Landscape:
         mesh = mesh_on(frame, count) if cheap.costly or size == 1 else along_valley(loss_on, frame, count)
-        return Landscape(**vars(plane), mesh=mesh, loss=loss_on(mesh), exact=cheap.exact, optimum=marked)
+        found = {
+            "mesh": mesh,
+            "loss": loss_on(mesh),
+            "optimum": marked,
+            "walls": walls[:, : size * (size <= 2)],
+        }
+        return Landscape(**vars(plane), **found, exact=cheap.exact)
 
     if plane.is_slice:
         points = np.vstack([points, breadth(loss_on, points)])
     if optimum is None and saddle is None and cheap.is_formula:
         points = np.vstack([points, basin(loss_on, frame_around(points), traces[calmest])])
     frame = frame_around(points, shares_units=plane.standardized or plane.is_slice or cheap.gradient is None)
-    whole = landscape(frame, (_COSTLY_POINTS if cheap.costly else _POINTS)[plane.dimensions])
+    whole = landscape(frame, cheap.side * (3 - 2 * (size > 1)) if cheap.costly else _POINTS[plane.dimensions])
     # The plane of a slice and the loss of a sample are both too rough to be magnified.
     if size != 2 or cheap.costly or not cheap.exact or saddle is not None:
         return whole, None
@@ -104,7 +111,9 @@ def build_landscapes(
 
 
 def _loss_on(cheap: CheapLoss, plane: Plane, mesh: Floats) -> Floats:
-    loss = cheap.at(plane.origin + mesh.reshape(-1, plane.dimensions) @ plane.basis)
+    points = mesh.reshape(-1, plane.dimensions)
+    parts = np.array_split(points, min(1 + len(points) * len(plane.origin) // 2**22, len(points) or 1))
+    loss = np.concatenate([cheap.at(plane.origin + part @ plane.basis) for part in parts])
     return np.where(np.isfinite(loss), loss, np.nan).reshape(mesh.shape[:-1])
 
 

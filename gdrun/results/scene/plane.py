@@ -1,7 +1,7 @@
 """The line or plane through the parameter space on which a landscape lies."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -45,8 +45,8 @@ def plane_for(cheap: CheapLoss, paths: Sequence[Floats], goal: Floats, scaler: S
     if scaler is None:
         return _plane(paths, goal, partial(_units, cheap, goal))
     plane = _plane(list(map(scaler.from_original, paths)), scaler.from_original(goal), np.ones_like)
-    origin, basis = scaler.to_original(plane.origin), scaler.to_original(plane.basis)
-    projection = scaler.convert(plane.projection, Scaler.original(len(scaler.gain), scaler.intercept))
+    origin, basis = scaler.to_original(plane.origin), replace(scaler, offset=0.0).to_original(plane.basis)
+    projection = scaler.slopes_to_original(plane.projection)
     return Plane(origin, basis, projection, plane.share, standardized=True)
 
 

@@ -68,8 +68,8 @@ def describe(objective: LinearObjective) -> tuple[Form, RowData]:
     )
     return form, RowData(
         cells, columns, starts, rows.y, np.arange(len(rows)) if rows.chosen is None else rows.chosen,
-        objective.outputs, objective.loss.values, scaler.shift, scaler.gain, scaler.offset, penalty.l2, l1, lower, upper,
-        np.empty(rows.width), np.empty(objective.outputs),
+        objective.outputs, objective.loss.values, scaler.shift, scaler.gain, scaler.offset,
+        penalty.l2, l1, lower, upper, np.empty(rows.width), np.empty(objective.outputs),
     )  # fmt: skip
 
 
@@ -94,11 +94,10 @@ def reader(form: Form) -> Reader:
         _slope_of(form.loss) if is_single else _softmax,
     )
 
+    column = _stored_column if is_lazy else _loaded_column
+
     def outputs(data: RowData) -> int:
         return 1 if is_single else data.outputs
-
-    def column(data: RowData, position: int) -> Any:
-        return np.uint64(data.columns[np.uint64(position)] if is_lazy else position)
 
     def place(data: RowData, position: int, k: int) -> Any:
         return (column(data, position) + np.uint64(intercept)) * np.uint64(outputs(data)) + np.uint64(k)
@@ -155,6 +154,15 @@ def _dense_row(data: RowData, row: int) -> tuple[int, int]:
     for j in range(len(data.row)):
         data.row[j] = (data.cells[row, j] - data.shift[j]) * data.gain[j]
     return 0, len(data.row)
+
+
+def _stored_column(data: RowData, position: int) -> Any:
+    """Unsigned, so that numba does not test for negative indices."""
+    return np.uint64(data.columns[np.uint64(position)])
+
+
+def _loaded_column(data: RowData, position: int) -> Any:
+    return np.uint64(position)
 
 
 def _stored_cell(data: RowData, position: int) -> Any:

@@ -1,7 +1,8 @@
 """Plain, SAGA and SVRG updates of a linear model, at the cost of a row's non-zeros.
 
-A weight whose feature is 0 still moves: l2 shrinks it, and the mean gradient and l1 pull at it. Those steps are
-alike, so they are put off, and made at once when a row next needs the weight. Either engine runs this as it is.
+A weight whose feature is 0 still moves: l2 shrinks it, and the mean gradient and l1 pull at it. Those steps
+are alike, so they are put off, and made at once when a row next needs the weight. Either engine runs this
+code as it is.
 """
 
 from collections.abc import Callable
