@@ -9,5 +9,6 @@ data:
   noise: 0.25
   validation: 0.65
   degree: 12
+  seed: 5
 sweep:
   data.degree: [1, 2, 3, 4, 5, 6, 8, 10, 12]

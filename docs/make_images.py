@@ -44,6 +44,12 @@ PICTURES = {
     "spectrum.png": (gdrun.run, "spectrum", "fit.png"),
     "beale.png": (gdrun.compare, "beale", "path.png"),
     "himmelblau.png": (gdrun.compare, "himmelblau", "path.png"),
+    "classes.png": (gdrun.run, "classes", "data.png"),
+    "spirals.png": (gdrun.compare, "spirals", "data.png"),
+    "overfit.png": (gdrun.sweep, "overfit", "sweep.png"),
+    "lasso.png": (gdrun.compare, "lasso", "loss.png"),
+    "variance.png": (gdrun.compare, "variance", "loss.png"),
+    "box.png": (gdrun.run, "box", "path.png"),
 }
 
 

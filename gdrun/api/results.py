@@ -104,7 +104,7 @@ class Result(Stored[RunRecord]):
 
     @repeatable_arithmetic()
     def predict(self, rows: Any, *, missing: tuple[str | float, ...] = (), **layout: Any) -> Floats:
-        """Predictions for an array, a list of rows, a data frame or a file; probabilities for a fit to classes.
+        """Predictions for an array, a list of rows, a data frame or a file; for classes, probabilities.
 
         Under softmax each row gets one for each class. A row with a missing cell gives NaN.
         `layout` takes a file's keys, such as `separator` and `sheet`.

@@ -156,8 +156,8 @@ class ProblemSpec(Section):
     )
     model: Annotated[Formula | Network | Literal["linear"], keyword("linear") | _NETWORK | FORMULA] = key(
         "linear",
-        "The model: linear, a network such as {hidden: [32, 32], activation: relu}, or a formula in columns and "
-        "parameters, for which `start` maps each parameter.",
+        "The model. A network also takes an activation: relu, tanh or sigmoid. A formula is written in "
+        "columns and parameters, and `start` maps each parameter.",
     )
     intercept: Annotated[bool, FLAG] = key(True, "Whether a linear model has a constant term.")
     loss: Annotated[Spec[Loss], values.spec_from(LOSSES)] = key(

@@ -14,7 +14,7 @@ _MOST_CLASSES, _MOST_FRACTIONAL_CLASSES = 1000, 20
 
 
 def suited_to(training: Training, config: Config) -> Config:
-    """With the loss that a target of classes calls for, and sparse rows left unscaled for a sampled method."""
+    """With the loss that a target of classes calls for, and sparse rows unscaled for a sampled method."""
     dataset = training.dataset
     if dataset.classes and "loss" not in config.model_fields_set:
         name = "logistic" if len(dataset.classes) == 2 else "softmax"

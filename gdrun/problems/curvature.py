@@ -55,7 +55,7 @@ def newton_step_within(
 
     Each round follows Newton's step for the free parameters, and pins those that meet the box.
     """
-    # A flat direction gets a long step, which the box then ends; but none for a slope that is mere `rounding`.
+    # A flat direction gets a long step, which the box then ends; but none if its slope is mere rounding.
     diagonal = np.abs(np.diag(hessian))
     scale = np.where(diagonal > 1e-100, diagonal, 1.0) ** -0.5
     values, vectors = np.linalg.eigh(np.nan_to_num(hessian * scale * scale[:, None], posinf=0.0, neginf=0.0))

@@ -63,7 +63,7 @@ class Design:
         return factorize(self.rows, self.intercept)
 
     def penalized_factor(self, scaler: Scaler, l2: Floats) -> Floats:
-        """A, such that AᵀA is the Hessian of half_mse with this `l2` on each weight, in the coordinates of `scaler`."""
+        """A, such that AᵀA is the Hessian of half_mse with each weight's `l2`, in those coordinates."""
         matrix = self.factor.scaler.convert(self.factor.matrix, scaler)
         if not l2.any():
             return matrix

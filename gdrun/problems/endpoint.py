@@ -65,7 +65,7 @@ def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum 
     )
     theta = home.aligned(theta)
     if optimum is None or optimum.parameters is None:
-        found = _by_newton(home, theta, start)
+        found = _nearest(home, theta, start)
         if not (found.is_stationary or home.is_smooth):
             sizes = np.where(np.abs(theta) > 1e-9 * np.abs(start), np.abs(theta), np.abs(start))
             if is_kinked_minimum(home, theta, np.where(sizes > 1e-12, sizes, 1.0), STATIONARY):
@@ -79,7 +79,7 @@ def locate(objective: Objective, theta: Floats, start: Floats, optimum: Optimum 
         return known
     loss = home.loss_at(theta)
     is_lowest = loss - optimum.loss <= home.rounding(theta, loss)
-    return Endpoint("minimum") if is_lowest else _by_newton(home, theta, start)
+    return Endpoint("minimum") if is_lowest else _nearest(home, theta, start)
 
 
 def may_be_minimum(objective: Objective, theta: Floats, start: Floats) -> bool:
@@ -91,6 +91,11 @@ def may_be_minimum(objective: Objective, theta: Floats, start: Floats) -> bool:
     moves = STATIONARY * np.vstack([theta - start, moves * np.where(sizes > 0, sizes, 1.0)])
     changes = _changes(objective, theta, moves, loss, objective.rounding(theta, loss))
     return bool((changes >= 0).all() and (changes.any() or objective.is_convex))
+
+
+def _nearest(objective: Objective, theta: Floats, start: Floats) -> Endpoint:
+    found = None if objective.penalty.is_smooth else _at_kinks(objective, theta, start)
+    return found or _by_newton(objective, theta, start)
 
 
 def _at_kinks(objective: Objective, theta: Floats, start: Floats) -> Endpoint | None:
@@ -144,8 +149,6 @@ def _at_kinks(objective: Objective, theta: Floats, start: Floats) -> Endpoint | 
 
 
 def _by_newton(objective: Objective, theta: Floats, start: Floats) -> Endpoint:
-    if not objective.penalty.is_smooth and (at_kinks := _at_kinks(objective, theta, start)):
-        return at_kinks
     nearest, (loss, gradient) = theta, objective.loss_and_gradient(theta)
     if objective.is_nonnegative and not objective.is_smooth and loss <= objective.rounding(theta, loss):
         return Endpoint("minimum", nearest=theta)

@@ -62,16 +62,19 @@ def _without_a_matrix(objective: LinearObjective, theta: Floats, may_go_on: Call
         return Reference(is_separable=True)
     problem = Problem.of(objective, theta)
     method = choose_optimizer(objective, theta, True)
-    curvature = objective.least_curvature
-    point, first = problem.at(theta), problem.at(theta).gradient_norm
+    point = problem.at(theta)
+    first, curvature = point.gradient_norm, objective.least_curvature
+
+    def is_flat(point: Point, share: float) -> bool:
+        """Under l2, the gradient bounds what is left to gain."""
+        return point.gradient_norm <= max(share * first, math.sqrt(1e-13 * abs(point.loss) * curvature))
+
     for count, point in enumerate(islice(method(problem, theta, wolfe()), 25 * MOST_STEPS)):
-        # Under l2, the gradient bounds what is left to gain.
-        is_spent = point.gradient_norm**2 <= 1e-13 * abs(point.loss) * curvature
-        if is_spent or point.gradient_norm <= 1e-9 * first or (count % 25 == 0 and not may_go_on()):
+        if is_flat(point, 1e-9) or (count % 25 == 0 and not may_go_on()):
             break
     if objective.is_separated_by(point.theta):
         return Reference(is_separable=True)
-    if not point.gradient_norm <= 1e-7 * first:
+    if not is_flat(point, 1e-7):
         return Reference()
     unique = bool(objective.penalty.l2.any()) or None
     return Reference(

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import gdrun
 from gdrun.experiments import cluster as cluster_module
@@ -133,6 +134,14 @@ STEPS = {"step_size": "log:1e-4:3e-2:40"}
     ("config", "over"),
     [
         ({"data": {"file": "mine.csv", "target": "y", "validation": 0.2}}, {"data.seed": [0, 1, 2, 3, 4, 5]}),
+        (
+            {
+                "data": {"x": sparse.csr_array(X * (X > 0)), "y": np.arange(60) % 3},
+                "loss": "softmax",
+                "l1": 0.01,
+            },
+            {"model": ["linear", {"hidden": [3]}], "max_iterations": [20]},
+        ),
         ({"data": {"x": X, "y": Y}, "optimizer": "sgd", "max_epochs": 2, "repeats": 3}, {"seed": [0, 5]}),
         ("rosenbrock", {"optimizer": ["adam", "momentum"], "max_iterations": [50], "step_size": [1e-3, 9]}),
         ("curve", {"max_iterations": [5, 10]}),

@@ -140,7 +140,9 @@ def test_a_matrix_of_gigabytes_is_fitted_stored_replayed_and_applied_in_megabyte
     assert (run["status"], run["parameters"]) == ("converged", None)
     assert_array_equal(np.load("fit/parameters.npy")[-1], theta)
     assert_allclose(predictions, 1 / (1 + np.exp(-theta[0] - data["x"] @ theta[1:])))
-    assert_allclose(data["x"].T @ (predictions - (data["y"] == "spam")) / 3000, -1e-3 * theta[1:], atol=1e-9)
+    # The gradient over l2 bounds the distance to the optimum.
+    gradient = data["x"].T @ (predictions - (data["y"] == "spam")) / 3000 + 1e-3 * theta[1:]
+    assert np.linalg.norm(gradient) / 1e-3 < 1e-6 * np.linalg.norm(theta)
     assert gdrun.run("fit/config.yaml").summary["loss"] == run["loss"]
 
 

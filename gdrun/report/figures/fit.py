@@ -166,7 +166,7 @@ def _paint_regions(data: _Data, sheet: Sheet) -> None:
 
 def _smoothed(is_inside: Any) -> Floats:
     """So that a region's edge does not show the steps of the mesh."""
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(is_inside, 1, "edge"), (3, 3))
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(is_inside, 2, "edge"), (5, 5))
     return np.asarray(windows.mean(axis=(2, 3)))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -84,7 +85,7 @@ def build_landscapes(
 
     def landscape(frame: Floats, count: int) -> Landscape:
         mesh = mesh_on(frame, count) if cheap.costly or size == 1 else along_valley(loss_on, frame, count)
-        found = {
+        found: dict[str, Any] = {
             "mesh": mesh,
             "loss": loss_on(mesh),
             "optimum": marked,
