@@ -147,7 +147,7 @@ STEPS = {"step_size": "log:1e-4:3e-2:40"}
         ("curve", {"max_iterations": [5, 10]}),
         ("logistic", {"l2": [0, 0.1], "max_iterations": [10]}),
     ],
-    ids=["file", "arrays", "function", "model", "logistic"],
+    ids=["file", "sparse", "arrays", "function", "model", "logistic"],
 )
 def test_a_sweep_gives_the_local_numbers(shared, folder, config, over):
     np.savetxt("mine.csv", np.column_stack([X, Y]), delimiter=",", header="a,b,y", comments="")
