@@ -10,19 +10,21 @@ if TYPE_CHECKING:
         Comparison,
         Destination,
         Result,
+        Suite,
         Sweep,
         Watch,
         check,
         compare,
         load,
+        optimizer,
         rule,
         run,
         sweep,
     )
 
 __all__ = [
-    "ClusterError", "Comparison", "Destination", "InputError", "Result", "Sweep", "Watch",
-    "__version__", "check", "compare", "load", "rule", "run", "sweep",
+    "ClusterError", "Comparison", "Destination", "InputError", "Result", "Suite", "Sweep", "Watch",
+    "__version__", "check", "compare", "load", "optimizer", "rule", "run", "sweep",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

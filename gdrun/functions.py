@@ -14,7 +14,7 @@ def reach(thing: Any, seen: dict[int, tuple[int, Any]] | None = None) -> Iterato
     if id(thing) in seen:
         yield seen[id(thing)][0]  # which of the earlier ones it is
         return
-    if isinstance(thing, list | dict | FunctionType):
+    if isinstance(thing, list | dict | FunctionType | type):
         # Holding it keeps its id from being used again.
         seen[id(thing)] = len(seen), thing
     if isinstance(thing, int | float | str | np.ndarray | np.generic):
@@ -25,6 +25,16 @@ def reach(thing: Any, seen: dict[int, tuple[int, Any]] | None = None) -> Iterato
     elif _is_plain(thing):
         yield thing
         yield from reach(_used_by(thing), seen)
+    elif isinstance(thing, type) and hasattr(thing, "step") and not _is_library(thing.__module__):
+        # An optimizer of torch's kind.
+        yield thing
+        yield from reach(
+            [
+                *(each for name, each in vars(thing).items() if callable(each) or name[0] != "_"),
+                *thing.__bases__,
+            ],
+            seen,
+        )
     else:
         yield getattr(thing, "__name__", None)
         # Such as a helper under `numba.njit`.
@@ -37,7 +47,17 @@ def _is_plain(thing: Any) -> bool:
 
 
 def _is_library(module: str | None) -> bool:
-    return str(module).split(".")[0] in ("numpy", "numba")
+    return str(module).split(".")[0] in (
+        "numpy",
+        "numba",
+        "scipy",
+        "torch",
+        "jax",
+        "optax",
+        "builtins",
+        "abc",
+        "typing",
+    )
 
 
 def _used_by(function: FunctionType) -> list[Any]:
@@ -74,7 +94,7 @@ def fingerprint(function: Any) -> str:
         # The repr of an array is rounded and cut short.
         if isinstance(part, np.ndarray | np.generic) and not part.dtype.hasobject:
             part = part.dtype.str, part.shape, xxhash.xxh3_128_hexdigest(part.tobytes())
-        text = _describe(part.__code__) if isinstance(part, FunctionType) else part
+        text = _describe(part.__code__) if isinstance(part, FunctionType) else getattr(part, "__name__", part)
         digest.update(f"{text!a},".encode())
     return digest.hexdigest()
 

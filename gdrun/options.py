@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from types import FunctionType
@@ -30,9 +30,21 @@ Share = Annotated[float, Range("a number between 0 and 1", lambda value: 0 < val
 
 @dataclass(frozen=True)
 class Option:
-    # None when the option must be given.
-    default: float | None
-    range: Range
+    # None where there is none, or where it is a library's own.
+    default: Any
+    # None for any plain value. That is then read as one of the kind of `like`.
+    range: Range | None
+    is_required: bool
+    like: Any = None
+
+
+def open_options(parameters: Iterable[inspect.Parameter], shows_defaults: bool) -> dict[str, Option]:
+    """For code that is never compiled, whose options need not be numbers."""
+    options = {}
+    for each in (each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)):
+        like = each.default if isinstance(each.default, int | float | str | tuple) else None
+        options[each.name] = Option(like if shows_defaults else None, None, each.default is each.empty, like)
+    return options
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +65,11 @@ class Definition:
         return str(self.function.__module__).startswith("gdrun.")
 
     @property
+    def code(self) -> Any:
+        """What a user may have written of it."""
+        return self.function
+
+    @property
     def description(self) -> str:
         return " ".join((self.function.__doc__ or "").split())
 
@@ -65,6 +82,7 @@ class Definition:
                     (r for r in getattr(parameter.annotation, "__metadata__", ()) if type(r) is Range),
                     Range(),
                 ),
+                parameter.default is parameter.empty,
             )
             for name, parameter in inspect.signature(self.function).parameters.items()
             if parameter.kind is parameter.KEYWORD_ONLY
@@ -95,7 +113,7 @@ class Spec(Generic[Defined]):
 
     name: str
     definition: Defined
-    values: tuple[float, ...] = ()
+    values: tuple[Any, ...] = ()
 
     @staticmethod
     def of(definition: Any, **options: float) -> "Spec[Any]":
@@ -104,11 +122,13 @@ class Spec(Generic[Defined]):
         return Spec(definition.name, definition, tuple(values))
 
     @property
-    def options(self) -> dict[str, float]:
-        return dict(zip(self.definition.options, self.values, strict=True))
+    def options(self) -> dict[str, Any]:
+        pairs = zip(self.definition.options, self.values, strict=True)
+        return {name: value for name, value in pairs if value is not None}
 
     def plain(self) -> str | dict[str, Any]:
-        return {"name": self.name, **self.options} if self.values else self.name
+        options = {key: list(each) if isinstance(each, tuple) else each for key, each in self.options.items()}
+        return {"name": self.name, **options} if options else self.name
 
     def __call__(self, *arguments: Any) -> Any:
         return self.definition.positional(*arguments, *self.values)

@@ -23,10 +23,10 @@ def nearest(typed: str, names: Collection[str]) -> str | None:
     return next((folded[close] for close in difflib.get_close_matches(fold(typed)[:200], folded, n=1)), None)
 
 
-def suggest(typed: str, names: Collection[str]) -> str:
+def suggest(typed: str, names: Collection[str], most: int = 30) -> str:
     """A sentence that offers the nearest of `names`, and lists them."""
     close = nearest(typed, names)
-    return f"{f'Did you mean {close}? ' if close else ''}Choose from: {listing(names)}."
+    return f"{f'Did you mean {close}? ' if close else ''}Choose from: {listing(names, most)}."
 
 
 def listing(names: Collection[str], most: int = 30) -> str:

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -85,29 +85,32 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _Arithmetic:
-    """Holds BLAS to one thread while any caller is inside, since its sums differ with the thread count."""
+class WhileAnyIsInside:
+    """Holds a setting of the whole process from when the first thread enters until the last leaves."""
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._callers = 0
-        self._limit: Any = None
+    def __init__(self, setting: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._setting, self._lock, self._callers, self._held = setting, threading.Lock(), 0, ExitStack()
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if self._callers == 0:
-                self._limit = _blas().limit(limits=1)
+                self._held.enter_context(self._setting())
             self._callers += 1
         try:
-            # Overflow is an outcome that gdrun reports itself.
-            with np.errstate(all="ignore"):
-                yield
+            yield
         finally:
             with self._lock:
                 self._callers -= 1
                 if self._callers == 0:
-                    self._limit.restore_original_limits()
+                    self._held.close()
 
 
-repeatable_arithmetic = _Arithmetic()
+_one_blas_thread = WhileAnyIsInside(lambda: _blas().limit(limits=1))
+
+
+@contextmanager
+def repeatable_arithmetic() -> Iterator[None]:
+    """BLAS's sums differ with its thread count. Overflow is an outcome that gdrun reports itself."""
+    with _one_blas_thread(), np.errstate(all="ignore"):
+        yield

@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
-from gdrun.api.results import Comparison, Result, Stored, Sweep
+from gdrun.api.results import Comparison, Result, Stored, Suite, Sweep
 from gdrun.config import sources
 from gdrun.config.arguments import set_layer
 from gdrun.config.layers import Draft, Layer
@@ -24,14 +24,16 @@ from gdrun.experiments.grid import Grid, dry_run
 from gdrun.experiments.journal import Journal
 from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.run import Callback, execute, record_of
+from gdrun.experiments.suite import Entry, SuiteRunner
 from gdrun.experiments.summarizing import summarize_check
 from gdrun.experiments.sweep import Sweeper
 from gdrun.experiments.watch import Watch
 from gdrun.results.baseline import Baseline
-from gdrun.results.records import ComparisonRecord, RunRecord
+from gdrun.results.matching import Match
+from gdrun.results.records import ComparisonRecord, RunRecord, SuiteRecord
 from gdrun.results.store import loading, names, saving
 from gdrun.results.store.folder import Destination
-from gdrun.results.summary import CheckSummary
+from gdrun.results.summary import CheckSummary, all_runs
 from gdrun.threads import cores, repeatable_arithmetic
 
 PathLike = str | os.PathLike[str]
@@ -48,6 +50,8 @@ def run(
     overrides: Sequence[str] = (),
     baseline: PathLike | None = None,
     baseline_tolerance: float = 0.01,
+    match: PathLike | None = None,
+    match_tolerance: float = 1e-9,
     destination: Destination | None = None,
     watch: Watch | None = None,
     **settings: Any,
@@ -59,7 +63,7 @@ def run(
     """
     if not (callback is None or callable(callback)):
         raise InputError(f"callback must be a function that takes a row, such as print, not {callback!r}.")
-    command = _Command(baseline, baseline_tolerance, destination, watch or Watch())
+    command = _Command(baseline, baseline_tolerance, destination, watch or Watch(), match, match_tolerance)
     draft = sources.read(config).with_layers(_layers(overrides, settings))
     checked, threads = validate(draft), Resources(jobs).jobs or cores()
     cache = Cache(watch=command.watch, is_for_one_run=True)
@@ -72,52 +76,116 @@ def run(
     return command.conclude(Result(record_of(plan, finished)))
 
 
+@overload
+def compare(
+    methods: Source | Sequence[Any], /, *, on: Source | None = None, **options: Any
+) -> Comparison: ...
+@overload
+def compare(
+    methods: Source | Sequence[Any], /, *, on: list[Any] | tuple[Any, ...], **options: Any
+) -> Suite: ...
 @repeatable_arithmetic()
 def compare(
     methods: Source | Sequence[Any],
     /,
     *,
-    on: Source | None = None,
+    on: Source | list[Any] | tuple[Any, ...] | None = None,
     tune: bool = False,
+    resume: PathLike | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
     overrides: Sequence[str] = (),
     baseline: PathLike | None = None,
     baseline_tolerance: float = 0.01,
+    match: PathLike | None = None,
+    match_tolerance: float = 1e-9,
     destination: Destination | None = None,
     watch: Watch | None = None,
     **settings: Any,
-) -> Comparison:
+) -> Comparison | Suite:
     """Compare several configs, the `compare:` list of one, or several optimizers `on` one config's problem.
 
     An optimizer is written `"adam:step_size=0.1"` or `{"optimizer": "adam", "step_size": 0.1}`.
-    With `tune`, each contender first gets its best step size.
+    With `tune`, each contender first gets its best step size. With a list as `on`, the result is a suite,
+    which a `destination` stores part by part, so that `resume` can finish it.
     """
-    command = _Command(baseline, baseline_tolerance, destination, watch or Watch())
+    if resume is not None:
+        if not isinstance(on, list | tuple):
+            raise InputError("--resume finishes a comparison on several problems. Give each with --on.")
+        resume = loading.folder_of(Path(resume))
+        destination = Destination(resume, overwrite=True)
+    command = _Command(baseline, baseline_tolerance, destination, watch or Watch(), match, match_tolerance)
     is_list = isinstance(methods, Iterable) and not isinstance(methods, str | Mapping)
     listed = list(methods) if is_list else [methods]  # type: ignore[arg-type]
-    name, drafts = contenders.gather(listed, on, _layers(overrides, settings))
+    layers, resources = _layers(overrides, settings), Resources(jobs, cluster)
+    if isinstance(on, list | tuple):
+        return _on_several(command, _entries(listed, on, layers), tune, resources, resume)
+    name, drafts = contenders.gather(listed, on, layers)
     configs, cache = contenders.configs_of(drafts), Cache(watch=command.watch)
     command.check_destination(configs, names.subfolders(config.name for config in configs))
     contenders.require_one_problem(configs, cache, on_one_config=on is not None or len(listed) == 1)
-    plans = [_plan(draft, config, cache) for draft, config in zip(drafts, configs, strict=True)]
-    study = Comparer(name, plans, cache, command.watch)
+    study = Comparer(name, Entry(name, drafts, configs).plans(cache), cache, command.watch)
 
     def conclude() -> Comparison:
-        record = study.record()
-        for summary, draft in zip(record.summary["runs"], drafts, strict=True):
-            summary["source"] = draft.source
-        return command.conclude(Comparison(record))
+        return command.conclude(Comparison(study.record([draft.source for draft in drafts])))
 
     try:
-        with Resources(jobs, cluster).executor(cache, command.watch) as executor:
+        with resources.executor(cache, command.watch) as executor:
             if tune:
-                study.tune(executor)
+                study.tune(executor, {})
             study.run(executor)
     except ClusterError as error:
         if destination is None or not study.done:
             raise
-        kept = f"{len(study.done)} of {len(plans)} runs are kept in {conclude().folder}."
+        kept = f"{len(study.done)} of {len(configs)} runs are kept in {conclude().folder}."
+        raise ClusterError(f"{error} {kept}") from error
+    return conclude()
+
+
+def _entries(methods: Sequence[Any], problems: Sequence[Source], layers: Sequence[Layer]) -> list[Entry]:
+    if not problems:
+        raise InputError("on is an empty list. Name a problem or more.")
+    entries: dict[str, Entry] = {}
+    for at, problem in enumerate(problems):
+        name, drafts = contenders.gather(methods, problem, layers)
+        name = name.removesuffix("-compare")
+        while name in entries:
+            name += f"-{at + 1}"
+        entries[name] = Entry(name, drafts, contenders.configs_of(drafts))
+    return list(entries.values())
+
+
+def _on_several(
+    command: "_Command", entries: list[Entry], tune: bool, resources: Resources, resume: Path | None
+) -> Suite:
+    if command.match:
+        raise InputError("--match holds runs against one stored run, so it takes one problem. Drop an --on.")
+    cache, destination = Cache(watch=command.watch), command.destination
+    folders = {entry.name: names.subfolders(config.name for config in entry.configs) for entry in entries}
+    command.check_destination(
+        (config for entry in entries for config in entry.configs), names.nested(folders)
+    )
+    for entry in entries:
+        contenders.require_one_problem(entry.configs, cache, on_one_config=True)
+    study = SuiteRunner(entries, tune, cache)
+    if resume is not None:
+        study.recover(resume)
+
+    def conclude() -> Suite:
+        suite = command.conclude(Suite(study.record()))
+        if destination and suite.summary["interrupted"]:
+            study.write_journal(destination)
+        return suite
+
+    has_begun = False
+    try:
+        with resources.executor(cache, command.watch) as executor, study.kept_in(destination):
+            has_begun = True
+            study.run(executor, destination)
+    except ClusterError as error:
+        if destination is None or not has_begun:
+            raise
+        kept = f"{len(study.done)} of {len(entries)} problems are kept. Finish with --resume {conclude().folder}."
         raise ClusterError(f"{error} {kept}") from error
     return conclude()
 
@@ -181,12 +249,14 @@ def check(
     return summarize_check(plan, advice.before_run(plan), draft.source)
 
 
-def load(folder: PathLike) -> Result | Comparison | Sweep:
+def load(folder: PathLike) -> Result | Comparison | Suite | Sweep:
     """Open a stored result."""
     path = loading.folder_of(Path(folder))
     record = loading.load(path)
     if isinstance(record, RunRecord):
         return Result(record, path)
+    if isinstance(record, SuiteRecord):
+        return Suite(record, path)
     return Comparison(record, path) if isinstance(record, ComparisonRecord) else Sweep(record, path)
 
 
@@ -207,30 +277,44 @@ class _Command:
     tolerance: float
     destination: Destination | None
     watch: Watch
+    match: PathLike | None = None
+    match_tolerance: float = 0.0
     began: float = field(default_factory=time.perf_counter)
 
     def __post_init__(self) -> None:
-        self._baseline = None
+        for option, tolerance in (("baseline", self.tolerance), ("match", self.match_tolerance)):
+            if not (isinstance(tolerance, int | float) and 0 <= tolerance < math.inf):
+                raise InputError(f"--{option}-tolerance must be a number from 0 up, not {tolerance}.")
+        self._match, self._baseline = None, None
+        if self.match is not None:
+            if not isinstance(stored := loading.load(loading.folder_of(Path(self.match))), RunRecord):
+                raise InputError(
+                    f"--match takes one run, and {self.match} holds several. Name a folder in it."
+                )
+            self._match = Match(stored, self.match_tolerance)
         if self.baseline is None:
             return
-        if not (isinstance(self.tolerance, int | float) and 0 <= self.tolerance < math.inf):
-            raise InputError(f"--baseline-tolerance must be a number from 0 up, not {self.tolerance}.")
         summary = loading.load_summary(loading.folder_of(Path(self.baseline)))
         if summary.get("interrupted") or summary.get("status") == "interrupted":
             raise InputError(
                 f"The baseline {self.baseline} was interrupted. Use a result that ran to its end."
             )
-        self._baseline = Baseline(summary.get("runs", [summary]), self.tolerance)
+        self._baseline = Baseline(all_runs(summary), self.tolerance)
 
     def check_destination(self, configs: Iterable[Config], subfolders: Iterable[str] = ()) -> None:
         if self.destination:
             inputs = [file for config in configs if config.data for file in config.data.files]
-            self.destination.check(subfolders, inputs + ([Path(self.baseline)] if self.baseline else []))
+            self.destination.check(
+                subfolders, inputs + [Path(each) for each in (self.baseline, self.match) if each]
+            )
 
     def conclude(self, result: AnyResult) -> AnyResult:
         summary = result.summary
         if self._baseline:
-            summary["checks"] += self._baseline.judge(summary.get("runs", [summary]))
+            summary["checks"] += self._baseline.judge(all_runs(summary))
+        if self._match:
+            runs = getattr(result.record, "runs", None)
+            summary["checks"] += self._match.judge(runs or [result.record], bool(runs))
         summary["seconds"]["total"] = time.perf_counter() - self.began
         if self.destination:
             if self.destination.command:

@@ -3,28 +3,28 @@
 import os
 import warnings
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_args
 
 from gdrun import spelling
 from gdrun.arrays import Floats, Integers
 from gdrun.data.options import Layout
 from gdrun.errors import InputError
-from gdrun.report import figures, pictures, wording
+from gdrun.report import latex, pictures, wording
 from gdrun.report.figures import Format
 from gdrun.report.figures.options import PlotOptions
-from gdrun.report.privacy import shareable
 from gdrun.results import predicting
-from gdrun.results.records import ComparisonRecord, RunRecord, SweepRecord
+from gdrun.results.records import ComparisonRecord, RunRecord, SuiteRecord, SweepRecord
 from gdrun.results.store import saving
 from gdrun.results.store.folder import Destination
 from gdrun.results.store.names import BEST
-from gdrun.results.summary import ComparisonSummary, RunSummary, SweepSummary
+from gdrun.results.summary import ComparisonSummary, RunSummary, SuiteSummary, SweepSummary
 from gdrun.threads import repeatable_arithmetic
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-AnyRecord = TypeVar("AnyRecord", RunRecord, ComparisonRecord, SweepRecord)
+AnyRecord = TypeVar("AnyRecord", RunRecord, ComparisonRecord, SuiteRecord, SweepRecord)
 
 
 class Stored(Generic[AnyRecord]):
@@ -37,6 +37,11 @@ class Stored(Generic[AnyRecord]):
         self.summary = record.summary
         # Where it was last saved to or loaded from.
         self.folder = folder
+
+    @property
+    def _pictures(self) -> ModuleType:
+        """What draws this kind of result."""
+        return pictures
 
     @property
     def passed(self) -> bool:
@@ -63,18 +68,18 @@ class Stored(Generic[AnyRecord]):
             raise InputError(f"There is no format {format!r}. Choose from: {', '.join(get_args(Format))}.")
         if self.folder is None:
             raise InputError("This result has no folder to draw into yet. Call save(), which draws too.")
-        return pictures.write(self.record, self.folder, format, animate, PlotOptions.of(**options))
+        return self._pictures.write(self.record, self.folder, format, animate, PlotOptions.of(**options))  # type: ignore[no-any-return]
 
     def figure(self, name: str, **options: Any) -> "Figure":
         """One matplotlib figure, such as "loss" or "path". Nothing is saved. `options` are as in `plot`."""
-        return figures.figure(shareable(self.record), name, PlotOptions.of(**options))
+        return self._pictures.figure(self.record, name, PlotOptions.of(**options))  # type: ignore[no-any-return]
 
     def show(self, **options: Any) -> None:
         """Open the figures in windows."""
-        figures.show(self.record, PlotOptions.of(**options))
+        self._pictures.show(self.record, PlotOptions.of(**options))
 
     def _repr_html_(self) -> str:
-        return pictures.inline(self.record, self.folder)
+        return str(self._pictures.inline(self.record, self.folder))
 
 
 class Result(Stored[RunRecord]):
@@ -136,11 +141,39 @@ class Comparison(Stored[ComparisonRecord]):
             for run, name in zip(self.record.runs, names, strict=True)
         ]
 
+    def latex(self) -> str:
+        """Its table, for booktabs."""
+        return latex.table(self.summary)
+
     def __repr__(self) -> str:
         runs = ", ".join(
             f"{run['name']} {run['status']} at {run['loss']:.6g}" for run in self.summary["runs"]
         )
         return f"<gdrun.Comparison: {runs}>"
+
+
+class Suite(Stored[SuiteRecord]):
+    """Several methods on several problems."""
+
+    summary: SuiteSummary
+
+    @property
+    def _pictures(self) -> ModuleType:
+        from gdrun.report import suite_pictures
+
+        return suite_pictures
+
+    @property
+    def problems(self) -> list[Comparison]:
+        pairs = zip(self.record.problems, saving.subfolders_of(self.record), strict=False)
+        return [Comparison(problem, self.folder and self.folder / name) for problem, name in pairs]
+
+    def latex(self) -> str:
+        """Its table, for booktabs."""
+        return latex.table(self.summary)
+
+    def __repr__(self) -> str:
+        return f"<gdrun.Suite of {len(self.summary['problems'])} problems. {self.summary['verdict']}>"
 
 
 class Sweep(Stored[SweepRecord]):

@@ -54,7 +54,7 @@ def guarded(command: Callable[Arguments, int | None]) -> Callable[Arguments, Non
         except Signalled as signalled:
             code = signalled.exit_code
         except Exception as error:
-            code, message = _explain(error)
+            code, message = explain(error)
             if os.environ.get("GDRUN_DEBUG"):
                 traceback.print_exc()
             tell("error", message, "bold red")
@@ -63,7 +63,7 @@ def guarded(command: Callable[Arguments, int | None]) -> Callable[Arguments, Non
     return run
 
 
-def _explain(error: Exception) -> tuple[Exit, str]:
+def explain(error: Exception) -> tuple[Exit, str]:
     if isinstance(error, InputError):
         return Exit.BAD_INPUT, str(error)
     if isinstance(error, MemoryError):

@@ -42,12 +42,16 @@ NoPlots = Annotated[bool, Option("--no-plots", help="Draw no figures and no repo
 Rows = Annotated[str | None, Option(metavar="N|all", help="How many table rows to print.")]
 Baseline = Annotated[Path | None, Option(metavar="RESULT", help="Fail if worse than this stored result.")]
 Tolerance = Annotated[float, Option(metavar="SHARE", help="How much worse than the baseline still passes.")]
+Match = Annotated[
+    Path | None, Option(metavar="RESULT", help="Fail where the trace leaves this stored run's.")
+]
+MatchTolerance = Annotated[float, Option(metavar="SHARE", help="The relative difference that still matches.")]
 Junit = Annotated[Path | None, Option(metavar="FILE", help="Write the checks as JUnit XML.")]
 Markdown = Annotated[Path | None, Option(metavar="FILE", help="Append the summary as Markdown.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="How many runs at once. By default one per core.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Send the runs to this Dask scheduler.")]
 Plugin = Annotated[
-    list[Path] | None, Option(metavar="FILE.py", help="Load your own update rules from a file. May repeat.")
+    list[Path] | None, Option(metavar="FILE.py", help="Load your own optimizers from a file. May repeat.")
 ]
 # A stored result needs no code, but a script may pass --plugin to every command.
 IgnoredPlugin = Annotated[list[Path] | None, Option(hidden=True)]

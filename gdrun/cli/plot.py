@@ -58,8 +58,9 @@ def plot(
 
     stored = gdrun.load(result)
     for drawn in (stored, stored.best) if isinstance(stored, gdrun.Sweep) else (stored,):
-        if drawn and drawn.folder and drawn.record.scene and (drawn.folder / SCENE).exists():
-            drawn.record.scene()  # a damaged file is bad input, so it is met before anything is written
+        scene = drawn and getattr(drawn.record, "scene", None)
+        if drawn and drawn.folder and scene and (drawn.folder / SCENE).exists():
+            scene()  # a damaged file is bad input, so it is met before anything is written
     options: dict[str, Any] = {"x": x, "y": y, "xlim": xlim, "ylim": ylim, "xscale": xscale, "yscale": yscale}
     options |= {"size": size, "font_size": font_size, "title": title, "only": only}
     if show:

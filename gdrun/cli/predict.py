@@ -30,8 +30,9 @@ def predict(result: o.StoredResult, file: File, set_: Set = None, plugin: o.Igno
     from gdrun.report.terminal.screen import write
 
     stored = gdrun.load(result)
-    if isinstance(stored, gdrun.Comparison):
-        folders = ", ".join(str(run.folder) for run in stored.runs)
+    if isinstance(stored, gdrun.Comparison | gdrun.Suite):
+        parts = stored.problems if isinstance(stored, gdrun.Suite) else [stored]
+        folders = ", ".join(str(run.folder) for part in parts for run in part.runs)
         raise gdrun.InputError(f"{result} is a comparison. Name one contender's folder: {folders}.")
     fit = stored.best if isinstance(stored, gdrun.Sweep) else stored
     if fit is None:

@@ -48,7 +48,7 @@ def _show(watch: Watch, finished: threading.Event) -> None:
         _show_bar(watch, finished)
         return
     while True:
-        write(sys.stderr, f"{watch.stage}{'' if watch.fraction is None else f' {watch.fraction:.0%}'} …\n")
+        write(sys.stderr, f"{watch.activity}{'' if watch.fraction is None else f' {watch.fraction:.0%}'} …\n")
         if finished.wait(_SECONDS_BETWEEN_LINES):
             return
 
@@ -62,8 +62,8 @@ def _show_bar(watch: Watch, finished: threading.Event) -> None:
         console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
     ) as bar:
         while not finished.is_set():
-            stage = watch.stage
+            stage = watch.activity
             task = bar.add_task(stage, total=None if watch.fraction is None else 1.0)
-            while watch.stage == stage and not finished.wait(0.1):
+            while watch.activity == stage and not finished.wait(0.1):
                 bar.update(task, completed=watch.fraction, refresh=True)
             bar.remove_task(task)

@@ -7,7 +7,9 @@ from gdrun.cli import options as o
 
 
 @o.with_shared
-def run(shared: o.Shared, config: o.Config) -> int:
+def run(
+    shared: o.Shared, config: o.Config, match: o.Match = None, match_tolerance: o.MatchTolerance = 1e-9
+) -> int:
     """Run one experiment: loss table, outcome, figures.
 
     \b
@@ -18,4 +20,6 @@ def run(shared: o.Shared, config: o.Config) -> int:
     """
     from gdrun.cli.delivery import deliver
 
-    return deliver(partial(gdrun.run, config), shared, ["run", config])
+    return deliver(
+        partial(gdrun.run, config, match=match, match_tolerance=match_tolerance), shared, ["run", config]
+    )

@@ -1,8 +1,7 @@
 """`gdrun sweep`"""
 
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -32,10 +31,7 @@ def sweep(
     from gdrun.cli.delivery import deliver
     from gdrun.config.arguments import parse_over
 
-    if resume and shared.out and shared.out.resolve() != resume.resolve():
-        raise gdrun.InputError(
-            f"--resume finishes the sweep in {resume}, so it cannot go to {shared.out}. Drop --out."
-        )
-    grid = parse_over(over or ())
-    work = partial(gdrun.sweep, config, grid, resume=resume, cluster=cluster)
-    return deliver(work, shared, ["sweep", config], over)
+    def work(**options: Any) -> Any:
+        return gdrun.sweep(config, parse_over(over or ()), resume=resume, cluster=cluster, **options)
+
+    return deliver(work, shared, ["sweep", config], over, resume)

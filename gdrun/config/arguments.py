@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from gdrun import spelling
 from gdrun.config import yaml_text
 from gdrun.config.layers import Layer
+from gdrun.config.schema import Config
 from gdrun.config.values import NUMBER, count, ordinary, show
 from gdrun.errors import InputError
+from gdrun.solvers.external import find_optimizer, library_of
 from gdrun.solvers.solver import OPTIMIZERS
 
 MOST_RUNS = 100_000
@@ -70,9 +71,11 @@ def contender_settings(contender: Any) -> dict[str, Any]:
         raise InputError(
             f"compare: {show(contender)} is no contender. Write sgd, or {{optimizer: sgd, step_size: 0.1}}."
         )
-    rule = OPTIMIZERS.get(spelling.match(str(contender.get("optimizer")), OPTIMIZERS) or "")
-    rules = [rule] if rule else OPTIMIZERS.values()
+    found = find_optimizer(str(contender.get("optimizer")))
+    rules = [found[1]] if found else OPTIMIZERS.values()
+    # A key of the config wins over a library's option of the same name, such as seed.
     options = {option.lower() for each in rules for option in each.options}
+    options -= set(Config.model_fields) if found and library_of(found[0]) else set()
     return {f"optimizer.{key}" if key.lower() in options else key: value for key, value in contender.items()}
 
 

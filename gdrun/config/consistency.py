@@ -57,10 +57,13 @@ def _problem(config: Config, broken: Collection[str | int]) -> Iterator[Fault]:
         yield Fault(("start",), f"search applies only to {where}. Give numbers.")
     if config.is_network and isinstance(config.bounds, dict):
         yield Fault(("bounds",), "a network takes one pair for all its weights, such as [-1, 1].")
-    if has_function and config.rows_per_update != "full":
+    if isinstance(config.function, Formula) and config.rows:
+        yield Fault(("rows",), "applies only to a Python function. Remove it.")
+    if has_function and config.rows_per_update != "full" and not config.rows:
         yield Fault(
             ("batch_size" if config.batch_size else "optimizer",),
-            "a function has no rows to sample. Use optimizer: bgd, with gradient_noise for a noisy descent.",
+            "a function has no rows to sample. Use optimizer: bgd, with gradient_noise for a noisy descent."
+            + " Or give its count as rows, and take them as a second argument." * callable(config.function),
         )
 
 

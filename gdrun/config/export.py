@@ -24,7 +24,10 @@ def is_too_large_to_write(data: object) -> bool:
 
 def export(config: Config) -> dict[str, Any]:
     """Every key that applies to the config's kind of problem and has a value."""
-    foreign = {*config.foreign_keys(bool(config.function)), *["sampling"] * bool(config.function)}
+    foreign = {
+        *config.foreign_keys(bool(config.function)),
+        *["sampling"] * bool(config.function and not config.rows),
+    }
     return dict(export_value({key: value for key, value in config if key not in foreign}))
 
 

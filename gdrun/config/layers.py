@@ -13,7 +13,8 @@ from gdrun.config.data import names_file, parse_once
 from gdrun.config.values import ordinary, show
 from gdrun.config.yaml_text import MOST_DEPTH, Document, KeyPath
 from gdrun.errors import InputError
-from gdrun.solvers.solver import OPTIMIZERS, PLAIN_NAMES
+from gdrun.solvers.external import find_optimizer
+from gdrun.solvers.solver import PLAIN_NAMES, Optimizer
 
 # Their entries are keywords, which match in any letter case, and not the user's own names.
 _SECTIONS = ("data", "stop", "expect", "optimizer", "loss", "schedule", "step_size")
@@ -107,9 +108,9 @@ class Draft:
 
     def _drop_step(self, settings: dict[str, Any], successor: str) -> None:
         """A step that was meant for another method must not hobble one that finds its own."""
-        old, new = OPTIMIZERS.get(_name_of(settings.get("optimizer"))), OPTIMIZERS.get(successor)
+        old, new = _known(_name_of(settings.get("optimizer"))), _known(successor)
         keys = ["step_size", "schedule", "batch_size", "gradient_noise"] * (successor == "auto")
-        if new and new.traits.finds_its_steps:
+        if new and (new.traits.finds_its_steps or not new.traits.takes_step):
             is_its_own = self.layer_of(("optimizer",)) is self.layer_of(("step_size",))
             is_unsuited = old and not old.traits.finds_its_steps and is_its_own
             keys = ["step_size", "schedule"] * bool(is_unsuited or not new.traits.takes_step)
@@ -122,6 +123,13 @@ class Draft:
         was_implied = implied in ("full", 1) and str(settings.get("batch_size")).lower() == str(implied)
         if (was_implied and named_together) or PLAIN_NAMES.get(successor) in ("full", 1):
             settings.pop("batch_size", None)
+
+
+def _known(name: str) -> Optimizer | None:
+    """A wrong name is left for validation to refuse."""
+    with suppress(InputError):
+        return (find_optimizer(name) or (name, None))[1]
+    return None
 
 
 def _name_of(spec: Any) -> str:

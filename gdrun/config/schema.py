@@ -25,6 +25,7 @@ from gdrun.formula import Formula
 from gdrun.options import Definition, Spec
 from gdrun.problems.losses import LOSSES, Loss
 from gdrun.problems.network import ACTIVATIONS, Network
+from gdrun.solvers.external import find_optimizer
 from gdrun.solvers.line_searches import SEARCHES
 from gdrun.solvers.sampling import Sampling
 from gdrun.solvers.schedules import SCHEDULES
@@ -93,7 +94,11 @@ _STEP = (
     | keyword("auto", *SEARCHES)
     | of_type("such a name with options", _SEARCH.schema, dict, convert=_SEARCH.read)
 )
-_NAMED = values.spec_from(OPTIMIZERS, " Your own rule needs --plugin FILE.py.")
+_NAMED = values.spec_from(
+    OPTIMIZERS,
+    " There are also torch.*, optax.* and scipy.*. Your own needs --plugin FILE.py.",
+    find_optimizer,
+)
 
 
 class Stop(Section):
@@ -154,6 +159,9 @@ class ProblemSpec(Section):
     function: Annotated[Formula | Callable[..., Any] | None, _FUNCTION] = key(
         None, "A function to minimize, in place of data."
     )
+    rows: Annotated[int | None, count(1)] = key(
+        None, "How many rows a Python function is a mean over. It is then called with a batch's rows too."
+    )
     model: Annotated[Formula | Network | Literal["linear"], keyword("linear") | _NETWORK | FORMULA] = key(
         "linear",
         "The model. A network also takes an activation: relu, tanh or sigmoid. A formula is written in "
@@ -195,7 +203,10 @@ class ProblemSpec(Section):
         foreign = (
             dict.fromkeys(("model", "loss", "l2", "l1", "predict"), "data")
             if is_function
-            else {"maximize": "a function"}
+            else {
+                "maximize": "a function",
+                "rows": "a Python function; for data, see data.samples and data.max_rows",
+            }
         )
         if is_function or not self.is_linear:
             foreign["intercept"] = "a linear model"

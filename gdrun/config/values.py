@@ -7,6 +7,7 @@ import reprlib
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from pydantic_core import core_schema
 from gdrun import spelling
 from gdrun.config.yaml_text import MOST_DEPTH, scalar
 from gdrun.errors import InputError
-from gdrun.options import Definition, Range, Spec
+from gdrun.options import Definition, Option, Range, Spec
 
 LARGEST_COUNT = 10**15
 _MOST_UNKNOWN_OPTIONS = 5
@@ -189,18 +190,25 @@ TEXT = of_type("text", {"type": ["string", "number"]}, str, int, float, os.PathL
 ANYTHING = of_type("any value", {}, object)
 
 
-def spec_from(definitions: Mapping[str, Definition], hint: str = "") -> ValueType:
+def spec_from(
+    definitions: Mapping[str, Definition],
+    hint: str = "",
+    find: Callable[[str], tuple[str, Definition] | None] | None = None,
+) -> ValueType:
     """A name, or a mapping of `name` and options. Looked up late, since plugins add to the definitions."""
+
+    def listed(typed: str) -> tuple[str, Definition] | None:
+        return (name, definitions[name]) if (name := spelling.match(typed, definitions)) else None
 
     def read(value: Any) -> Spec[Definition]:
         given = dict(value) if isinstance(value, Mapping) else {"name": value}
         typed = given.pop("name", None)
-        name = spelling.match(typed, definitions) if isinstance(typed, str) else None
-        if name is None:
+        found = (find or listed)(typed) if isinstance(typed, str) else None
+        if found is None:
             cause = "needs a name." if typed is None else f"there is no {show(typed)}."
             choices = spelling.suggest(typed if isinstance(typed, str) else "", definitions)
             raise ValueError(f"{cause} {choices}{hint}")
-        return Spec(name, definitions[name], _read_options(name, definitions[name], given))
+        return Spec(*found, _read_options(*found, given))
 
     options = {key: {"type": "number"} for definition in definitions.values() for key in definition.options}
     name_schema = {"anyOf": [{"enum": list(definitions)}, {"type": "string"}]}
@@ -208,7 +216,7 @@ def spec_from(definitions: Mapping[str, Definition], hint: str = "") -> ValueTyp
     return ValueType(f"one of {', '.join(definitions)}", {"anyOf": [name_schema, mapping]}, read)
 
 
-def _read_options(name: str, definition: Definition, given: dict[str, Any]) -> tuple[float, ...]:
+def _read_options(name: str, definition: Definition, given: dict[str, Any]) -> tuple[Any, ...]:
     values = {key: option.default for key, option in definition.options.items()}
     keys = {typed: spelling.match(typed, values) for typed in given}
     faults = []
@@ -219,13 +227,38 @@ def _read_options(name: str, definition: Definition, given: dict[str, Any]) -> t
     for typed, value in given.items():
         if (key := keys[typed]) and value is not None:
             try:
-                values[key] = labelled(key, number(definition.options[key].range), value)
+                values[key] = labelled(key, _kind_of(definition.options[key]), value)
             except ValueError as error:
                 faults.append(str(error))
                 values[key] = math.nan
-    if missing := [key for key, value in values.items() if value is None]:
+    if missing := [
+        key for key, value in values.items() if value is None and definition.options[key].is_required
+    ]:
         example = ", ".join(f"{key}: …" for key in missing)
         faults.append(f"{name} needs {' and '.join(missing)}: write {{name: {name}, {example}}}.")
     if faults:
         raise ValueError(" ".join(faults))
-    return tuple(value or 0.0 for value in values.values())
+    return tuple(values.values())
+
+
+def _kind_of(option: Option) -> ValueType:
+    if option.range:
+        return number(option.range)
+    kinds = {bool: FLAG.wording, int: "a number", float: "a number", tuple: "a list", str: "text"}
+    return ValueType(kinds.get(type(option.like), "a plain value"), {}, partial(_read_like, option.like))
+
+
+def _read_like(like: Any, value: Any) -> Any:
+    """A whole number stays one only where the default is, as a count is."""
+    if isinstance(like, tuple) or (isinstance(value, list) and like is None):
+        if not isinstance(value, list):
+            raise Unfit
+        return tuple(_read_like(like[0] if like else None, each) for each in value)
+    if isinstance(like, bool):
+        return FLAG.read(value)
+    if isinstance(like, int | float):
+        read = to_number(value)
+        return int(read) if isinstance(like, int) and read % 1 == 0 else read
+    if not isinstance(value, str | int | float) or value != value or value in (math.inf, -math.inf):
+        raise Unfit
+    return value

@@ -62,7 +62,10 @@ def _of_a_function(config: Config) -> Objective:
     if isinstance(function, Formula):
         return FormulaObjective(names, scaler, penalty, sign=sign, formula=bind(function, names))
     assert function is not None
-    return CallableObjective(names, scaler, penalty, function, sign=sign)
+    require_memory(24 * (config.rows or 0), f"rows: {config.rows}", "Give the true count.")
+    return CallableObjective(
+        names, scaler, penalty, function, np.arange(config.rows) if config.rows else None, sign=sign
+    )
 
 
 def _of_a_formula(config: Config, formula: Formula, training: Training) -> Objective:

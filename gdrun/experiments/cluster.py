@@ -10,7 +10,6 @@ from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from types import ModuleType
 from typing import Any
@@ -24,6 +23,7 @@ from gdrun.experiments.run import Finished, execute
 from gdrun.experiments.watch import Watch
 from gdrun.functions import reach
 from gdrun.problems.training import Training
+from gdrun.solvers.blame import is_installed
 from gdrun.threads import repeatable_arithmetic
 from gdrun.version import __version__
 
@@ -148,7 +148,7 @@ def _pack(config: Config) -> bytes:
 
     if isinstance(config.data, InlineData | FrameData):
         config = config.model_copy(update={"data": config.data.model_copy(update={"x": None, "y": None})})
-    modules = _own_modules(config.solver.definition.function, config.function)
+    modules = _own_modules(config.solver.definition.code, config.function)
     modules -= {sys.modules.get(name) for name in cloudpickle.list_registry_pickle_by_value()}
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
@@ -172,9 +172,8 @@ def _own_modules(*functions: Any) -> set[ModuleType]:
 
 def _is_installed(module: ModuleType) -> bool:
     package = module.__name__.partition(".")[0]
-    folders = set(Path(getattr(module, "__file__", None) or "").parts)
-    return package in ("gdrun", *sys.stdlib_module_names) or bool(
-        folders & {"site-packages", "dist-packages"}
+    return package in ("gdrun", *sys.stdlib_module_names) or is_installed(
+        getattr(module, "__file__", None) or ""
     )
 
 
@@ -189,6 +188,9 @@ def work(version: str, study: str, runs: int, packed: bytes, training: Training 
         raise ClusterError(
             f"A worker has gdrun {__version__}, and this machine {version}. Install the same on all."
         )
-    config, cache = pickle.loads(packed), _cache(study, runs)
+    try:
+        config, cache = pickle.loads(packed), _cache(study, runs)
+    except ImportError as error:
+        raise InputError(f"A worker lacks {error.name}. On each, run: pip install {error.name}") from None
     with repeatable_arithmetic():
         return execute(make_plan(config, cache, training), cache, Watch())

@@ -1,7 +1,7 @@
 """Runs several methods on one problem, and measures them by the work that they did."""
 
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +17,7 @@ from gdrun.experiments.watch import Watch
 from gdrun.options import Spec
 from gdrun.problems.endpoint import Optimum
 from gdrun.results.ranking import best_of, ranking, verdict
-from gdrun.results.records import ComparisonRecord
+from gdrun.results.records import ComparisonRecord, Deferred
 from gdrun.results.summary import FORMAT, SHARES, Check, ComparisonSummary, RunSummary, Trial
 from gdrun.solvers.solver import Iterates
 from gdrun.wording import number
@@ -31,12 +31,12 @@ class Comparer:
         self._trials: list[Trial] | None = None
         self.done: list[Finished] = []
 
-    def tune(self, executor: Executor) -> None:
+    def tune(self, executor: Executor, tried: tuning.Tried, note: Callable[[str], object] = id) -> None:
         count = tuning.TRIALS * sum(map(tuning.is_tunable, self._plans))
         self._watch.begin("tuning", count)
         # Many trials are worth compiling for, but a contender must get the engine that it gets alone.
         self._cache.runs = max(count, 1)
-        configs, self._trials = tuning.tune(self._plans, executor)
+        configs, self._trials = tuning.tune(self._plans, executor, tried, note)
         self._cache.runs = 1
         self._plans = [make_plan(config, self._cache) for config in configs]
 
@@ -46,7 +46,7 @@ class Comparer:
         for plan in self._plans:
             self.done += [finished for _, finished in executor.run([plan.config])]
 
-    def record(self) -> ComparisonRecord:
+    def record(self, sources: Sequence[str | None]) -> ComparisonRecord:
         """Contenders that were kept from running are stored at their start, as interrupted."""
         plans, watch = self._plans, self._watch
         finished = self.done + [execute(plan, self._cache, Watch(True)) for plan in plans[len(self.done) :]]
@@ -60,6 +60,8 @@ class Comparer:
             run["settings"], run["epochs_to_close"] = settings, closing
             run["gap"] = optimum and max(float(each.watched.loss[-1]) - optimum.loss, 0.0)
             run["advice"] = advise_on_stored(plan, each, self._cache, watch, self._trials is not None)
+        for run, source in zip(runs, sources, strict=True):
+            run["source"] = source
         order, interrupted = ranking(runs), any(run["status"] == "interrupted" for run in runs)
         best, reason = (None, "not all have ended") if interrupted else best_of(runs, order)
         summary: ComparisonSummary = {
@@ -79,7 +81,7 @@ class Comparer:
             "output": None,
         }
         is_standardized = all(run["method"]["standardize"] for run in runs)
-        scene = cache(
+        scene = Deferred(
             partial(scene_of, plans[0], [each.trace for each in finished], optimum, is_standardized)
         )
         return ComparisonRecord(summary, tuple(map(record_of, plans, finished)), scene)

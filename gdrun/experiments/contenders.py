@@ -16,6 +16,7 @@ from gdrun.config.validation import validate, validate_each
 from gdrun.errors import InputError
 from gdrun.experiments.cache import Cache, data_key
 from gdrun.formula import Formula
+from gdrun.solvers.external import find_optimizer, library_of
 from gdrun.solvers.solver import OPTIMIZERS
 
 
@@ -46,7 +47,8 @@ def _read_config(source: Any) -> Draft:
     try:
         return sources.read(source)
     except InputError as error:
-        if isinstance(source, str) and spelling.match(source.partition(":")[0], OPTIMIZERS):
+        name = str(source).partition(":")[0]
+        if isinstance(source, str) and (spelling.match(name, OPTIMIZERS) or library_of(name)):
             raise InputError(
                 f"{error}\nTo compare optimizers, name their problem with --on CONFIG."
             ) from None
@@ -67,7 +69,8 @@ def _enter(base: Draft, contender: Any, origin: Layer) -> Draft:
     settings = contender_settings(contender)
     optimizer = settings.get("optimizer", base.settings.get("optimizer") or "bgd")
     name = optimizer.get("name") if isinstance(optimizer, Mapping) else optimizer
-    return base.with_layer(replace(origin, entries=tuple({"name": str(name).lower(), **settings}.items())))
+    name = (find_optimizer(str(name)) or [str(name).lower()])[0]
+    return base.with_layer(replace(origin, entries=tuple({"name": name, **settings}.items())))
 
 
 def configs_of(drafts: Sequence[Draft]) -> list[Config]:

@@ -7,7 +7,8 @@ import numpy as np
 import xxhash
 
 from gdrun.arrays import Floats, is_sparse
-from gdrun.config.data import FileData
+from gdrun.config.arguments import plain
+from gdrun.config.data import FileData, GeneratedData
 from gdrun.config.export import export, export_value, is_too_large_to_write
 from gdrun.config.schema import Config
 from gdrun.experiments.plan import Plan
@@ -58,6 +59,7 @@ def problem_summary(plan: Plan) -> ProblemSummary:
     }
     given = {key: each for key, each in given.items() if each != Config.model_fields[key].default}
     parameters = sorted(objective.names) if plan.lists_parameters else objective.size
+    definition = written, parameters, *map(export_value, rest), *given.items()
     return {
         "kind": objective.kind,
         "loss": config.loss.name if rows else "f",
@@ -69,7 +71,10 @@ def problem_summary(plan: Plan) -> ProblemSummary:
         "formula": formula,
         "network": export_value(source) if config.is_network else None,
         "maximize": config.maximize,
-        "digest": digest_of(rows, written, parameters, *map(export_value, rest), *given.items()),
+        "digest": digest_of(rows, *definition),
+        "recipe": digest_of(export_value(config.data), *definition)
+        if isinstance(config.data, GeneratedData)
+        else None,
     }
 
 
@@ -90,7 +95,7 @@ def method_summary(plan: Plan) -> MethodSummary:
     )
     return {
         "optimizer": method.optimizer.name,
-        "options": method.optimizer.options,
+        "options": plain(method.optimizer.options),
         "batch_size": "full" if method.batches.full else method.batches.size,
         "sampling": None if method.batches.full else method.batches.sampling,
         "step_size": method.step,

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+from gdrun import functions
 from gdrun.config.arguments import grid_of, plain
 from gdrun.config.export import export
 from gdrun.config.layers import Draft, Layer, anchored, split
@@ -17,7 +19,6 @@ from gdrun.experiments.cache import Cache
 from gdrun.experiments.describing import data_summary, digest_of
 from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.watch import Watch
-from gdrun.functions import fingerprint
 from gdrun.solvers.line_searches import SEARCHES
 from gdrun.solvers.solver import Optimizer
 from gdrun.version import __version__
@@ -112,8 +113,7 @@ class Grid:
 def dry_run(grid: Grid, cache: Cache, watch: Watch) -> dict[str, str]:
     """Refuse any bad point before the first run starts. Returns what a resumed sweep must agree on."""
     watch.begin("checking", len(grid))
-    data, settings = "", digest_of(grid.axes)
-    code: set[Any] = set()
+    fingerprint = Fingerprint(grid.axes)
     compiled: set[Optimizer] = set()
     planned = None
     for index, config in enumerate(grid.configs(range(len(grid)))):
@@ -130,11 +130,32 @@ def dry_run(grid: Grid, cache: Cache, watch: Watch) -> dict[str, str]:
                 compiled.add(rule)
         except InputError as error:
             raise InputError(f"At {grid.label(index)}: {locate(error, grid.draft(index))}") from None
-        data = digest_of(data, _rows_of(plan))
-        settings = digest_of(settings, export(config.model_copy(update=_NOT_SETTINGS)))
-        code |= {rule.function, config.function if callable(config.function) else None}
-    plugins = digest_of(sorted(map(fingerprint, code)))
-    return {"data": data, "settings": settings, "plugins": plugins, "version": __version__}
+        fingerprint.add(config, plan)
+    return fingerprint.digests()
+
+
+class Fingerprint:
+    """What a resumed study must agree on."""
+
+    def __init__(self, outline: Any) -> None:
+        self._data, self._settings, self._code = "", digest_of(outline), set[Any]()
+
+    def add(self, config: Config, plan: Plan) -> None:
+        self._data = digest_of(self._data, _rows_of(plan))
+        self._settings = digest_of(self._settings, export(config.model_copy(update=_NOT_SETTINGS)))
+        self._code |= {config.solver.definition.code, config.function if callable(config.function) else None}
+
+    def digests(self) -> dict[str, str]:
+        plugins = digest_of(sorted(map(functions.fingerprint, self._code)))
+        return {"data": self._data, "settings": self._settings, "plugins": plugins, "version": __version__}
+
+
+def require_same(digests: Mapping[str, str], stored: Mapping[str, str], folder: Path) -> None:
+    if differing := [key for key, value in digests.items() if stored.get(key) != value]:
+        raise InputError(
+            f"Cannot resume {folder}: this command differs from it in {' and '.join(differing)}. "
+            "Repeat the first command exactly, or start afresh without --resume."
+        )
 
 
 def _rows_of(plan: Plan) -> tuple[Any, ...]:

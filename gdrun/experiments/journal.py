@@ -12,6 +12,7 @@ import numpy as np
 
 from gdrun.arrays import Floats
 from gdrun.errors import InputError
+from gdrun.experiments.grid import require_same
 from gdrun.results.store import loading
 from gdrun.results.store.folder import Destination, add_files
 from gdrun.results.store.names import JOURNAL, SUMMARY
@@ -35,11 +36,7 @@ class Journal:
         stored, runs = (
             _read_journal(folder / JOURNAL) if (folder / JOURNAL).is_file() else _read_summary(folder)
         )
-        if differing := [key for key, value in self.fingerprint.items() if stored.get(key) != value]:
-            raise InputError(
-                f"Cannot resume {folder}: this command differs from it in {' and '.join(differing)}. "
-                "Repeat the first command exactly, or start afresh without --resume."
-            )
+        require_same(self.fingerprint, stored, folder)
         self.runs = {run["index"]: run for run, _ in runs}
         self.thin_traces = {run["index"]: table for run, table in runs if table is not None}
 

@@ -26,6 +26,7 @@ from gdrun.problems.problem import Problem
 from gdrun.problems.training import Training
 from gdrun.solvers import checkpoints
 from gdrun.solvers.automatic import choose_optimizer
+from gdrun.solvers.blame import blaming
 from gdrun.solvers.first_order import goes_row_by_row
 from gdrun.solvers.kernels.engines import has_kernel
 from gdrun.solvers.line_searches import search_named
@@ -92,7 +93,7 @@ class Plan:
         return self.method.engine == "compiled" and self.cost > 1e-3
 
     def auto_step(self) -> AutoStep:
-        return self.method.optimizer.definition.auto_step(self.problem, self.method)
+        return _auto_step(self.problem, self.method)
 
     def step_limit(self, theta: Floats) -> float | None:
         """Of the method in use, on all rows. Under `auto`, of the plain descent that a step would give."""
@@ -176,7 +177,7 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
     step = search.name if search else config.step_size if isinstance(config.step_size, float) else 0.0
     method = Method(optimizer, step, search, schedule, batches, noise, cap, config.seed, engine, cache.orders)
     if not step:
-        step, decays = optimizer.definition.auto_step(problem, method)
+        step, decays = _auto_step(problem, method)
         method = replace(method, step=step, schedule=config.schedule or (COSINE if decays else CONSTANT))
     if config.is_network and config.is_automatic and cap:
         method = replace(method, optimizer=cache.network_optimizer(problem, method))
@@ -189,6 +190,13 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
             "Give the best loss as optimum, or use stop.gradient_norm."
         )
     return replace(plan, budget=replace(budget, stop=replace(budget.stop, optimum=plan.optimum.loss)))
+
+
+def _auto_step(problem: Problem, method: Method) -> AutoStep:
+    if declared := method.traits.step:
+        return AutoStep(declared, False)
+    with blaming(method.optimizer.definition):
+        return method.optimizer.definition.auto_step(problem, method)
 
 
 def _wants_optimum(config: Config, objective: Objective, cache: Cache) -> bool:
@@ -215,7 +223,7 @@ def _check_names(config: Config, objective: Objective, training: Training | None
 
 
 def _batches(config: Config, training: Training | None) -> Batches:
-    samples, size = len(training.rows) if training else 1, config.rows_per_update
+    samples, size = len(training.rows) if training else config.rows or 1, config.rows_per_update
     size = _NETWORK_BATCH if config.is_network and config.is_automatic else size
     if size == "full" or size >= samples:
         return Batches(samples, samples, "cyclic")
@@ -245,6 +253,7 @@ def _budget(config: Config, objective: Objective, batches: Batches, cap: int) ->
         stop = replace(stop, relative_gradient=share, stationary=True)
     stop = replace(stop, wants_minimum=config.is_automatic)
     is_large = isinstance(objective, DataObjective) and objective.rows.cells > _DENSELY_WATCHED_CELLS
+    is_large |= bool(config.rows)
     watched = checkpoints.automatic(cap, is_large and not batches.full)
     asked = _checkpoints(config.record_every, batches)
     is_bare = not (config.diagnostics or asked or (stop.given and not stop.stationary))
@@ -255,8 +264,10 @@ def _budget(config: Config, objective: Objective, batches: Batches, cap: int) ->
     size = (8 * kept + (traced if objective.size <= ALWAYS_TRACED else 0)) * 8 * (3 + config.repeats)
     require_memory(size, "The trace", "Raise record_every, or lower the cap or the repeats.")
     is_screened = is_bare and not (batches.full or stop.given) and objective.lipschitz_bound < math.inf
+    # The cap on iterations reckons with one gradient for each, and a method may take more.
+    usual_epochs = math.inf if config.has_cap or batches.full or config.is_automatic else DEFAULT_EPOCHS
     return Budget(
-        stop, math.inf if config.max_epochs is None else config.max_epochs, watched, recorded, is_screened
+        stop, usual_epochs if config.max_epochs is None else config.max_epochs, watched, recorded, is_screened
     )
 
 

@@ -1,4 +1,4 @@
-"""Loads a file of the user's own update rules. Only `--plugin` does this: a config never runs code."""
+"""Loads a file of the user's own optimizers. Only `--plugin` does this: a config never runs code."""
 
 import sys
 import traceback
@@ -32,10 +32,14 @@ def _load(path: Path) -> None:
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
         ]
         line = lines[-1] if lines else getattr(error, "lineno", None)
+        if isinstance(error, InputError) and f"{path}, line " in str(error):
+            raise
         cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         raise InputError(f"--plugin {path}{f', line {line}' if line else ''}: {cause}") from error
     finally:
         # Pickles carry the code of a module that cannot be imported.
         del sys.modules[module.__name__]
     if before == OPTIMIZERS:
-        raise InputError(f"--plugin {path} defines no rule. Put @gdrun.rule(states=…) above its function.")
+        raise InputError(
+            f"--plugin {path} defines no optimizer. Put @gdrun.rule or @gdrun.optimizer above its function."
+        )

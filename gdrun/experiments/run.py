@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,7 +19,7 @@ from gdrun.experiments.parallel import as_finished
 from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.watch import Watch
 from gdrun.problems.endpoint import Endpoint, Optimum
-from gdrun.results.records import RunRecord
+from gdrun.results.records import Deferred, RunRecord
 from gdrun.results.summary import RunSummary
 from gdrun.results.trace import Band, Trace
 from gdrun.solvers.log import ALWAYS_TRACED
@@ -179,7 +179,7 @@ def record_of(plan: Plan, finished: Finished) -> RunRecord:
     write_data = None
     if plan.training and is_too_large_to_write(plan.config.data):
         write_data = partial(_write_table, plan.training.dataset)
-    scene = cache(partial(scene_of, plan, [finished.trace], plan.optimum, plan.config.is_standardized))
+    scene = Deferred(partial(scene_of, plan, [finished.trace], plan.optimum, plan.config.is_standardized))
     settings = describing.settings_in_force(plan)
     return RunRecord(finished.summary, settings, finished.trace, finished.band, scene, write_data)
 

@@ -1,7 +1,7 @@
 """Runs a grid of settings, keeping the summary and a thin trace of each, and the whole of the best."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gdrun.arrays import Floats
@@ -17,7 +17,7 @@ from gdrun.experiments.plan import make_plan
 from gdrun.experiments.run import Finished, execute, record_of, scene_of
 from gdrun.experiments.watch import Watch
 from gdrun.results.ranking import best_of, ranking
-from gdrun.results.records import RunRecord, SweepRecord
+from gdrun.results.records import Deferred, RunRecord, SweepRecord
 from gdrun.results.summary import FORMAT, Check, RunSummary, SweepSummary
 from gdrun.results.thinning import framing, kept_runs, thinned, trace_of
 
@@ -91,7 +91,7 @@ class Sweeper:
         plan = make_plan(next(self._grid.configs([runs[0]["index"]])), self._cache)
         traces = framing(traces, plan.objective.sign, [index == best for index in tables])
         is_standardized = all(run["method"]["standardize"] for run in runs)
-        return cache(partial(scene_of, plan, traces, plan.optimum, is_standardized, has_fit=False))
+        return Deferred(partial(scene_of, plan, traces, plan.optimum, is_standardized, has_fit=False))
 
     def _in_full(self, run: RunSummary) -> RunRecord | None:
         """The run with its trace and its advice. The trace is made again unless it was kept."""

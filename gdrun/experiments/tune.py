@@ -1,7 +1,7 @@
 """Finds each contender's best step size, with the same allowance of trials for all."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +19,10 @@ _LAST_TRIALS, _DIPS = 12, 3
 _SEEDS = 3
 _SEED_OFFSET = 1_000_003
 _DIVERGED = (math.inf,)
+
+# Lower is better.
+Rank = tuple[float, ...]
+Tried = dict[str, tuple[Rank, Trial]]
 
 
 @dataclass
@@ -68,27 +72,42 @@ class _Search:
         dips = [power for below, power, above in triples if ranks[power] < min(ranks[below], ranks[above])]
         return sorted(dips, key=ranks.__getitem__)
 
-    def enter(self, power: float, finished: Finished) -> Trial:
-        run, self.ranks[power] = finished.summary, _rank(finished)
-        return {
+    def judged(self, power: float, finished: Finished) -> tuple[Rank, Trial]:
+        run, rank = finished.summary, _rank(finished)
+        return rank, {
             "name": run["name"],
             "step_size": self.step(power),
-            "status": "diverged" if self.ranks[power] == _DIVERGED else run["status"],
-            "loss": None if self.ranks[power] == _DIVERGED else run["loss"],
+            "status": "diverged" if rank == _DIVERGED else run["status"],
+            "loss": None if rank == _DIVERGED else run["loss"],
             "epochs": run["epochs"],
         }
 
+    def key(self, power: float) -> str:
+        return f"{self.config.name} {power!r}"
 
-def tune(plans: Sequence[Plan], executor: Executor) -> tuple[list[Config], list[Trial]]:
-    """The configs with their best steps. A line search finds its own, and is left as it is."""
+
+def tune(
+    plans: Sequence[Plan], executor: Executor, tried: Tried, note: Callable[[str], object]
+) -> tuple[list[Config], list[Trial]]:
+    """The configs with their best steps. A line search finds its own, and is left as it is.
+
+    Trials that are in `tried` are not run again. Others are added as they end, and `note` is told their key.
+    """
     searches = {index: _search_for(plan) for index, plan in enumerate(plans) if is_tunable(plan)}
     trials: list[Trial] = []
     for _ in range(1 + FURTHER_TRIALS):
         wanted = [(search, power) for search in searches.values() for power in search.next_powers()]
-        done = dict(executor.run([_trial_config(search, power) for search, power in wanted]))
-        if len(done) < len(wanted) or any(each.summary["status"] == "interrupted" for each in done.values()):
+        new = [(search, power) for search, power in wanted if search.key(power) not in tried]
+        for position, finished in executor.run([_trial_config(*each) for each in new]):
+            search, power = new[position]
+            if finished.summary["status"] != "interrupted":
+                tried[search.key(power)] = search.judged(power, finished)
+                note(search.key(power))
+        if any(search.key(power) not in tried for search, power in wanted):
             break
-        trials += [search.enter(power, done[position]) for position, (search, power) in enumerate(wanted)]
+        for search, power in wanted:
+            search.ranks[power], trial = tried[search.key(power)]
+            trials.append(trial)
     configs = [plan.config for plan in plans]
     for index, search in searches.items():
         configs[index] = search.config.model_copy(update={"step_size": search.step(search.best)})

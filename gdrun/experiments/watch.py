@@ -14,6 +14,8 @@ class Watch:
     # True from the first descent on: an interruption then leaves something worth storing.
     has_results: bool = False
     stage: str = "preparing"
+    # What the stage is for, where there are several such things.
+    subject: str = ""
     _total: float = 0.0
     _done: float = 0.0
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -39,6 +41,10 @@ class Watch:
     def advance(self, runs: float) -> None:
         with self._lock:
             self._done += runs
+
+    @property
+    def activity(self) -> str:
+        return f"{self.subject}: {self.stage}" if self.subject else self.stage
 
     @property
     def fraction(self) -> float | None:

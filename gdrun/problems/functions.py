@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gdrun.arrays import EPSILON, Floats
+from gdrun.arrays import EPSILON, Floats, Integers
 from gdrun.errors import InputError
 from gdrun.formula import Program
 from gdrun.problems.objectives import Objective
 from gdrun.wording import number
 
 _MOST_DIFFERENCED_PARAMETERS = 50
+_SAMPLE_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +48,32 @@ class FormulaObjective(Objective):
 
 @dataclass(frozen=True, eq=False)
 class CallableObjective(Objective):
-    # Takes the parameters, and returns (value, gradient).
-    function: Callable[[Floats], Any]
+    # Takes the parameters, and returns (value, gradient). With `rows` it also takes those to average over.
+    function: Callable[..., Any]
+    rows: Integers | None = None
+
+    @property
+    def samples(self) -> int:
+        return 1 if self.rows is None else len(self.rows)
+
+    def on_batch(self, indices: Integers, theta: Floats) -> tuple[float, Floats]:
+        return (self if self.rows is None else replace(self, rows=indices)).loss_and_gradient(theta)
+
+    @property
+    def sampled(self) -> "CallableObjective":
+        """On so few rows that it can be called hundreds of times."""
+        return (
+            self
+            if self.rows is None
+            else replace(self, rows=self.rows[:: 1 + len(self.rows) // _SAMPLE_ROWS])
+        )
 
     def evaluate(self, theta: Floats, gradient: Floats) -> float:
         gradient[:] = np.nan
         if not np.isfinite(theta).all():
             return np.nan
         try:
-            answer = self.function(theta.copy())
+            answer = self.function(theta.copy(), *([] if self.rows is None else [self.rows.copy()]))
         except ArithmeticError:
             # Python's floats raise where NumPy's overflow, and divergence is a status.
             return np.nan
@@ -73,9 +91,9 @@ class CallableObjective(Objective):
     def well_scaled(self) -> "CallableObjective":
         """The analysis goes where the descent did not, where `math.log` or an assertion may raise."""
 
-        def forgiving(theta: Floats) -> Any:
+        def forgiving(theta: Floats, *rows: Integers) -> Any:
             try:
-                return self.function(theta)
+                return self.function(theta, *rows)
             except Exception:
                 return np.nan, np.full(len(theta), np.nan)
 
@@ -107,6 +125,8 @@ class CallableObjective(Objective):
 
     def disagreement(self, theta: Floats) -> str | None:
         """Of many parameters, some are tried."""
+        if self.samples > _SAMPLE_ROWS:
+            return self.sampled.disagreement(theta)
         (loss, gradient), loss_at = self.loss_and_gradient(theta), self.well_scaled.loss_at
         rounding, sizes = self.rounding(theta, loss), _sizes(theta)
         for j in np.unique(np.linspace(0, self.size - 1, _MOST_DIFFERENCED_PARAMETERS).astype(int)):

@@ -57,6 +57,23 @@ class Objective(ABC):
     def loss_at(self, theta: Floats) -> float:
         return self.loss_and_gradient(theta)[0]
 
+    @property
+    def samples(self) -> int:
+        """The rows that the loss is a mean over."""
+        return 1
+
+    @property
+    def chosen(self) -> Integers | None:
+        """The number of each in the data, where some are held out."""
+        return None
+
+    def on_batch(self, indices: Integers, theta: Floats) -> tuple[float, Floats]:
+        """The loss and gradient over the rows with those numbers."""
+        return self.loss_and_gradient(theta)
+
+    def batch_gradient(self, indices: Integers, theta: Floats, gradient: Floats) -> None:
+        gradient[:] = self.on_batch(indices, theta)[1]
+
     def curvature(self, theta: Floats) -> Curvature:
         return Curvature.of(self.hessian(theta))
 
@@ -188,6 +205,14 @@ class DataObjective(Objective):
     def sensitivities(self, theta: Floats) -> tuple[Floats, Floats]:
         """For each parameter, the root mean square of the scores' derivatives, and their deviation."""
         raise NotImplementedError
+
+    @property
+    def samples(self) -> int:
+        return len(self.rows)
+
+    @property
+    def chosen(self) -> Integers | None:
+        return self.rows.chosen
 
     @property
     def outputs(self) -> int:

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from gdrun.arrays import Floats, Integers, norm
+from gdrun.limits import require_memory
 from gdrun.problems.curvature import Curvature
 from gdrun.problems.endpoint import ON_A_SLOPE, Endpoint, Optimum, locate, may_be_minimum
 from gdrun.problems.objectives import DataObjective, Objective
@@ -32,28 +36,75 @@ class Problem:
     optimum: Optimum | None = None
     # Passes over the data so far. A Hessian counts as one, and no shortcut of an engine changes that.
     epochs: float = 0.0
-    # For `sample`: the rows of each batch in turn, and what draws the noise.
-    batches: Iterator[Integers] | None = None
+    # What gives the rows of each batch in turn, and what draws the noise of a gradient.
+    drawn: Callable[[], Iterator[Integers]] | None = None
     noise: Callable[[], Floats] | None = None
+    # What a method sees is the loss over this, so that a network's target counts as standardized.
+    unit: float = 1.0
 
     @classmethod
     def of(cls, objective: Objective, theta: Floats, evaluate: Evaluate | None = None) -> "Problem":
         evaluate = evaluate or objective.loss_and_gradient
         return cls(objective, Start(theta, *evaluate(theta)), evaluate)
 
+    @property
+    def rows(self) -> int:
+        """How many there are to train on. A function counts as one."""
+        return self.objective.samples
+
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Of the matrices and vectors that lie in the parameters, one after the other."""
+        return self.objective.scaler.shapes
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a method sees the very loss and gradient that are reported."""
+        return self.noise is None and self.unit == 1
+
+    def batches(self) -> Iterator[Integers | None]:
+        """Endless, and the same for every method. None stands for all rows."""
+        return self.drawn() if self.drawn else repeat(None)
+
     def at(self, theta: Floats) -> "Point":
         return Point(self, theta)
 
-    def loss_and_gradient(self, theta: Floats) -> tuple[float, Floats]:
-        self.epochs += 1
-        return self.evaluate(theta)
+    def as_parameters(self, given: Any, source: str) -> Floats:
+        theta = np.asarray(given, dtype=np.float64)
+        if theta.shape != self.start.theta.shape:
+            what = "nothing" if given is None else f"the shape {theta.shape}"
+            raise ValueError(f"{source} {what}, and the parameters have the shape {self.start.theta.shape}")
+        return theta
+
+    def loss_and_gradient(self, theta: Floats, rows: Any = None) -> tuple[float, Floats]:
+        """Over all rows, or those at some positions. The loss includes any l1, and the gradient does not."""
+        theta = self.as_parameters(theta, "loss_and_gradient gets")
+        if rows is None:
+            (loss, gradient), self.epochs = self.evaluate(theta), self.epochs + 1
+        else:
+            rows, chosen = self._positions(rows), self.objective.chosen
+            loss, gradient = self.objective.on_batch(rows if chosen is None else chosen[rows], theta)
+            self.epochs = round(self.epochs * self.rows + len(rows)) / self.rows
+        gradient = gradient + self.noise() if self.noise else gradient
+        return (loss, gradient) if self.unit == 1 else (loss / self.unit, gradient / self.unit)
+
+    def _positions(self, rows: Any) -> Integers:
+        positions = np.arange(*rows.indices(self.rows)) if isinstance(rows, slice) else np.atleast_1d(rows)
+        is_whole = positions.ndim == 1 and positions.size and positions.dtype.kind in "iu"
+        if not (is_whole and positions.min() >= 0 and positions.max() < self.rows):
+            raise IndexError(f"rows must be None, or whole numbers from 0 to {self.rows - 1}")
+        return positions
 
     def prox(self, theta: Floats, step: float) -> Floats:
-        return self.objective.penalty.prox(theta, step)
+        """The proximal step of l1 and the bounds."""
+        return self.objective.penalty.prox(self.as_parameters(theta, "prox gets"), step / self.unit)
 
     def hessian(self, theta: Floats) -> Floats:
+        if self.objective.kind == "network":
+            raise ValueError("gdrun forms no Hessian for a network")
+        require_memory(24 * self.objective.size**2, "A Hessian", "Use a method that needs none.")
         self.epochs += 1
-        return self.objective.compact.hessian(theta)
+        return self.objective.compact.hessian(self.as_parameters(theta, "hessian gets"))
 
     def curvature(self, theta: Floats) -> Curvature:
         self.epochs += 1
@@ -63,16 +114,6 @@ class Problem:
         assert isinstance(self.objective.compact, DataObjective)
         self.epochs += 1
         return self.objective.compact.linearized(theta)
-
-    def sample(self, point: "Point") -> tuple[float, Floats]:
-        """The loss and gradient of the next batch, with any noise."""
-        if self.batches and isinstance(self.objective, DataObjective):
-            rows = next(self.batches)
-            self.epochs = round(self.epochs * len(self.objective.rows) + len(rows)) / len(self.objective.rows)
-            loss, gradient = self.objective.on_batch(rows, point.theta)
-        else:
-            loss, gradient = point.loss, point.gradient
-        return loss, gradient + self.noise() if self.noise else gradient
 
     def locate(self, theta: Floats) -> Endpoint:
         """Not counted, since no method steers by it."""

@@ -11,6 +11,7 @@ from gdrun.report.wording import name_of
 from gdrun.results.expectations import has_failed
 from gdrun.results.store import names
 from gdrun.results.summary import Command, RunSummary
+from gdrun.solvers.external import library_of
 from gdrun.solvers.solver import OPTIMIZERS
 from gdrun.spelling import listing
 
@@ -109,7 +110,11 @@ class _Commands:
 
     def _needs_no_python(self, run: RunSummary) -> bool:
         optimizer, problem = OPTIMIZERS.get(run["method"]["optimizer"]), run["problem"]
-        has_rule = self._typed["plugins"] or (optimizer and optimizer.is_bundled)
+        has_rule = (
+            self._typed["plugins"]
+            or (optimizer and optimizer.is_bundled)
+            or library_of(run["method"]["optimizer"])
+        )
         return bool(has_rule and (problem["kind"] != "function" or problem["formula"]))
 
 

@@ -1,7 +1,7 @@
 """Puts a result's figures and its page into its folder. What cannot be drawn is reported, never raised."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gdrun.errors import InputError
 from gdrun.report import figures
@@ -9,6 +9,9 @@ from gdrun.report.figures.options import PlotOptions
 from gdrun.report.privacy import shareable
 from gdrun.results.records import Record, SweepRecord
 from gdrun.results.store.folder import add_files
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PAGE = "report.html"
 
@@ -34,6 +37,11 @@ def write(
         )
     if animate and racers:
         drawn.attempt("path.gif", lambda: figures.animate(racers, options))
+    return stored(drawn, folder)
+
+
+def stored(drawn: figures.Drawn, folder: Path) -> Written:
+    files, failures = drawn
     foreign = add_files(folder, files)
     failures += [
         f"{folder / name} is not gdrun's, so it was kept and that figure is not stored." for name in foreign
@@ -45,6 +53,14 @@ def _as_named(folder: Path) -> Path:
     """From the working folder. A page holds no other path, so elsewhere it is the page's own folder."""
     whole, here = folder.resolve(), Path.cwd().resolve()
     return whole.relative_to(here) if whole.is_relative_to(here) else Path()
+
+
+def figure(record: Record, name: str, options: PlotOptions) -> "Figure":
+    return figures.figure(shareable(record), name, options)
+
+
+def show(record: Record, options: PlotOptions) -> None:
+    figures.show(figures.chosen(record, options), options)
 
 
 def inline(record: Record, folder: Path | None) -> str:

@@ -53,8 +53,8 @@ def outcome(summary: RunSummary) -> str:
 
 
 def verdict(summary: SweepSummary | ComparisonSummary) -> str:
-    if "trials" in summary:
-        return str(summary.get("verdict", f"{len(summary['runs'])} contenders."))
+    if "over" not in summary:
+        return str(summary.get("verdict", f"{len(summary.get('runs', ()))} contenders."))
     if (best := summary["best"]) is None:
         return ranking.verdict([], None, summary["reason"])
     return ranking.verdict(
@@ -75,8 +75,8 @@ def setting(value: Any) -> str:
     return text if len(text) <= 60 else text[:59] + "…"
 
 
-def _in_brackets(options: dict[str, float]) -> str:
-    listed = ", ".join(f"{key} {number(value)}" for key, value in options.items())
+def _in_brackets(options: dict[str, Any]) -> str:
+    listed = ", ".join(f"{key} {setting(value)}" for key, value in options.items())
     return listed and f" ({listed})"
 
 
@@ -93,7 +93,7 @@ def describe_method(summary: RunSummary | CheckSummary) -> str:
         parts.append(
             f"{step} step{automatic}{_in_brackets({key: each for key, each in given.items() if each})}"
         )
-    elif not (
+    elif not method["optimizer"].startswith("scipy.") and not (
         optimizer and optimizer.traits.finds_its_steps and step == 1 and optimizer.traits.search is None
     ):
         parts.append(f"step {number(step)}{automatic}")

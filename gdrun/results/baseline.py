@@ -31,11 +31,8 @@ class Baseline:
         return checks
 
     def _judge_pair(self, label: str, old: RunSummary, new: RunSummary) -> Iterator[Check]:
-        if old["problem"]["digest"] != new["problem"]["digest"]:
-            same_data = (old["data"] and old["data"]["digest"]) == (new["data"] and new["data"]["digest"])
-            detail = (
-                f"the {'problem' if same_data else 'data'} has changed; store a new baseline if that is meant"
-            )
+        if change := problem_change(old, new):
+            detail = f"{change}; store a new baseline if that is meant"
             yield {"name": f"{label}.problem", "passed": False, "detail": detail}
             return
         yield {"name": f"{label}.problem", "passed": True, "detail": "unchanged"}
@@ -55,6 +52,14 @@ class Baseline:
         passed = sign * (new - old) <= self.tolerance * abs(old) + rounding
         detail = f"{number(new)}, was {number(old)}; {number(100 * self.tolerance)}% worse is allowed"
         return {"name": name, "passed": passed, "detail": detail}
+
+
+def problem_change(old: RunSummary, new: RunSummary) -> str | None:
+    was, now = old["problem"], new["problem"]
+    if was["digest"] == now["digest"] or (was.get("recipe") and was.get("recipe") == now.get("recipe")):
+        return None
+    same_data = (old["data"] and old["data"]["digest"]) == (new["data"] and new["data"]["digest"])
+    return f"the {'problem' if same_data else 'data'} has changed"
 
 
 def _standing(run: RunSummary) -> tuple[tuple[int, float], str]:

@@ -10,6 +10,16 @@ from gdrun.wording import counted, number
 
 def ranking(runs: Sequence[RunSummary]) -> list[int]:
     """Positions, best first: by epochs to `stop.loss` or `stop.gap`, then by loss, and by epochs in a tie."""
+    return sorted(range(len(runs)), key=_keys(runs).__getitem__)
+
+
+def ranks(runs: Sequence[RunSummary]) -> list[float]:
+    """Each run's place, from 1. Those that tie, as all diverged ones do, share the mean of their places."""
+    keys = [key[:2] if math.isinf(key[1]) else key for key in _keys(runs)]
+    return [sum(other < key for other in keys) + (keys.count(key) + 1) / 2 for key in keys]
+
+
+def _keys(runs: Sequence[RunSummary]) -> list[tuple[float, ...]]:
     losses = list(map(final_loss, runs))
     # Runs that tie all get the loss of the first among them.
     levels, first, first_converged = list(losses), None, None
@@ -25,7 +35,7 @@ def ranking(runs: Sequence[RunSummary]) -> list[int]:
         epochs = runs[at]["epochs"]
         return (0, epochs, levels[at]) if _reached_its_goal(runs[at]) else (1, levels[at], epochs)
 
-    return sorted(range(len(runs)), key=key)
+    return list(map(key, range(len(runs))))
 
 
 def final_loss(run: RunSummary) -> float:

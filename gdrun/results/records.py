@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gdrun.arrays import Floats
-from gdrun.results.summary import ComparisonSummary, RunSummary, SweepSummary
+from gdrun.errors import InputError
+from gdrun.results.summary import ComparisonSummary, RunSummary, SuiteSummary, SweepSummary
 from gdrun.results.trace import Band, Trace
 
 if TYPE_CHECKING:
@@ -44,6 +46,34 @@ class SweepRecord:
     thin_traces: Mapping[int, Floats] = field(default_factory=dict)
     # One scene for them all, if they descend one problem.
     scene: "Callable[[], Scene] | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class SuiteRecord:
+    summary: SuiteSummary
+    problems: tuple[ComparisonRecord, ...]
+
+
+class Deferred:
+    """A scene that is worked out on first use, or when its result is pickled."""
+
+    def __init__(self, make: "Callable[[], Scene]") -> None:
+        self._make = cache(make)
+
+    def __call__(self) -> "Scene":
+        return self._make()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        try:
+            return Deferred, (partial(_given, self()),)
+        except Exception as error:  # a picture must never cost the numbers
+            return Deferred, (partial(_given, InputError(str(error))),)
+
+
+def _given(scene: "Scene | InputError") -> "Scene":
+    if isinstance(scene, InputError):
+        raise scene
+    return scene
 
 
 Record = RunRecord | ComparisonRecord | SweepRecord

@@ -33,13 +33,15 @@ class ProblemSummary(TypedDict):
     maximize: bool
     # Equal for two runs exactly when they minimize the same thing.
     digest: str
+    # The same for generated data, by its keys: its last bits may differ on another processor.
+    recipe: NotRequired[str | None]
 
 
 class MethodSummary(TypedDict):
     """The settings in force, with no `auto` left."""
 
     optimizer: str
-    options: dict[str, float]
+    options: dict[str, Any]
     batch_size: int | Literal["full"]
     sampling: str | None
     step_size: float | str
@@ -207,6 +209,46 @@ class ComparisonSummary(StudySummary):
     # What gaps are measured from.
     reference: NotRequired[ReferenceSummary | None]
     trials: list[Trial] | None
+
+
+class Standing(TypedDict):
+    """On one problem of a suite, with an entry for each contender."""
+
+    # From 1. Those that tie share the mean of their places.
+    ranks: list[float]
+    # What `epochs` were needed for: "stop rule", "99% of the gap", or with no reference "99% of the best gain".
+    goal: str
+    epochs: list[float | None]
+
+
+class SuiteSummary(TypedDict):
+    format: int
+    name: str
+    verdict: str
+    contenders: list[str]
+    best: int | None
+    ranking: list[int]
+    mean_ranks: list[float]
+    standings: list[Standing]
+    # Those that are finished, each under the name of its problem.
+    problems: list[ComparisonSummary]
+    checks: list[Check]
+    interrupted: bool
+    # As a sweep's.
+    fingerprint: dict[str, str]
+    seconds: dict[str, float]
+    versions: dict[str, str]
+    output: str | None
+    command: NotRequired[Command]
+
+
+def all_runs(summary: Any) -> list[RunSummary]:
+    """Of any kind of result. Those of a suite are named with their problem."""
+    if "problems" not in summary:
+        return list(summary.get("runs", [summary]))
+    return [
+        run | {"name": f"{it['name']}: {run['name']}"} for it in summary["problems"] for run in it["runs"]
+    ]
 
 
 class SweepSummary(StudySummary):

@@ -125,6 +125,9 @@ def _curvature(problem: Problem, batches: Batches) -> float:
         if not (objective.is_quadratic and objective.is_convex and whole):
             # All that is known is the start: leave a margin, and do not leap from a flat one.
             whole = max(2 * whole, 4 * float(np.abs(start.gradient).max()) / _distance(problem))
+    if not batches.full and not isinstance(objective, DataObjective):
+        # A row may curve about as much as all directions of the whole together.
+        whole *= 1 + min(objective.size, 100) / rows
     if not batches.full and isinstance(objective, DataObjective):
         whole += max(objective.row_lipschitz(start.theta) - whole, 0.0) / rows
     return whole or 1.0

@@ -14,7 +14,7 @@ from gdrun.data.rows import index_type
 from gdrun.errors import InputError
 from gdrun.options import Function
 from gdrun.problems.linear import LinearObjective
-from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.problems.objectives import Objective
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers import auto_step
 from gdrun.solvers.kernels import any_rows, lazy
@@ -23,7 +23,17 @@ from gdrun.solvers.kernels.loops import full_batch_loop, sampled_loop, single_ro
 from gdrun.solvers.line_searches import Search
 from gdrun.solvers.sampling import Batches, Order, Stream, generator, orders
 from gdrun.solvers.schedules import CONSTANT, factors
-from gdrun.solvers.solver import OPTIMIZERS, UNMEASURED, AutoStep, Iterates, Method, Optimizer, Solver, Traits
+from gdrun.solvers.solver import (
+    OPTIMIZERS,
+    UNMEASURED,
+    AutoStep,
+    Iterates,
+    Method,
+    Optimizer,
+    Solver,
+    Traits,
+    register_own,
+)
 from gdrun.solvers.updates import UpdateRule
 from gdrun.solvers.whole_vector import Stepwise
 
@@ -60,15 +70,20 @@ class Rule(UpdateRule, Optimizer):
 @overload
 def rule(function: Function, /) -> Function: ...
 @overload
-def rule(*, states: int = 0, elementwise: bool = False) -> Callable[[Function], Function]: ...
-def rule(function: Any = None, /, *, states: int = 0, elementwise: bool = False) -> Any:
+def rule(
+    *, states: int = 0, elementwise: bool = False, step: float | None = None
+) -> Callable[[Function], Function]: ...
+def rule(
+    function: Any = None, /, *, states: int = 0, elementwise: bool = False, step: float | None = None
+) -> Any:
     """Register `function(gradient, state, parameter, t, *, options...)` as an optimizer of the same name.
 
     It returns the direction d, and a tuple of `states` new states. Each update is θ ← θ − step · d.
     Say `elementwise=True` if no coordinate's update depends on another's, and long runs will be compiled.
+    `step` is what `step_size: auto` means for it.
     """
     if function is None:
-        return partial(rule, states=states, elementwise=elementwise)
+        return partial(rule, states=states, elementwise=elementwise, step=step)
     if not inspect.isfunction(function) or type(states) is not int or not 0 <= states <= MOST_STATES:
         raise InputError(
             f"Write @gdrun.rule(states=N), with N from 0 to {MOST_STATES}, directly above a plain function."
@@ -78,15 +93,13 @@ def rule(function: Any = None, /, *, states: int = 0, elementwise: bool = False)
         Traits(takes_noise=True, takes_kinks=True, effort=1 + states, may_compile=elementwise),
         states,
     )
-    if (namesake := OPTIMIZERS.get(new.name.lower())) and namesake.is_bundled:
-        raise InputError(f"The rule {new.name} has the name of a bundled optimizer. Rename the function.")
     if fault := new.fault():
-        raise InputError(
-            f"The rule {new.name} does not work: {fault}. Write it as "
-            f"def {new.name}(gradient, state, parameter, t, *, option=0.9), "
+        form = (
+            f". Write it as def {new.name}(gradient, state, parameter, t, *, option=0.9), "
             f"and return the direction and a tuple of {states} new state(s)."
         )
-    OPTIMIZERS[new.name] = new
+        raise InputError(f"The rule {new.name} does not work: {fault}{'' if ', line ' in fault else form}")
+    register_own(new, step)
     return function
 
 
@@ -172,10 +185,11 @@ class _Sampled(_FirstOrder):
 
     def __init__(self, states: int, problem: Problem, methods: Sequence[Method]) -> None:
         super().__init__(states, problem, methods)
-        method, objective = self._method, problem.objective
-        assert isinstance(objective, DataObjective)
-        self._orders = orders(objective.rows, method.batches, method.seed, method.cap, method.orders)
-        self._order = Order(np.empty(0, index_type(len(objective.rows.y))), 1, 0)
+        method, chosen = self._method, problem.objective.chosen
+        self._orders = orders(chosen, method.batches, method.seed, method.cap, method.orders)
+        self._order = Order(
+            np.empty(0, index_type(method.batches.samples) if chosen is None else chosen.dtype), 1, 0
+        )
         self._left = self._position = 0
 
     def room(self) -> int:

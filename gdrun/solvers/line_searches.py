@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from gdrun.arrays import Floats, norm
 from gdrun.errors import InputError
 from gdrun.options import Count, Definition, NonNegative, Share, Spec
 from gdrun.problems.problem import Point
-from gdrun.solvers.schedules import factors
+from gdrun.solvers.schedules import CONSTANT, factors
 from gdrun.solvers.solver import Method
 
 _ROUNDING = 1e-13
@@ -21,26 +20,41 @@ _LONGEST = 1e308
 
 
 class Search(ABC):
+    """What a method gets as `steps`."""
+
     # The last step taken.
     step = math.nan
 
-    @abstractmethod
+    def __iter__(self) -> Iterator[float]:
+        return self
+
+    def __next__(self) -> float:
+        raise TypeError("under a line search, steps has no numbers. Move by steps.search(point, direction)")
+
     def __call__(self, point: Point, direction: Floats, natural: float | None = None) -> Point | None:
+        return self.search(point, direction, natural)
+
+    @abstractmethod
+    def search(self, point: Point, direction: Floats, natural: float | None = None) -> Point | None:
         """The next point, or None if none is better. `natural` is the step that the direction is made for."""
 
 
 class FixedStep(Search):
     def __init__(self, method: Method) -> None:
-        self.step = float(method.step)
-        self.steps = self._scheduled(method)
+        self.step, self._method, self._taken = float(method.step), method, 0
+        self.steps = self
 
-    def _scheduled(self, method: Method) -> Iterator[float]:
-        for k in count():
-            self.step = float(method.step) * float(factors(method.schedule, np.array(k), method.cap))
-            yield self.step
+    def __next__(self) -> float:
+        method, self._taken = self._method, self._taken + 1
+        # A method may take several for an iteration, and so run past the end of a schedule.
+        k = np.array(min(self._taken, max(method.cap, 1)) - 1)
+        self.step = float(method.step) * (
+            1.0 if method.schedule == CONSTANT else float(factors(method.schedule, k, method.cap))
+        )
+        return self.step
 
-    def __call__(self, point: Point, direction: Floats, natural: float | None = None) -> Point:
-        self.step = next(self.steps) * (1.0 if natural is None else natural)
+    def search(self, point: Point, direction: Floats, natural: float | None = None) -> Point:
+        self.step = next(self) * (1.0 if natural is None else natural)
         return point.moved(self.step * direction)
 
 
@@ -125,7 +139,7 @@ class LineSearch(Search):
     def _next_guess(self, line: _Line, found: _Trial) -> float:
         return found.step
 
-    def __call__(self, point: Point, direction: Floats, natural: float | None = None) -> Point | None:
+    def search(self, point: Point, direction: Floats, natural: float | None = None) -> Point | None:
         line, patience = _Line(point, direction), 1 if natural else 30 + self._steps / 4
         if not (direction.any() and line.slope <= 0) or self._idle > patience:
             return None

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -12,11 +13,12 @@ import numpy as np
 from gdrun.arrays import Floats, Integers
 from gdrun.problems.objectives import MOST_PARAMETERS
 from gdrun.problems.problem import Problem
+from gdrun.solvers.blame import blaming
 from gdrun.solvers.checkpoints import Checkpoints, Listed, merge
 from gdrun.solvers.divergence import NOT_FINITE, Divergence
 from gdrun.solvers.kernels.engines import Meter
 from gdrun.solvers.log import ALWAYS_TRACED, MOST_TRACED_NUMBERS, Log
-from gdrun.solvers.solver import UNMEASURED, Iterates, Method
+from gdrun.solvers.solver import UNMEASURED, Iterates, Method, Solver
 from gdrun.solvers.stopping import Outcome, Stopper, StopRules
 
 # Blocks are sized by the clock, to answer a signal soon. No number depends on where a block ends.
@@ -81,15 +83,23 @@ def _drive(monitors: list["Monitor"]) -> None:
     first, going = monitors[0], [monitor for monitor in monitors if monitor.outcome is None]
     if not going or first.observer.interrupted:
         return
-    method, done, size = first.method, 0, 1
-    solver = method.optimizer.definition.solver(first.problem, [monitor.method for monitor in going])
+    optimizer = first.method.optimizer.definition
+    with blaming(optimizer):
+        solver = optimizer.solver(first.problem, [monitor.method for monitor in going])
+    with closing(solver):
+        _follow(solver, going)
+
+
+def _follow(solver: Solver, going: list["Monitor"]) -> None:
+    first, method, done, size = going[0], going[0].method, 0, 1
     while going:
         is_last, began = first.observer.interrupted, time.perf_counter()
         # After a signal, one more update is made and measured, so that the work so far is kept.
         count = min(1 if is_last else size, solver.room(), method.cap - done)
         waited = time.perf_counter() - began
         block, resumed = _Block.of(method, first.budget, done, done + count, is_last), time.perf_counter()
-        lanes = solver.advance(count, block.wanted)
+        with blaming(method.optimizer.definition):
+            lanes = solver.advance(count, block.wanted)
         seconds, done = (waited + time.perf_counter() - resumed) / len(lanes), block.last
         for monitor, iterates in zip(going, lanes, strict=True):
             monitor.judge(iterates, block, seconds)
@@ -105,6 +115,7 @@ def _drive(monitors: list["Monitor"]) -> None:
 class _Block(NamedTuple):
     """The iterations at which something happens. None stands for all."""
 
+    after: int
     last: int
     is_final: bool
     watched: Integers
@@ -121,11 +132,11 @@ class _Block(NamedTuple):
         recorded = watched if budget.recorded is budget.watched else budget.recorded.between(after, last)
         due, is_final = every.between(after, last) if every else None, is_final or last == method.cap
         if method.batches.full:
-            return cls(last, is_final, watched, recorded, due, None, None, watched)
+            return cls(after, last, is_final, watched, recorded, due, None, None, watched)
         due, end = watched if due is None else due, np.array([last])
         tested = merge(watched, due, end[: int(is_final)])
         measured = merge(tested, recorded)
-        return cls(last, is_final, watched, recorded, due, tested, measured, merge(measured, end))
+        return cls(after, last, is_final, watched, recorded, due, tested, measured, merge(measured, end))
 
 
 class Monitor:
@@ -137,7 +148,7 @@ class Monitor:
         norm = math.hypot(*problem.objective.penalty.subgradient(start.theta, start.gradient).tolist())
         # The last iterate that was tested and found sound.
         numbers = np.array([[start.loss], [norm], [step], [0.0]])
-        self._last = Iterates(np.array([0]), start.theta[None], *numbers)
+        self._latest = self._last = Iterates(np.array([0]), start.theta[None], *numbers)
         # Of many parameters only a few points are kept, so that memory does not grow with the run.
         size = problem.objective.size
         self._recorded = Log(self._last, MOST_TRACED_NUMBERS // size if size > ALWAYS_TRACED else math.inf)
@@ -164,16 +175,23 @@ class Monitor:
     def judge(self, made: Iterates, block: _Block, seconds: float) -> None:
         if made.size:
             self._clock.append((made.epoch[-1], self._clock[-1][1] + seconds))
+            self._latest = made.pick(np.array([-1])) if block.tested is not None else self._last
             self._judge(made, block)
+        elif self._latest.iteration[0] > self._reached:
+            # The solver gave up between two blocks, and its last point has not been measured.
+            end = int(self._latest.iteration[0])
+            self._judge(self._latest, _Block.of(self.method, self.budget, end - 1, end, True))
         if self.outcome is None and not (made.size and made.iteration[-1] == block.last):
             self.outcome = self._stopper.at_a_dead_end(self._last)
         elif self.outcome is None and block.last == self.method.cap:
             self.outcome = CAPPED
 
     def _judge(self, made: Iterates, block: _Block) -> None:
-        is_spent = block.tested is None and made.epoch[-1] >= self.budget.max_epochs
+        is_spent = made.epoch[-1] >= self.budget.max_epochs
         if is_spent:
             made = made.pick(slice(int(made.epoch.searchsorted(self.budget.max_epochs)) + 1))
+        if is_spent or made.iteration[-1] < block.last:
+            block = _Block.of(self.method, self.budget, block.after, int(made.iteration[-1]), True)
         iterates = self._measured(made if block.measured is None else made.at(block.measured), block)
         tested = iterates if block.tested is None else iterates.at(block.tested)
         tested = self._until_first_hit(tested, block.due)

@@ -10,7 +10,7 @@ import numpy as np
 
 from gdrun.arrays import Floats, Integers
 from gdrun.caching import BoundedCache
-from gdrun.data.rows import Rows, index_type
+from gdrun.data.rows import index_type
 from gdrun.threads import claiming_a_core, in_background
 
 Sampling = Literal["shuffle", "cyclic", "with_replacement"]
@@ -87,8 +87,13 @@ class Order:
     updates: int
 
 
-def orders(rows: Rows, batches: Batches, seed: int, cap: int, cache: BoundedCache[Order]) -> Iterator[Order]:
-    """The order in parts that grow. Long parts are drawn on another core while the last is in use."""
+def orders(
+    chosen: Integers | None, batches: Batches, seed: int, cap: int, cache: BoundedCache[Order]
+) -> Iterator[Order]:
+    """The order in parts that grow. Long parts are drawn on another core while the last is in use.
+
+    It has positions among the rows, or the entries of `chosen` at those.
+    """
 
     def part(number: int) -> Order:
         return cache.get((batches, seed, number), lambda: _draw(batches, seed, number))
@@ -101,7 +106,7 @@ def orders(rows: Rows, batches: Batches, seed: int, cap: int, cache: BoundedCach
             if len(order.indices) > 2**14 and done < cap
             else None
         )
-        yield order if rows.chosen is None else Order(rows.chosen[order.indices], order.period, order.updates)
+        yield order if chosen is None else Order(chosen[order.indices], order.period, order.updates)
         order = ahead.result() if ahead else part(number)
 
 

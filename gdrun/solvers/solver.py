@@ -1,14 +1,16 @@
 """The one interface of all optimizers. A solver makes iterates, and knows nothing of when to stop."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gdrun.arrays import Flags, Floats, Integers
 from gdrun.caching import BoundedCache
+from gdrun.errors import InputError
 from gdrun.options import Definition, Spec
 from gdrun.problems.objectives import Objective
 from gdrun.problems.problem import Problem
@@ -93,6 +95,9 @@ class Solver(ABC):
     def keep(self, lanes: list[int]) -> None:  # noqa: B027 (a single lane has none to drop)
         """Go on with these lanes only."""
 
+    def close(self) -> None:  # noqa: B027 (most hold nothing)
+        """No more iterates are wanted."""
+
 
 class AutoStep(NamedTuple):
     size: float
@@ -116,6 +121,8 @@ class Traits(NamedTuple):
     finds_its_steps: bool = False
     # Whether it can be given a step or a schedule at all.
     takes_step: bool = True
+    # What `step_size: auto` is for it, if its author has said.
+    step: float | None = None
     # Why it cannot take an objective, and what can.
     refusal: Callable[[Objective], str | None] | None = None
     # Whether an iteration costs about a gradient for each parameter.
@@ -155,5 +162,16 @@ class Optimizer(Definition, ABC):
 
 
 OPTIMIZERS: dict[str, Optimizer] = {}
+
+
+def register_own(new: Optimizer, step: float | None) -> None:
+    """A user's, with the `step` that they declared."""
+    if (namesake := OPTIMIZERS.get(new.name.lower())) and namesake.is_bundled:
+        raise InputError(f"{new.name} is the name of a bundled optimizer. Rename yours.")
+    if step is not None and not (isinstance(step, int | float) and 0 < step < math.inf):
+        raise InputError(f"The step of {new.name} must be a number above 0, not {step!r}.")
+    OPTIMIZERS[new.name] = replace(new, traits=new.traits._replace(step=float(step))) if step else new
+
+
 # The names of plain descent, and the batch size that each stands for.
 PLAIN_NAMES: dict[str, int | Literal["full"]] = {"bgd": "full", "gd": "full", "sgd": 1, "mbgd": 32}

@@ -12,6 +12,7 @@ import numpy as np
 
 from gdrun.arrays import Floats, Values
 from gdrun.options import Definition
+from gdrun.solvers.blame import described
 
 State = tuple[Values, ...]
 Update = tuple[Values, State]
@@ -50,7 +51,7 @@ class UpdateRule(Definition):
                 return None
             self._directions(self.positional, values)
         except Exception as error:
-            return f"{type(error).__name__}: {error}"
+            return described(error)
         return "it gives no number"
 
     def mixes_coordinates(self, values: tuple[float, ...]) -> bool:

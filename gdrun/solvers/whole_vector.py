@@ -1,15 +1,16 @@
-"""Makes a solver of a generator `(problem, theta, search)` that yields each new point, in plain NumPy."""
+"""Makes a solver of a generator `(problem, theta, steps)` that yields each new point, in plain NumPy."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from gdrun.arrays import Integers
+from gdrun.arrays import Floats, Integers
 from gdrun.options import Definition, Function, Spec
-from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.problems.objectives import Objective
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers import auto_step
 from gdrun.solvers.kernels.engines import Meter
@@ -19,9 +20,9 @@ from gdrun.solvers.solver import OPTIMIZERS, UNMEASURED, AutoStep, Iterates, Met
 
 
 @dataclass(frozen=True, eq=False)
-class _WholeVector(Optimizer):
+class WholeVector(Optimizer):
     def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
-        return Stepwise(self.positional, problem, methods[0])
+        return Stepwise(self.function, problem, methods[0])
 
     def auto_step(self, problem: Problem, method: Method) -> AutoStep:
         return (
@@ -33,7 +34,7 @@ def optimizer(*, search: Spec[Definition] | None, **traits: Any) -> Callable[[Fu
     """`search` is the line search of `step_size: auto`. Keyword-only parameters are the method's options."""
 
     def register(function: Function) -> Function:
-        OPTIMIZERS[function.__name__] = _WholeVector(
+        OPTIMIZERS[function.__name__] = WholeVector(
             function, Traits(search=search, finds_its_steps=True)._replace(**traits)
         )
         return function
@@ -56,25 +57,37 @@ def without_a_hessian(objective: Objective) -> str | None:
     return too_many_for_a_matrix(objective)
 
 
-def _batches(objective: DataObjective, method: Method) -> Iterator[Integers]:
-    for order in orders(objective.rows, method.batches, method.seed, method.cap, method.orders):
+def _batches(method: Method) -> Iterator[Integers]:
+    size = method.batches.size
+    for order in orders(None, method.batches, method.seed, method.cap, method.orders):
         for epoch in order.indices.reshape(-1, order.period):
-            yield from (
-                epoch[at : at + method.batches.size] for at in range(0, len(epoch), method.batches.size)
-            )
+            # Copies, since other runs share the order.
+            yield from (epoch[at : at + size].copy() for at in range(0, len(epoch), size))
 
 
 class Stepwise(Solver):
-    def __init__(self, function: Callable[..., Iterator[Point]], problem: Problem, method: Method) -> None:
-        self._problem = replace(problem, evaluate=Meter(method.engine, problem.objective).loss_and_gradient)
-        self._search: Search = method.search() if method.search else FixedStep(method)
-        self._done = 0
+    def __init__(
+        self, function: Callable[..., Any], problem: Problem, method: Method, unit: float = 1.0
+    ) -> None:
+        self._meter, self._done = Meter(method.engine, problem.objective), 0
+        self._problem = replace(problem, evaluate=self._evaluate, unit=unit)
+        self._steps: Search = method.search() if method.search else FixedStep(method)
+        # The last point that came without its loss, and the place for that.
+        self._unmeasured: tuple[Floats, Floats] | None = None
         if method.noise:
             chance = generator(method.seed, Stream.NOISE)
             self._problem.noise = lambda: chance.normal(0.0, method.noise, (problem.objective.size,))
-        if not method.batches.full and isinstance(problem.objective, DataObjective):
-            self._problem.batches = _batches(problem.objective, method)
-        self._points = function(self._problem, problem.start.theta, self._search, *method.optimizer.values)
+        if not method.batches.full:
+            self._problem.drawn = partial(_batches, method)
+        start, options = problem.start.theta.copy(), method.optimizer.options
+        self._points: Generator[Point | Floats] = function(self._problem, start, self._steps, **options)
+
+    def _evaluate(self, theta: Floats) -> tuple[float, Floats]:
+        """Most methods go on from the point that they gave, which spares the monitor a pass."""
+        loss, gradient, norm = self._meter.at(theta)
+        if self._unmeasured and np.array_equal(theta, self._unmeasured[0]):
+            self._unmeasured[1][:2] = loss, norm
+        return loss, gradient
 
     def room(self) -> int:
         return max(1, 2**17 // self._problem.objective.size)
@@ -83,8 +96,14 @@ class Stepwise(Solver):
         thetas, numbers = np.empty((count, self._problem.objective.size)), np.empty((count, 4))
         made = 0
         for point in islice(self._points, count):
-            loss, norm = (point.loss, point.gradient_norm) if point.known else (UNMEASURED, UNMEASURED)
-            thetas[made], numbers[made] = point.theta, (loss, norm, self._search.step, self._problem.epochs)
+            thetas[made] = point.theta if isinstance(point, Point) else point
+            numbers[made] = UNMEASURED, UNMEASURED, self._steps.step, self._problem.epochs
+            self._unmeasured = thetas[made], numbers[made]
+            if isinstance(point, Point) and point.known and self._problem.is_exact:
+                numbers[made, :2], self._unmeasured = (point.loss, point.gradient_norm), None
             made += 1
-        self._done += made
+        self._done, self._unmeasured = self._done + made, None
         return [Iterates(np.arange(self._done - made, self._done) + 1, thetas[:made], *numbers[:made].T)]
+
+    def close(self) -> None:
+        self._points.close()

@@ -52,7 +52,7 @@ class Drawn(NamedTuple):
             self.failures.append(f"{name} could not be {verb}: {type(error).__name__}: {error}")
 
 
-def _chosen(record: Record, options: PlotOptions) -> "dict[str, Painter]":
+def chosen(record: Record, options: PlotOptions) -> "dict[str, Painter]":
     """The figures that `options.only` names, or all."""
     from gdrun.report.figures.gallery import painters
 
@@ -77,7 +77,7 @@ def draw(record: Record, format: Format = "png", options: PlotOptions = USUAL) -
     from gdrun.report.figures.gallery import render
 
     drawn = Drawn({}, [])
-    for name, paint in _chosen(record, options).items():
+    for name, paint in chosen(record, options).items():
         drawn.attempt(f"{name}.{format}", partial(render, paint, format, options), "drawn")
     return drawn
 
@@ -92,9 +92,9 @@ def for_a_phone(record: Record, name: str) -> bytes:
 def figure(record: Record, name: str, options: PlotOptions) -> "Figure":
     from gdrun.report.figures.gallery import painted
 
-    chosen = _chosen(record, replace(options, only=(*options.only, name)))
-    if not (paint := chosen.get(name) or chosen.get(f"{BEST}/{name}")):
-        raise OptionError(f"{name} is a contender, not a figure. Choose from: {', '.join(chosen)}.")
+    found = chosen(record, replace(options, only=(*options.only, name)))
+    if not (paint := found.get(name) or found.get(f"{BEST}/{name}")):
+        raise OptionError(f"{name} is a contender, not a figure. Choose from: {', '.join(found)}.")
     return painted(paint, options)
 
 
@@ -106,7 +106,7 @@ def animate(record: RunRecord | ComparisonRecord, options: PlotOptions = USUAL) 
     return race(Subject(record, options.only))
 
 
-def show(record: Record, options: PlotOptions = USUAL) -> None:
+def show(painters: "dict[str, Painter]", options: PlotOptions) -> None:
     """Open each figure in a window, and wait until they are closed."""
     from matplotlib import pyplot
     from matplotlib.backends.registry import BackendFilter, backend_registry
@@ -121,6 +121,6 @@ def show(record: Record, options: PlotOptions = USUAL) -> None:
             "PySide6. Leave out --show, and open report.html or the figures in the result folder."
         )
     with house_style(font_size_for(options)):
-        for name, paint in _chosen(record, options).items():
+        for name, paint in painters.items():
             paint(pyplot.figure(name))
         pyplot.show()

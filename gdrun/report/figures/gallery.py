@@ -38,10 +38,10 @@ _SAVING: dict[str, dict[str, Any]] = {
 def painters(record: Record, options: PlotOptions | None = None, stacks: bool = False) -> dict[str, Painter]:
     """File stem -> what paints that figure. Nothing is computed yet, so nothing can fail."""
     options = options or PlotOptions()
-    on_a_sheet = partial(_paint, options, stacks)
+    sheet = partial(on_a_sheet, options, stacks)
     if isinstance(record, SweepRecord):
         of_the_best = painters(record.best, options, stacks) if record.best else {}
-        sweep = {"sweep": partial(on_a_sheet, paint_sweep, record.summary)}
+        sweep = {"sweep": partial(sheet, paint_sweep, record.summary)}
         return sweep | {f"{BEST}/{name}": paint for name, paint in of_the_best.items()}
     subject = Subject(record, options.only)
     run, size = subject.summary, len(subject.runs[0].trace.names)
@@ -55,13 +55,13 @@ def painters(record: Record, options: PlotOptions | None = None, stacks: bool = 
         # Version 0.2 stored neither.
         ("confusion", paint_confusion, 0 < classes <= MOST_CONFUSED_CLASSES and "validation_metrics" in run),
     ]
-    loss = partial(on_a_sheet, paint_loss, Subject(record, options.only, needs_parameters=False))
+    loss = partial(sheet, paint_loss, Subject(record, options.only, needs_parameters=False))
     return {"loss": loss} | {
-        name: partial(on_a_sheet, paint, subject) for name, paint, applies in every if applies
+        name: partial(sheet, paint, subject) for name, paint, applies in every if applies
     }
 
 
-def _paint(
+def on_a_sheet(
     options: PlotOptions, stacks: bool, paint: Callable[[Shown, Sheet], None], shown: Shown, figure: Figure
 ) -> None:
     paint(shown, sheet := Sheet(figure, options, stacks))

@@ -19,15 +19,15 @@ from gdrun.report.page.facts import facts_of, groups_of
 from gdrun.report.page.player import build_player
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
 
-_TEMPLATES = Environment(
+TEMPLATES = Environment(
     loader=PackageLoader(__name__),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(wording=wording, groups_of=groups_of, BEST=tables.BEST, MOST_PIECES=MOST_PIECES)
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+TEMPLATES.globals.update(wording=wording, groups_of=groups_of, BEST=tables.BEST, MOST_PIECES=MOST_PIECES)
+TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
 class Picture(NamedTuple):
@@ -96,7 +96,7 @@ def _render(
     template: str, record: Record, folder: PurePath | None, pictures: list[Picture], **more: Any
 ) -> str:
     runs = [record.summary] if isinstance(record, RunRecord) else record.summary["runs"]
-    return _TEMPLATES.get_template(template).render(
+    return TEMPLATES.get_template(template).render(
         kind={RunRecord: "run", ComparisonRecord: "comparison", SweepRecord: "sweep"}[type(record)],
         summary=record.summary,
         warnings=list(dict.fromkeys(warning for run in runs for warning in run["warnings"])),

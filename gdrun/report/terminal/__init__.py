@@ -4,11 +4,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gdrun.report import tables, wording
+from gdrun.report import suite, tables, wording
 from gdrun.report.advice import MOST_PIECES, pieces_of
 from gdrun.report.terminal.screen import STATUS_STYLES, Screen, one_line
-from gdrun.results.records import ComparisonRecord, Record, RunRecord
-from gdrun.results.summary import CheckSummary, Command, ComparisonSummary, RunSummary, SweepSummary
+from gdrun.results.records import ComparisonRecord, Record, RunRecord, SuiteRecord
+from gdrun.results.summary import (
+    CheckSummary,
+    Command,
+    ComparisonSummary,
+    RunSummary,
+    SuiteSummary,
+    SweepSummary,
+)
 from gdrun.spelling import listing
 from gdrun.wording import counted, number
 
@@ -23,7 +30,10 @@ class Detail(NamedTuple):
     verbose: bool = False
 
 
-def print_record(screen: Screen, record: Record, detail: Detail) -> None:
+def print_record(screen: Screen, record: Record | SuiteRecord, detail: Detail) -> None:
+    if isinstance(record, SuiteRecord):
+        _print_suite(screen, record.summary, detail)
+        return
     if isinstance(record, RunRecord):
         _print_run(screen, record, detail)
     elif isinstance(record, ComparisonRecord):
@@ -139,6 +149,31 @@ def _print_comparison(screen: Screen, summary: ComparisonSummary, detail: Detail
     screen.say(one_line(wording.verdict(summary)), "bold")
     if (best := summary.get("best")) is not None and not detail.verbose:
         screen.facts(_metrics(runs[best]) if runs[best]["validation_loss"] is not None else [])
+
+
+def _print_suite(screen: Screen, summary: SuiteSummary, detail: Detail) -> None:
+    for problem in summary["problems"] if detail.verbose else ():
+        _print_comparison(screen, problem, detail._replace(verbose=False))
+        _print_advice(screen, problem, True)
+        screen.blank()
+    if summary["problems"] and not detail.quiet:
+        screen.say(one_line(summary["name"]), "bold")
+        screen.facts([*suite.facts(summary), ("goal", f"to {suite.goal_of(summary)}")])
+        screen.table(suite.ends(summary))
+        screen.table(screen.fitting(suite.standings(summary)))
+        screen.blank()
+    screen.say(one_line(summary["verdict"]), "bold")
+    _print_checks(screen, summary)
+    # Only what bears on the fairness of the race.
+    uneven = [problem for problem in summary["problems"] if problem["advice"] and not detail.verbose]
+    if uneven:
+        where = listing([problem["name"] for problem in uneven], 4)
+        screen.say(
+            one_line(f"On {where}: {uneven[0]['advice'][0]}"),
+            label="advice",
+            label_style="bold yellow",
+            indent=10,
+        )
 
 
 def _point(parameters: Mapping[str, float] | None) -> str:

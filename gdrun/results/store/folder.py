@@ -85,12 +85,21 @@ class Destination:
 
     def replace_with(self, name: str, write: Callable[[Path, Path], None]) -> Path:
         """Call `write(staging, folder)`, and only then swap its files for the earlier result's."""
+        return self._staged(name, write, _swap)
+
+    def add(self, name: str, write: Callable[[Path, Path], None]) -> None:
+        """As `replace_with`, for a part of a result that is still in the making."""
+        self._staged(name, write, _move_in)
+
+    def _staged(
+        self, name: str, write: Callable[[Path, Path], None], place: Callable[[Path, Path], object]
+    ) -> Path:
         folder = self.claim(name)
         staging = folder / f"{_UNFINISHED}{uuid.uuid4().hex[:8]}"
         try:
             staging.mkdir()
             write(staging, folder)
-            _swap(staging, folder)
+            place(staging, folder)
         except OSError as error:
             raise OSError(error.errno, error.strerror or str(error), str(folder)) from error
         finally:
@@ -145,19 +154,28 @@ def _list(folder: Path, names: Iterable[str]) -> None:
     write_whole(folder / MANIFEST, "\n".join([_HEADING, *sorted(set(names) - {MANIFEST}), ""]).encode())
 
 
-def _swap(staging: Path, folder: Path) -> None:
+def _move_in(staging: Path, folder: Path, doomed: Iterable[str] = ()) -> None:
     """The summary goes first and comes last, so that no mix of two results can ever be opened."""
-    old = own_files(folder)
-    new = {path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file()}
-    _list(folder, old | new)
+    new = _files_in(staging)
+    _list(folder, own_files(folder) | new)
     (folder / SUMMARY).unlink(missing_ok=True)
-    for name in old - new - {MANIFEST, JOURNAL}:
+    for name in doomed:
         with suppress(OSError):
             (folder / name).unlink()
-            (folder / name).parent.rmdir()
+            for parent in Path(name).parents[:-1]:
+                (folder / parent).rmdir()
     for name in sorted(new, key=lambda name: name == SUMMARY):
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (staging / name).replace(folder / name)
+
+
+def _files_in(staging: Path) -> set[str]:
+    return {path.relative_to(staging).as_posix() for path in staging.rglob("*") if path.is_file()}
+
+
+def _swap(staging: Path, folder: Path) -> None:
+    old, new = own_files(folder), _files_in(staging)
+    _move_in(staging, folder, old - new - {MANIFEST, JOURNAL})
     if JOURNAL in old:
         (folder / JOURNAL).unlink(missing_ok=True)
     _list(folder, new)
@@ -171,10 +189,11 @@ def _swap(staging: Path, folder: Path) -> None:
 def add_files(folder: Path, files: Mapping[str, bytes]) -> list[str]:
     """Write or renew files of the result. Returns those left out, as a file of the user's has the name."""
     own, whole = own_files(folder), folder.resolve()
-    if not own and f"{whole.name}/{SUMMARY}" in own_files(whole.parent):
-        # A contender or a best run: its files are listed with those of its study.
-        within = {f"{whole.name}/{name}": content for name, content in files.items()}
-        return [name.partition("/")[2] for name in add_files(whole.parent, within)]
+    for study in () if own else whole.parents[:2]:
+        # A contender, a best run or a suite's problem: its files are listed with those of its study.
+        if f"{(place := whole.relative_to(study).as_posix())}/{SUMMARY}" in own_files(study):
+            within = {f"{place}/{name}": content for name, content in files.items()}
+            return [name.removeprefix(f"{place}/") for name in add_files(study, within)]
     foreign = [name for name in files if own and name not in own and os.path.lexists(folder / name)]
     if own:
         _list(folder, own | set(files) - set(foreign))

@@ -3,7 +3,7 @@
 import csv
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path, PureWindowsPath
@@ -18,9 +18,9 @@ from gdrun.data.dataset import Column, feature_names
 from gdrun.data.products import count_products
 from gdrun.errors import InputError
 from gdrun.results.models import parameter_names
-from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
+from gdrun.results.records import ComparisonRecord, Deferred, Record, RunRecord, SuiteRecord, SweepRecord
 from gdrun.results.store import names
-from gdrun.results.summary import FORMAT, ComparisonSummary, RunSummary, SweepSummary
+from gdrun.results.summary import FORMAT, ComparisonSummary, RunSummary, SuiteSummary, SweepSummary, all_runs
 from gdrun.results.trace import Band, Trace
 from gdrun.solvers.stopping import Status
 
@@ -61,7 +61,7 @@ def load_summary(folder: Path) -> Any:
     path = folder / names.SUMMARY
     if (folder / names.JOURNAL).is_file() and not path.exists():
         raise InputError(
-            f"{folder} is a sweep that was cut off. Finish it: repeat its command with --resume {folder}."
+            f"{folder} holds work that was cut off. Finish it: repeat its command with --resume {folder}."
         )
     if not path.is_file():
         cause = f"it has no {names.SUMMARY}" if folder.is_dir() else "there is no such folder"
@@ -76,8 +76,8 @@ def load_summary(folder: Path) -> Any:
         )
     with reading(path):
         form = SweepSummary if "over" in summary else ComparisonSummary if "runs" in summary else RunSummary
-        checked(form, summary)
-        for run in summary.get("runs", [summary]):
+        checked(SuiteSummary if "problems" in summary else form, summary)
+        for run in all_runs(summary):
             _require_consistent(run)
     return summary
 
@@ -100,22 +100,34 @@ def _require_consistent(run: RunSummary) -> None:
             raise ValueError("its parameters do not match its columns")
 
 
-def load(folder: Path) -> Record:
+def load(folder: Path) -> Record | SuiteRecord:
     summary = load_summary(folder)
+    if "problems" in summary:
+        subfolders = names.subfolders(problem["name"] for problem in summary["problems"])
+        return SuiteRecord(summary, tuple(load_problems(folder, subfolders)))
     if "over" in summary:
         has_best = summary["best"] is not None and (
             (folder / names.BEST).exists() or not summary["interrupted"]
         )
         with reading(folder / names.SUMMARY):
             best = summary["runs"][summary["best"]] if has_best else None
-        scene = cache(partial(_scene, folder.resolve())) if (folder / names.SCENE).exists() else None
+        scene = Deferred(partial(_scene, folder.resolve())) if (folder / names.SCENE).exists() else None
         in_full = best and _run(folder / names.BEST, best)
         return SweepRecord(summary, _config(folder), in_full, load_thin_traces(folder), scene)
     if "runs" in summary:
         subfolders = names.subfolders(run["name"] for run in summary["runs"])
         runs = tuple(_run(folder / name, run) for name, run in zip(subfolders, summary["runs"], strict=True))
-        return ComparisonRecord(summary, runs, cache(partial(_scene, folder.resolve())))
+        return ComparisonRecord(summary, runs, Deferred(partial(_scene, folder.resolve())))
     return _run(folder, summary)
+
+
+def load_problems(folder: Path, subfolders: Sequence[str]) -> list[ComparisonRecord]:
+    problems = []
+    for name in subfolders:
+        if not isinstance(problem := load(folder / name), ComparisonRecord):
+            raise InputError(f"{folder / name} is not a comparison. Restore it, or make the result again.")
+        problems.append(problem)
+    return problems
 
 
 def load_thin_traces(folder: Path) -> dict[int, Any]:
@@ -135,7 +147,7 @@ def _run(folder: Path, summary: RunSummary) -> RunRecord:
         file = config["data"].get("file") if summary["data"] else None
     if file and _is_own_data(folder, file) and (folder / file).is_file():
         write_data = partial(shutil.copyfile, (folder / file).resolve())
-    scene = cache(partial(_scene, folder.resolve()))
+    scene = Deferred(partial(_scene, folder.resolve()))
     return RunRecord(summary, config, _trace(folder, summary), band, scene, write_data)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from gdrun.results.summary import RunSummary
 
@@ -55,3 +55,11 @@ def subfolders(names: Iterable[str]) -> list[str]:
             folder += f"-{len(folders) + 1}"
         folders[folder.casefold()] = folder
     return list(folders.values())
+
+
+def nested(problems: Mapping[str, Iterable[str]]) -> list[str]:
+    """The folder of each problem of a suite; and after all of those, its contenders' folders."""
+    outer = subfolders(problems)
+    return outer + [
+        f"{name}/{each}" for name, inner in zip(outer, problems.values(), strict=True) for each in inner
+    ]

@@ -11,7 +11,7 @@ import numpy as np
 
 from gdrun.config.rewriting import Key, is_path, rewritten
 from gdrun.config.yaml_text import dump, dump_value
-from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
+from gdrun.results.records import ComparisonRecord, Record, RunRecord, SuiteRecord, SweepRecord
 from gdrun.results.store import names
 from gdrun.results.store.folder import Destination
 from gdrun.results.summary import RunSummary
@@ -22,26 +22,34 @@ if TYPE_CHECKING:
 _ROWS_AT_ONCE = 10_000
 
 
-def subfolders_of(record: Record) -> list[str]:
+def subfolders_of(record: Record | SuiteRecord) -> list[str]:
+    if isinstance(record, SuiteRecord):
+        return names.nested({each.summary["name"]: subfolders_of(each) for each in record.problems})
     if isinstance(record, ComparisonRecord):
         return names.subfolders(run.summary["name"] for run in record.runs)
     return [names.BEST] if isinstance(record, SweepRecord) else []
 
 
-def data_files_of(record: Record) -> list[Path]:
+def data_files_of(record: Record | SuiteRecord) -> list[Path]:
     """The files that the result's configs point to, and that saving it does not write again."""
+    if isinstance(record, SuiteRecord):
+        return [file for problem in record.problems for file in data_files_of(problem)]
     parts = record.runs if isinstance(record, ComparisonRecord) else (record,)
     entries = (entry for part in parts for entry in part.config.get("data", {}).items())
     files = (Path(value) for key, value in entries if is_path(("data", key), value))
     return [file for file in files if file.is_absolute()]
 
 
-def save(record: Record, destination: Destination) -> Path:
+def save(record: Record | SuiteRecord, destination: Destination) -> Path:
     def write(staging: Path, folder: Path) -> None:
         if isinstance(record, RunRecord):
             _write_run(record, staging, folder, staging)
         elif isinstance(record, ComparisonRecord):
             _write_comparison(record, staging, folder)
+        elif isinstance(record, SuiteRecord):
+            for problem, name in zip(record.problems, subfolders_of(record), strict=False):
+                write_problem(problem, name, staging, folder)
+            _write_summary(record, staging, folder)
         else:
             _write_sweep(record, staging, folder)
 
@@ -71,7 +79,7 @@ def _dumped(config: Mapping[str, Any], folder: Path) -> str:
     return dump(rewritten(config, portable))
 
 
-def _write_summary(record: Record, staging: Path, folder: Path) -> None:
+def _write_summary(record: Record | SuiteRecord, staging: Path, folder: Path) -> None:
     record.summary["output"] = folder.as_posix()
     _write_text(staging / names.SUMMARY, as_json(record.summary))
 
@@ -125,6 +133,11 @@ def _write_comparison(record: ComparisonRecord, staging: Path, folder: Path) -> 
         _write_rows(staging / names.TRIALS, trials)
     _write_scene(record, staging)
     _write_summary(record, staging, folder)
+
+
+def write_problem(record: ComparisonRecord, name: str, staging: Path, folder: Path) -> None:
+    (staging / name).mkdir()
+    _write_comparison(record, staging / name, folder / name)
 
 
 def _write_sweep(record: SweepRecord, staging: Path, folder: Path) -> None:

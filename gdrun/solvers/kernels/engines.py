@@ -62,7 +62,11 @@ class Meter:
         self._loop(np.ascontiguousarray(points), np.empty(points.shape[1]), losses, norms)
         return losses, norms
 
+    def at(self, theta: Floats) -> tuple[float, Floats, float]:
+        """The loss, the gradient and its norm."""
+        gradient, numbers = np.empty_like(theta), np.empty((2, 1))
+        self._loop(theta[None], gradient, *numbers)
+        return float(numbers[0, 0]), gradient, float(numbers[1, 0])
+
     def loss_and_gradient(self, theta: Floats) -> tuple[float, Floats]:
-        gradient, loss = np.empty_like(theta), np.empty(1)
-        self._loop(theta[None], gradient, loss, np.empty(1))
-        return float(loss[0]), gradient
+        return self.at(theta)[:2]

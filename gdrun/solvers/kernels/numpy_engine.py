@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gdrun.arrays import Floats, Integers
-from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.problems.objectives import Objective
 from gdrun.solvers.kernels.loops import Loop, Parts
 from gdrun.solvers.updates import UpdateRule
 
@@ -51,7 +51,7 @@ def _evaluate(objective: Objective, theta: Floats, gradient: Floats) -> float:
 
 
 def _batch_gradient(
-    objective: DataObjective, indices: Integers, first: int, last: int, theta: Floats, gradient: Floats
+    objective: Objective, indices: Integers, first: int, last: int, theta: Floats, gradient: Floats
 ) -> None:
     objective.batch_gradient(indices[first:last], theta, gradient)
 
