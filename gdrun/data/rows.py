@@ -179,9 +179,18 @@ def held_out(count: int, share: float, seed: int) -> Flags:
     return order < held
 
 
-def split(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
+def split(rows: Rows, share: float, seed: int, has_classes: bool = False) -> tuple[Rows, Rows]:
     """The training rows, and those held out."""
     is_held = held_out(len(rows), share, seed)
+    if has_classes:
+        # The intercept of a class without training rows would fall for ever, whatever the penalty.
+        classes, firsts = np.unique(rows.targets[is_held], return_index=True)
+        is_held[np.flatnonzero(is_held)[firsts[~np.isin(classes, rows.targets[~is_held])]]] = False
+        if not is_held.any():
+            raise InputError(
+                "data.validation: each row held out is the only one of its class. "
+                "Choose a larger share or another data.seed, or remove the key."
+            )
     order: Integers = np.arange(len(rows), dtype=index_type(len(rows)))
     order = order if rows.chosen is None else rows.chosen
     return replace(rows, chosen=order[~is_held]), replace(rows, chosen=order[is_held])

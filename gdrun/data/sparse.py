@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # Its name, and its place in the vectors of a method.
 _BYTES_PER_COLUMN = 600
+# Below the position of x0 in a file that counts from 1.
+_NO_FEATURE = -2
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,10 @@ class SparseTable:
             raise InputError(f"{source}: {targets.target} misses values. Remove those rows, or fill them in.")
         fix = "Number the features from 1 up, without such gaps."
         require_memory(_BYTES_PER_COLUMN * width, f"A fit to the {width:,} features of {source}", fix)
-        used = (
-            np.arange(width) if choice.features is None else self._positions(choice.features, "data.features")
-        )
+        used = np.arange(width)
+        if choice.features is not None:
+            present = [name for name in choice.optional_features if 0 <= self._position(name) < width]
+            used = self._positions([*choice.features, *present], "data.features")
         if choice.features is not None or choice.exclude:
             used = used[~np.isin(used, self._positions(choice.exclude, "data.exclude"))]
             x = x[:, used]
@@ -70,16 +73,19 @@ class SparseTable:
 
     def _positions(self, names: Sequence[str], key: str | None = None) -> Integers:
         """With the `key` that gave the names, each must be in the file."""
-        last, positions = self.first + self.x.shape[1] - 1, []
+        width, positions = self.x.shape[1], []
         for name in dict.fromkeys(names):
-            number = re.fullmatch(r"x([0-9]{1,10})", fold(name))
-            if not number or (key and not self.first <= int(number[1]) <= last):
+            positions.append(position := self._position(name))
+            if position == _NO_FEATURE or (key and not 0 <= position < width):
                 raise InputError(
                     f"{key or 'A feature of the fit is absent'}: {self.targets.source} has no column "
-                    f"{name!r}. Its features are x{self.first} to x{last}."
+                    f"{name!r}. Its features are x{self.first} to x{self.first + width - 1}."
                 )
-            positions.append(int(number[1]) - self.first)
         return np.array(positions, np.int64)
+
+    def _position(self, name: str) -> int:
+        number = re.fullmatch(r"x([0-9]{1,10})", fold(name))
+        return int(number[1]) - self.first if number else _NO_FEATURE
 
 
 # How `scipy.sparse.save_npz` stores a matrix. Beside a variable y, these stand for X.

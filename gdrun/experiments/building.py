@@ -12,7 +12,7 @@ from gdrun.formula import Formula
 from gdrun.limits import require_memory
 from gdrun.problems.functions import CallableObjective, FormulaObjective
 from gdrun.problems.linear import LinearObjective
-from gdrun.problems.model import ModelObjective, bind, bind_model
+from gdrun.problems.model import ModelObjective, bind, bind_model, bind_narrowly, narrowed
 from gdrun.problems.names import linear_names, network_names
 from gdrun.problems.network import Network, NetworkObjective, NetworkScaler
 from gdrun.problems.objectives import Objective
@@ -82,8 +82,13 @@ def _of_a_formula(config: Config, formula: Formula, training: Training) -> Objec
     if clash := next((name for name in start if name in features), None):
         raise InputError(f"start: {clash} is a column of the data. Give the model's parameter another name.")
     names, scaler = tuple(start), Scaler.unit(len(start), False)
-    program, penalty = bind_model(formula, names, features), _penalty(config, names, scaler)
-    return ModelObjective(names, scaler, penalty, training.rows, config.loss, formula=program)
+    program, columns = (
+        bind_narrowly(formula, names, features)
+        if training.rows.is_sparse
+        else (bind_model(formula, names, features), None)
+    )
+    penalty, rows = _penalty(config, names, scaler), narrowed(training.rows, columns)
+    return ModelObjective(names, scaler, penalty, rows, config.loss, columns, formula=program)
 
 
 def _of_a_network(config: Config, network: Network, training: Training, outputs: int) -> Objective:

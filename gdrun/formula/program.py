@@ -81,6 +81,11 @@ class Program:
         return [list(map(value_function, terms)) for terms in poles(self._result)]
 
     @property
+    def columns(self) -> list[int]:
+        """Those that it reads."""
+        return sorted({step.position for step in self._steps if isinstance(step, Input) and step.array == "x"})
+
+    @property
     def is_long(self) -> bool:
         """Whether numba would take over a second more to compile it, line by line, than a short one."""
         return self.size > 600

@@ -1,12 +1,14 @@
 """A Hessian as directions and how much the loss curves along each, and Newton's step from them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from gdrun.arrays import Floats
+from gdrun.arrays import Floats, norm
 
 _FLAT = 1e-13
+_LANCZOS_STEPS = 16
 
 
 class Curvature(NamedTuple):
@@ -46,6 +48,24 @@ class Curvature(NamedTuple):
         slopes = gradient @ self.vectors
         lengths = np.divide(slopes, self.values, out=np.zeros_like(slopes), where=self.values != 0)
         return np.asarray(-(self.vectors @ lengths))
+
+
+def largest_eigenvalue(times: Callable[[Floats], Floats], size: int) -> float:
+    """Of a matrix known by its products, by Lanczos's method.
+
+    Momentum needs it to within a quarter. Power iteration misses by more where one value stands out of many.
+    """
+    vector, before, length = np.random.default_rng(0).standard_normal(size), np.zeros(size), 0.0
+    vector /= norm(vector)
+    bands = np.zeros((_LANCZOS_STEPS + 1, _LANCZOS_STEPS + 1))
+    for k in range(_LANCZOS_STEPS):
+        rest = times(vector) - length * before
+        bands[k, k] = rest @ vector
+        rest -= bands[k, k] * vector
+        if not 1e-8 * bands[k, k] < (length := norm(rest)) < np.inf:
+            break
+        bands[k + 1, k], before, vector = length, vector, rest / length
+    return float(np.linalg.eigvalsh(np.nan_to_num(bands[: k + 1, : k + 1]), "L")[-1])
 
 
 def newton_step_within(

@@ -11,7 +11,7 @@ from gdrun.arrays import EPSILON, Floats, Matrix, is_sparse
 from gdrun.data.rows import Rows
 from gdrun.options import Spec
 from gdrun.problems import separation
-from gdrun.problems.curvature import Curvature
+from gdrun.problems.curvature import Curvature, largest_eigenvalue
 from gdrun.problems.design import Decomposition, Design
 from gdrun.problems.losses import Loss
 from gdrun.problems.objectives import MOST_PARAMETERS, DataObjective, PullBack
@@ -65,19 +65,24 @@ class LinearObjective(DataObjective):
 
     @cached_property
     def well_scaled(self) -> "LinearObjective":
+        is_numeric = self.loss.definition.target == "number"
         if not self.can_be_analysed:
-            return self.variant(not self.suits_its_own_units, False, False)
-        scaler, is_numeric = self.design.factor.scaler, self.loss.definition.target == "number"
+            return self.variant(not self.suits_its_own_units, is_numeric and self.design.intercept, False)
+        scaler = self.design.factor.scaler
         return self._in(scaler if is_numeric else replace(scaler, offset=0.0), self._can_compress)
 
     @cached_property
     def suits_its_own_units(self) -> bool:
         """As with counts of words: l2 curves the many rare features alike, which scaling them would undo."""
         l2, x = self.given_penalty.l2[self.scaler.is_weight > 0], cast(Any, self.rows.x)
-        if not self.rows.is_sparse or self.has_cheap_hessian or not l2.min() == l2.max() > 0:
+        if not (self.rows.is_sparse and x.nnz) or self.has_cheap_hessian or not l2.min() == l2.max() > 0:
             return False
         scaler, typical = self.design.standardized, np.median(np.abs(x.data[:: 1 + x.nnz // 1000]))
-        is_felt = l2[0] * np.median(scaler.gain) ** 2 > 1e-4 * self.loss_lipschitz
+        # With fewer rows than features, there are directions that nothing but l2 curves.
+        is_felt = (
+            len(self.rows) < self.rows.width
+            or l2[0] * np.median(scaler.gain) ** 2 > 1e-4 * self.loss_lipschitz
+        )
         return bool(is_felt and np.hypot(1 / scaler.gain, scaler.shift).max() < 100 * typical)
 
     def held_out(self, rows: Rows) -> "LinearObjective":
@@ -208,17 +213,16 @@ class LinearObjective(DataObjective):
 
     @cached_property
     def _estimated_lipschitz(self) -> float:
-        """By power iteration, for data too wide to factorize. It is over half the truth, which is enough."""
-        vector = np.random.default_rng(0).standard_normal(self.size)
+        """For data too wide to factorize."""
 
-        def image(x: Matrix, y: Floats) -> Floats:
-            scores, pull_back = self.forward(vector, x)
-            return pull_back(scores - self.scaler.offset)
+        def times(vector: Floats) -> Floats:
+            def image(x: Matrix, y: Floats) -> Floats:
+                scores, pull_back = self.forward(vector, x)
+                return pull_back(scores - self.scaler.offset)
 
-        for _ in range(8):
-            vector /= np.linalg.norm(vector) or 1.0
-            vector = self.mean(image) * self.loss_lipschitz + self.penalty.l2 * vector
-        return float(np.linalg.norm(vector))
+            return self.mean(image) * self.loss_lipschitz + self.penalty.l2 * vector
+
+        return largest_eigenvalue(times, self.size)
 
     def row_lipschitz(self, theta: Floats) -> float:
         return self._row_lipschitz

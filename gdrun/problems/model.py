@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import Any, cast
 
 import numpy as np
 
-from gdrun.arrays import EPSILON, Floats, Integers, Matrix
+from gdrun.arrays import EPSILON, Floats, Integers, Matrix, is_sparse
 from gdrun.data.rows import Rows
 from gdrun.errors import InputError
 from gdrun.formula import Formula, Program
@@ -30,6 +31,18 @@ def bind_model(formula: Formula, parameters: tuple[str, ...], features: tuple[st
         ) from None
 
 
+def bind_narrowly(
+    formula: Formula, parameters: tuple[str, ...], features: tuple[str, ...]
+) -> tuple[Program, list[int]]:
+    """To only the columns that it reads, which are returned too. Of sparse rows, no others are made dense."""
+    columns = bind_model(formula, parameters, features).columns or [0]
+    return bind_model(formula, parameters, tuple(features[j] for j in columns)), columns
+
+
+def narrowed(rows: Rows, columns: list[int] | None) -> Rows:
+    return rows if columns is None else Rows(rows.x[:, columns], rows.y, rows.chosen)
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """In original units. It is linear unless it has a formula's `program` or a network's scaler."""
@@ -37,14 +50,19 @@ class Model:
     program: Program | None
     scaler: Scaler
     loss: Loss
+    # Those of the data's columns that the program is bound to; None for all.
+    columns: list[int] | None = None
 
     @classmethod
     def of(cls, objective: DataObjective) -> "Model":
-        return cls(objective.formula, objective.scaler.original, objective.loss.definition)
+        columns = objective.columns if isinstance(objective, ModelObjective) else None
+        return cls(objective.formula, objective.scaler.original, objective.loss.definition, columns)
 
     def scores(self, parameters: Floats, x: Matrix) -> Floats:
         """A score per row, or under softmax a row of them. A single-score model takes rows of points too."""
         if self.program is not None:
+            x = x[:, self.columns] if self.columns and x.shape[1] > len(self.columns) else x
+            x = cast(Any, x).toarray() if is_sparse(x) else x
             scores = np.empty((*parameters.shape[:-1], x.shape[0]))
             scores[:] = self.program.value(parameters.T[..., None], x.T)
             return scores
@@ -70,6 +88,11 @@ class ModelObjective(DataObjective):
 
     kind = "model"
     formula: Program = field(kw_only=True)
+    # Those of the data's columns that `rows` has; None for all.
+    columns: list[int] | None = None
+
+    def held_out(self, rows: Rows) -> DataObjective:
+        return super().held_out(narrowed(rows, self.columns))
 
     def scores(self, theta: Floats, x: Matrix) -> tuple[Floats, Floats]:
         score, derivatives = np.empty(len(x)), np.empty((len(theta), len(x)))

@@ -6,7 +6,7 @@ from gdrun.arrays import Matrix
 from gdrun.config.data import parse_once
 from gdrun.data.dataset import Column, Label, expand
 from gdrun.problems.losses import LOSSES
-from gdrun.problems.model import Model, bind_model
+from gdrun.problems.model import Model, bind_narrowly
 from gdrun.problems.names import linear_names, network_names
 from gdrun.problems.network import Network, NetworkScaler
 from gdrun.problems.scaling import Scaler
@@ -38,8 +38,8 @@ def parameter_names(run: RunSummary, size: int) -> tuple[str, ...]:
 
 def model_of(run: RunSummary, names: tuple[str, ...]) -> Model:
     (features, _, scaler), formula = _shape(run, len(names)), run["problem"]["formula"]
-    program = bind_model(parse_once(formula), names, tuple(features)) if formula else None
-    return Model(program, scaler, LOSSES[run["problem"]["loss"]])
+    program, columns = bind_narrowly(parse_once(formula), names, tuple(features)) if formula else (None, None)
+    return Model(program, scaler, LOSSES[run["problem"]["loss"]], columns)
 
 
 def with_products(raw: Matrix, data: DataSummary) -> Matrix:

@@ -48,15 +48,9 @@ def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -
     x = with_products(x, data)
     model = model_of(summary, record.trace.names)
     with np.errstate(all="ignore"):
-        x = _dense_if_needed(x, model)
         predictions = model.predict(record.trace.parameters[-1], x)
         predictions[~np.isfinite(x.sum(axis=1))] = np.nan
     return predictions
-
-
-def _dense_if_needed(x: Any, model: Model) -> Any:
-    """A formula works on whole columns."""
-    return x.toarray() if is_sparse(x) and model.program else x
 
 
 def _is_array_of_numbers(rows: Any) -> bool:

@@ -41,7 +41,8 @@ def find_minimum(objective: Objective, start: Floats | None, may_go_on: Callable
     sample = 500 * (home.size + 10)
     if isinstance(home, LinearObjective) and not home.is_quadratic and len(home.rows) > 8 * sample:
         # The many steps from afar are as good on a sample.
-        near = _search(replace(home, rows=Rows(*home.rows.spread(sample))), theta, may_go_on).optimum
+        some = Rows(*home.rows.spread(sample, as_stored=True))
+        near = _search(replace(home, rows=some), theta, may_go_on).optimum
         theta = (
             theta if near is None or near.parameters is None else home.scaler.from_original(near.parameters)
         )

@@ -130,10 +130,13 @@ class Stopper:
 
     def _is_close(self, theta: Floats, gradient_norm: float) -> bool:
         """With no Hessian: as l2 proves, or else since it has not moved from the last look."""
-        if curvature := self._problem.objective.least_curvature:
-            return bool(gradient_norm / curvature <= ARRIVED * np.linalg.norm(theta))
+        objective = self._problem.objective
+        # An intercept has no size of its own, since any shift of the target changes it.
+        weights, start = np.array([theta, self._problem.start.theta]) * objective.scaler.is_weight
+        if objective.least_curvature and weights.any():
+            return bool(gradient_norm / objective.least_curvature <= ARRIVED * np.linalg.norm(weights))
         moved, self._last_seen = np.abs(theta - self._last_seen).max(), theta.copy()
-        return bool(moved <= ARRIVED * np.abs([theta, self._problem.start.theta]).max())
+        return bool(moved <= ARRIVED * np.abs([weights if weights.any() else theta, start]).max())
 
     def _has_settled(self, points: Iterates, tolerance: float) -> Flags:
         quiet = np.abs(np.diff(points.loss, prepend=self._last_loss)) <= tolerance
