@@ -14,6 +14,8 @@ from gdrun.wording import counted
 # The fields whose text may quote a setting.
 _TEXTS = ("name", "reason", "verdict", "warnings", "advice", "checks")
 _PRIVATE = re.compile(r"[/\\]|\b(data|data\.[xy]|predict|sweep|compare)\s*=", re.IGNORECASE)
+# The one warning that quotes a cell: at its start, and again in its option.
+_FAR_CELL = re.compile(r"\S+( lies far from the other values .*) add -s data\.missing=.*", re.DOTALL)
 
 
 def shareable(record: Record) -> Record:
@@ -52,20 +54,23 @@ class _Censor:
             shown["source"] = self._file_name(summary["source"])
         if "command" in summary:
             shown["command"] = self._command(summary["command"])
+        if "warnings" in summary:
+            told = r"A value\1 list it in data.missing."
+            shown["warnings"] = [_FAR_CELL.sub(told, each) for each in summary["warnings"]]
         if "runs" in summary:
             shown["runs"] = list(map(self.summary, summary["runs"]))
         if summary.get("predictions") and self._hides_inputs:
             rows = enumerate(summary["predictions"], 1)
             shown["predictions"] = [row | {"input": {"row": number}} for number, row in rows]
-        return shown | {key: self._text(summary[key]) for key in _TEXTS if key in summary}
+        return shown | {key: self._text(shown[key]) for key in _TEXTS if key in shown}
 
     def _command(self, command: Command) -> Command:
         """One that holds a path or rows is left out, and advice is then typed after the stored config."""
-        plugins = [PureWindowsPath(file).name for file in command["plugins"]]
+        # No stored config can stand in for a plugin, so one under the working folder keeps its path.
+        if any(path.anchor or ".." in path.parts for path in map(PureWindowsPath, command["plugins"])):
+            return {"arguments": [], "options": [], "plugins": []}
         words = [*command["arguments"], *(value for _, value in command["options"])]
-        if any(map(_PRIVATE.search, words)):
-            return {"arguments": [], "options": [], "plugins": plugins}
-        return {**command, "plugins": plugins}
+        return {**command, "arguments": [], "options": []} if any(map(_PRIVATE.search, words)) else command
 
     def _setting(self, key: Key, value: Any) -> Any:
         if is_path(key, value):

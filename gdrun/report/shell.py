@@ -20,8 +20,11 @@ def _program() -> str:
     import shutil  # late, since `gdrun --help` imports this file
 
     called = sys.argv[0] if sys.argv else ""
-    is_nearby = re.fullmatch(r"(?!.*\.\.)[\w.][\w./\\-]*[/\\]gdrun(\.exe)?", called)
-    return called if is_nearby and not shutil.which("gdrun") else "gdrun"
+    if shutil.which("gdrun"):
+        return "gdrun"
+    if re.search(r"gdrun[/\\]__main__\.py$", called):
+        return f"{os.path.basename(sys.executable).removesuffix('.exe')} -m gdrun"
+    return called if re.fullmatch(r"(?!.*\.\.)[\w.][\w./\\-]*[/\\]gdrun(\.exe)?", called) else "gdrun"
 
 
 def quoted(word: str) -> str:

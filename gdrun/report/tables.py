@@ -45,8 +45,13 @@ def trace(record: RunRecord, wanted: int | None = None, parameters: int = 24) ->
     if isinstance(method["step_size"], str) or len(set(trace.step_size.tolist())) > 1:
         columns.append(_numbers("step", [None, *trace.step_size[rows[1:]].tolist()], 4))
     names = trace.names[:parameters] if record.summary["parameters"] else ()
+    # Parameters that move as one, as in a symmetric problem, share a column.
+    alike: dict[tuple[str, ...], list[str]] = {}
+    for j, name in enumerate(names):
+        alike.setdefault(tuple(map(number, trace.parameters[rows, j].tolist())), []).append(name)
     return columns + [
-        _numbers(name, trace.parameters[rows, j].tolist(), rank=j + 1) for j, name in enumerate(names)
+        TableColumn(" = ".join(equal[:3] + ["…"] * (len(equal) > 3)), cells, rank=rank)
+        for rank, (cells, equal) in enumerate(alike.items(), 1)
     ]
 
 
@@ -201,7 +206,9 @@ def sweep(summary: SweepSummary, wanted: int | None = None) -> list[TableColumn]
         return []
     runs = [every[position] for position in positions]
     labels = [f"{every[at]['index']} {BEST}" if at == best else str(every[at]["index"]) for at in positions]
-    few = _final_parameters(runs) if len(runs[0]["parameters"] or ()) <= 3 else []
+    # A sweep may change which parameters there are.
+    names = {tuple(run["parameters"] or ()) for run in runs}
+    few = _final_parameters(runs) if len(names) == 1 and len(names.pop()) <= 3 else []
     return [TableColumn("run", labels, numeric=False), *_settings(runs), *_outcomes(runs), *few]
 
 

@@ -18,7 +18,6 @@ from gdrun.wording import counted
 from gdrun.wording import number as number
 
 UNSOUND = {"diverged": "diverged", "interrupted": "was interrupted"}
-FAIR_CLOCK = "Iterations differ in cost, so judge by epochs: passes over the data."
 _ALL_ROWS, USUAL_ROWS = 16, 15
 _ENDS = {
     "minimum": "a minimum: no small move lowers the loss",
@@ -60,6 +59,11 @@ def verdict(summary: SweepSummary | ComparisonSummary) -> str:
     return ranking.verdict(
         [{**summary["runs"][best], "name": name_of(summary["runs"][best])}], 0, summary["reason"]
     )
+
+
+def fair_clock(run: RunSummary) -> str:
+    epochs = "passes over the data" if run["data"] else "evaluations of the function"
+    return f"Iterations differ in cost, so judge by epochs: {epochs}."
 
 
 def name_of(run: RunSummary) -> str:
@@ -116,9 +120,9 @@ def describe_problem(summary: RunSummary | CheckSummary) -> list[tuple[str, str]
     rows += [f"{data['dropped_rows']:,} dropped for missing cells"] * bool(data["dropped_rows"])
     names, classes = list(map(label_of, data["classes"] or ())), ""
     if names:
-        is_binary = problem["loss"] != "softmax"
+        is_told = problem["loss"] != "softmax" and names != ["0", "1"]
         classes = (
-            f" (class 1 is {names[1]}, class 0 is {names[0]})" if is_binary else f" ({len(names):,} classes)"
+            f" (class 1 is {names[1]}, class 0 is {names[0]})" if is_told else f" ({len(names):,} classes)"
         )
     lines = [
         (
@@ -136,7 +140,24 @@ def describe_problem(summary: RunSummary | CheckSummary) -> list[tuple[str, str]
         f"{key} {number(value)}" for key, value in (("l1", problem.get("l1")), ("l2", problem["l2"])) if value
     ]
     units = ", on standardized weights" * (problem.get("penalty_units") == "standardized")
-    return lines + [("penalty", ", ".join(penalties) + units)] * bool(penalties) + bounds
+    penalty = f"{', '.join(penalties)}{units}; it counts in the training loss"
+    return lines + [("penalty", penalty)] * bool(penalties) + bounds
+
+
+def describe_sweep(summary: SweepSummary) -> list[tuple[str, str]]:
+    """The problem of the best run, or else of the first. A line that the sweep changes says so."""
+    runs, best = summary["runs"], summary["best"]
+    if not runs:
+        return []
+    run = runs[best or 0]
+    others = [
+        describe_problem(each) for each in runs if any(each[key] != run[key] for key in ("problem", "data"))
+    ]
+    whose = f" (in the {'first' if best is None else 'best'} run)"
+    return [
+        (label, text + whose * any((label, text) not in lines for lines in others))
+        for label, text in describe_problem(run)
+    ]
 
 
 def table_rows(iterations: Integers, wanted: int | None) -> Integers:

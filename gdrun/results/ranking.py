@@ -60,7 +60,7 @@ def best_of(runs: Sequence[RunSummary], order: Sequence[int]) -> tuple[int | Non
     loss = number(final_loss(best) * (-1 if best["problem"]["maximize"] else 1))
     runner_up = runs[order[min(1, len(order) - 1)]]
     if _tie(best, runner_up, 1e-6) and best["epochs"] < runner_up["epochs"]:
-        return order[0], f"it came to the best {what} loss, {loss}, with the least work: {epochs}"
+        return order[0], f"it ties for the best {what} loss, at {loss}, with the least work: {epochs}"
     return order[0], f"it has the best {what} loss, {loss}"
 
 

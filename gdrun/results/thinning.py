@@ -43,7 +43,8 @@ def thinned(trace: Trace, runs: int) -> Floats:
 def trace_of(table: Floats, run: RunSummary) -> Trace:
     iteration, epoch, loss, gap, norm, step, held_out = table.T[: len(_MEASURES)]
     parameters = table[:, len(_MEASURES) :]
-    names = tuple(run["parameters"] or ())[: parameters.shape[1]]
+    # A network's summary names none, and the plane that they are drawn on needs no names.
+    names = tuple(run["parameters"] or map(str, range(parameters.shape[1])))[: parameters.shape[1]]
     validation = None if np.isnan(held_out).all() else held_out
     return Trace(names, iteration.astype(np.int64), epoch, loss, gap, norm, step, validation, parameters)
 

@@ -18,6 +18,7 @@ import gdrun
 from gdrun.report.figures import FIGURES, animate, draw, lettering, show, style, surface
 from gdrun.report.figures.gallery import painters
 from gdrun.report.figures.landscape import LandscapePlot
+from gdrun.report.figures.options import PlotOptions
 from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.traces import Arrow
 from gdrun.report.page import render_page
@@ -367,3 +368,51 @@ def test_matplotlib_is_imported_late_and_pyplot_never():
         "print('matplotlib' in sys.modules); figures.draw(record); print('matplotlib.pyplot' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "False"]
+
+
+def test_the_veil_covers_what_is_out_of_bounds_once():
+    figure = painted(function("(x - 3)^2 + (y - 3)^2", [-1, -1], bounds={"x": [-2, 1], "y": [-2, 1]}), "path")
+    axes, pixels = figure.axes[0], np.asarray(figure.canvas.buffer_rgba()).astype(int)
+    (veil,) = axes.patches
+    veil.remove()
+    figure.canvas.draw()
+    has_changed = (pixels != np.asarray(figure.canvas.buffer_rgba())).any(axis=2)[::-1]
+    places = axes.transData.transform([(0.5, -0.5), (1.2, 0), (0, 1.2), (1.2, 1.2)]).astype(int)
+    assert [has_changed[y, x] for x, y in places] == [False, True, True, True]
+
+
+def test_the_colour_bar_is_as_tall_as_the_contours():
+    axes = painted(gdrun.run("spectrum"), "path").axes[0]
+    assert axes.child_axes[0].bbox.height == pytest.approx(axes.bbox.height)
+
+
+def test_a_gap_of_rounding_is_drawn_as_none():
+    result = function("1 + x^2", 1, step_size=0.25, max_iterations=60)
+    result.record.trace.loss[41::2] += 2**-52
+    (curve, *_) = lines(painted(result, "loss").axes[1], style.colour_of(0))
+    assert np.all(np.diff(curve[:, 1]) <= 0)
+
+
+def test_rows_held_out_are_dashed_in_every_figure():
+    sweep = gdrun.sweep("overfit", {"data.degree": [1, 3]}, jobs=1)
+    for name in ("sweep", "best/loss"):
+        keys = painted(sweep, name).subfigs[0].legends[0].legend_handles
+        assert [
+            key.get_label() for key in keys if key.get_linestyle() == "--" and "opt" not in key.get_label()
+        ] == ["validation"]
+
+
+def test_the_epochs_of_a_function_are_not_called_passes_over_data():
+    said = " ".join(" ".join(texts(painted(gdrun.compare("conjugate"), "loss"))).split())
+    assert "epochs: evaluations of the function" in said
+
+
+def test_a_sweep_of_networks_has_a_path_and_one_of_problems_leads_with_its_figure():
+    networks = gdrun.sweep(
+        "spirals", {"step_size": [0.01, 0.1]}, jobs=1, max_epochs=2, **{"model.hidden": [3]}
+    )
+    page = render_page(networks.record, {}, failures := [])
+    assert '<svg id="path"' in page and not failures
+    problems = gdrun.sweep("line", {"l2": [0, 1]}, jobs=1, max_iterations=3).record
+    page = render_page(problems, draw(problems, options=PlotOptions(only=("sweep",))).files)
+    assert page.index('id="lead"') < page.index('id="player"')

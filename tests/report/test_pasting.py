@@ -178,3 +178,6 @@ def test_outside_an_activated_environment_commands_name_the_program_as_typed(mon
     monkeypatch.setattr(sys, "argv", [".venv/bin/gdrun"])
     monkeypatch.setenv("PATH", "")
     assert shell.command_line(["run", "bgd"]) == ".venv/bin/gdrun run bgd"
+    monkeypatch.setattr(sys, "argv", ["/somewhere/gdrun/__main__.py"])
+    monkeypatch.setattr(sys, "executable", "/somewhere/python3")
+    assert shell.command_line(["run", "bgd"]) == "python3 -m gdrun run bgd"

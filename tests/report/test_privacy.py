@@ -56,6 +56,33 @@ def test_a_pages_commands_hold_neither_and_still_run(cli, folder, files, given):
     cli(*command.split(), "--no-plots")
 
 
+def test_a_page_warns_of_a_mark_of_missing_cells_without_quoting_it(folder):
+    rows = (f"{-77731 if at < 2 else at % 7},{at % 5}\n" for at in range(30))
+    (folder / "marks.csv").write_text("x,y\n" + "".join(rows))
+    result = gdrun.run("marks.csv")
+    assert "-77731" in result.summary["warnings"][0]
+    for each in (result, gdrun.sweep("marks.csv", {"l2": [0, 1]}, jobs=1)):
+        page = page_of(each)
+        assert "-77731" not in page and "A value lies far from the other values of x" in page
+
+
+@pytest.mark.parametrize("is_relative", [True, False])
+def test_a_pages_command_finds_its_plugin_or_is_left_out(cli, folder, is_relative):
+    (rule := folder / "rules/mine.py").parent.mkdir()
+    rule.write_text(
+        "import gdrun\n@gdrun.rule()\ndef mine(gradient, state, p, t):\n    return gradient, state\n"
+    )
+    plugin = "rules/mine.py" if is_relative else str(rule)
+    cli(
+        "run", "bowl", "--plugin", plugin, "-s", "optimizer=mine", "-s", "step_size=3", "--out", "out", exit=3
+    )
+    page = (folder / "out/report.html").read_text(encoding="utf-8")
+    commands = re.findall(r"<code>gdrun (.*?)</code>", page)
+    assert len(commands) == is_relative and str(folder) not in page and "-s step_size=0.5" in page
+    for command in commands:
+        cli(*command.split(), "--no-plots")
+
+
 def test_the_pages_of_studies_hold_neither(folder, files):
     comparison = gdrun.compare([{"data.file": file} for file in files], on=files[0], max_iterations=3)
     by_file = gdrun.sweep(files[0], {"data.file": files}, max_iterations=3)

@@ -55,9 +55,19 @@ def test_every_kind_of_result_fits_the_terminal(shown, width):
 
 def test_the_loss_table_and_the_outcome(shown):
     lines = [line.split() for line in shown(printing(gdrun.run("bowl"))).splitlines()]
-    assert ["iteration", "f", "gradient", "x", "y"] in lines
-    assert ["1", "162", "25.46", "19", "19"] in lines
+    assert ["iteration", "f", "gradient", "x", "=", "y"] in lines
+    assert ["1", "162", "25.46", "19"] in lines
     assert ["x", "10.00027", "10"] in lines
+    lines = [line.split() for line in shown(printing(gdrun.run("bowl", start=[20, 0]))).splitlines()]
+    assert ["iteration", "f", "gradient", "x", "y"] in lines
+    assert ["1", "162", "25.46", "19", "1"] in lines
+
+
+def test_a_sweep_that_changes_the_problem_describes_its_best_run(shown):
+    text = shown(printing(gdrun.sweep("overfit", {"data.degree": [1, 3]}, l2=1e-6, jobs=1)))
+    assert "features x, x^2, x^3 (in the best run)\n" in text
+    assert "l2 1e-06; it counts in the training loss\n" in text
+    assert "intercept" not in re.search("^run .*", text, re.MULTILINE)[0]
 
 
 @pytest.mark.parametrize(("arguments", "rows"), [("compare bgd sgd mbgd", 24), ("run bowl", 30)])

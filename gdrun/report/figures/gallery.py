@@ -6,7 +6,9 @@ from functools import partial
 from io import BytesIO
 from typing import Any, TypeVar
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
 
 from gdrun.report.figures.confusion import paint_confusion
 from gdrun.report.figures.fit import paint_data, paint_fit
@@ -28,11 +30,7 @@ Painter = Callable[[Figure], None]
 Shown = TypeVar("Shown")
 
 # Without dates, the same result gives the same bytes.
-_SAVING: dict[str, dict[str, Any]] = {
-    "png": {"pil_kwargs": {"compress_level": 2}},
-    "svg": {"metadata": {"Date": None}},
-    "pdf": {"metadata": {"CreationDate": None}},
-}
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def painters(record: Record, options: PlotOptions | None = None, stacks: bool = False) -> dict[str, Painter]:
@@ -109,5 +107,12 @@ def render(paint: Painter, format: str, options: PlotOptions) -> bytes:
     figure, file = painted(paint, options), BytesIO()
     # A narrow figure gets as many pixels as a wide one.
     dpi = max(140 if format == "png" else 200, round(1100 / figure.get_figwidth()))
-    figure.savefig(file, format=format, dpi=dpi, **_SAVING[format])
+    if format != "png":
+        figure.savefig(file, format=format, dpi=dpi, metadata=_UNDATED[format])
+        return file.getvalue()
+    # `savefig` would draw it twice, and compress an alpha channel too.
+    figure.set_dpi(dpi)
+    with house_style(font_size_for(options)):
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    Image.frombytes("RGB", size, pixels, "raw", "RGBX").save(file, "png", compress_level=2, dpi=(dpi, dpi))
     return file.getvalue()

@@ -4,6 +4,8 @@ from functools import cached_property
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
 from gdrun.arrays import Floats, Integers
 from gdrun.report.figures import style
@@ -17,6 +19,11 @@ from gdrun.results.scene.view import ASPECT
 
 _BANDS = 14
 _LARGEST = 1e300
+
+
+def outline(frame: Floats) -> Floats:
+    """The way round a frame, back to its first corner."""
+    return np.asarray(frame[[[0, 1, 1, 0, 0], [0, 0, 1, 1, 0]], [[0], [1]]].T)
 
 
 class LandscapePlot:
@@ -129,12 +136,15 @@ class LandscapePlot:
 
     def _draw_walls(self, axes: Axes) -> None:
         """A veil over what is out of bounds."""
-        for (lower, upper), scale in zip(self.landscape.walls.T, (self.x, self.y), strict=False):
-            for first, last in ((scale.low, min(lower, scale.high)), (max(upper, scale.low), scale.high)):
-                if first < last:
-                    (axes.axvspan if scale is self.x else axes.axhspan)(
-                        first, last, **style.OUT_OF_BOUNDS, label="out of bounds"
-                    )
+        frame = np.array([(self.x.low, self.y.low), (self.x.high, self.y.high)])
+        allowed = frame.copy()
+        for side, walls in enumerate(self.landscape.walls.T):
+            allowed[:, side] = walls.clip(*frame[:, side])
+        if (allowed != frame).any():
+            # The ring that runs backwards is a hole.
+            rings = (Path(ring, closed=True) for ring in (outline(frame), outline(allowed)[::-1]))
+            veil = Path.make_compound_path(*rings)
+            axes.add_patch(PathPatch(veil, **style.OUT_OF_BOUNDS, label="out of bounds", gid="veil"))
 
     def remark(self) -> str:
         problem, landscape = self.subject.summary["problem"], self.landscape
@@ -144,8 +154,8 @@ class LandscapePlot:
         if landscape.is_slice:
             through = f"the {self.subject.optimum_name}" if len(landscape.optimum) else "the end"
             remarks.append(
-                f"A slice through {through} of {len(landscape.origin):,} parameters, which "
-                f"holds {np.floor(1000 * landscape.share + 1e-6) / 10:g}% of the way there."
+                f"{len(landscape.origin):,} parameters, seen on a plane through {through}. "
+                f"It holds {np.floor(1000 * landscape.share + 1e-6) / 10:g}% of the way there."
             )
         if landscape.standardized:
             remarks.append("Drawn in the standardized space that was descended.")

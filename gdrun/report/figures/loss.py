@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from gdrun.report.figures.scales import LogScale, Scale, as_asked, fitting_scale
 from gdrun.report.figures.sheet import Key, Sheet
 from gdrun.report.figures.subject import Contender, Subject
 from gdrun.report.figures.traces import curve, draw_history, telling_rows
-from gdrun.report.wording import FAIR_CLOCK, outcome, verdict
+from gdrun.report.wording import fair_clock, outcome, verdict
 from gdrun.results.records import ComparisonRecord
 from gdrun.results.trace import Band, Trace
 
@@ -100,7 +101,7 @@ def _measures(subject: Subject, options: PlotOptions) -> list[_Measure]:
     names = [options.y or "loss"]
     if subject.optimum:
         best: float = subject.optimum["loss"]
-        gap = _Measure("gap", loss.scale, lambda loss: np.maximum(subject.sign * (loss - best), 0))
+        gap = _Measure("gap", loss.scale, partial(_gap, best, subject.sign))
         every["gap"], gaps = fitted(gap, f"gap to the {subject.optimum_name}"), values(gap)
         is_hidden = abs(best) > max(gaps.min(), 1e-15 * gaps[0]) and isinstance(every["gap"].scale, LogScale)
         names += ["gap"] if is_hidden and not (options.y or options.ylim) else []
@@ -112,6 +113,12 @@ def _measures(subject: Subject, options: PlotOptions) -> list[_Measure]:
         each._replace(scale=as_asked(each.scale, values(each), options.yscale, options.ylim))
         for each in map(every.__getitem__, names)
     ]
+
+
+def _gap(best: float, sign: float, loss: Floats) -> Floats:
+    """The last bits of a loss flicker, which on a logarithmic axis would be a blot."""
+    gap = sign * (loss - best)
+    return np.where(gap <= 2e-15 * abs(best), 0, gap)
 
 
 def _draw_loss(
@@ -140,6 +147,6 @@ def _remark(subject: Subject, clock: Clock, has_band: bool) -> str:
     if not isinstance(subject.record, ComparisonRecord):
         return outcome(subject.summary)
     remarks = [legible(verdict(subject.record.summary), "", 140)]
-    remarks += [FAIR_CLOCK] * (subject.clock == "epoch" and clock != "seconds")
+    remarks += [fair_clock(subject.summary)] * (subject.clock == "epoch" and clock != "seconds")
     remarks += ["Lines are medians over the seeds."] * (has_band and any(run.band for run in subject.runs))
     return " ".join(remarks).strip()

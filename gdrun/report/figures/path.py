@@ -1,10 +1,11 @@
 """The path over the contours of the loss; with one parameter, along its curve."""
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from gdrun.report.figures import style
-from gdrun.report.figures.landscape import LandscapePlot
+from gdrun.report.figures.landscape import LandscapePlot, outline
 from gdrun.report.figures.scales import NamedScale, distinct_labels
 from gdrun.report.figures.sheet import Sheet
 from gdrun.report.figures.subject import Subject
@@ -24,7 +25,9 @@ def paint_path(subject: Subject, sheet: Sheet) -> None:
         draw_trace(axes, contender, plot.course(contender))
     plot.draw(axes)
     if closeup:
-        axes.plot(*closeup.frame[[[0, 1, 1, 0, 0], [0, 0, 1, 1, 0]], [[0], [1]]], **_OUTLINE)
+        # A smaller box would be hidden by the marks inside it.
+        sides = np.maximum(np.ptp(closeup.frame, axis=0), 0.06 * np.ptp(plot.landscape.frame, axis=0))
+        axes.plot(*outline(closeup.frame.mean(axis=0) + np.outer([-0.5, 0.5], sides)).T, **_OUTLINE)
         _add_closeup(sheet, LandscapePlot(subject, closeup))
     elif not plot.is_curve and len(plot.levels):
         _add_colour_bar(sheet, axes, plot)

@@ -113,7 +113,8 @@ class Sheet:
 
     def colour_bar(self, beside: Axes, scale: Scale, colours: Colormap) -> None:
         shades = ScalarMappable(Normalize(scale.low, scale.high), colours)
-        bar = self._body.colorbar(shades, ax=beside, aspect=28, pad=0.02)
+        # As an inset it keeps the height of a panel whose shape is fixed.
+        bar = self._body.colorbar(shades, cax=beside.inset_axes((1.025, 0, 0.03, 1)))
         bar.outline.set_visible(False)
         _label(bar.ax.yaxis, scale)
 

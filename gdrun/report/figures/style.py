@@ -35,7 +35,7 @@ END: Look = _MARK | {"ms": 6, "mec": "white", "mew": 0.9, "zorder": 7}
 DIVERGED: Look = END | {"marker": "X", "ms": 10}
 LEAVING: Look = _MARK | {"marker": ">", "ms": 7, "color": MUTED}
 OPTIMUM_LEVEL: Look = {"color": INK, "lw": 1, "linestyle": (0, (1, 2)), "zorder": 1.8}
-OUT_OF_BOUNDS: Look = {"facecolor": "#ffffff99", "edgecolor": MUTED, "hatch": "//", "lw": 1, "zorder": 2}
+OUT_OF_BOUNDS: Look = {"facecolor": "#ffffff99", "edgecolor": FAINT, "hatch": "/", "lw": 1, "zorder": 2}
 DASHED: Look = {"lw": 1.4, "linestyle": (0, (4, 2))}
 
 _SETTINGS: Look = {

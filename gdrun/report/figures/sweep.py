@@ -14,14 +14,14 @@ from gdrun.report.figures import style
 from gdrun.report.figures.lettering import legible
 from gdrun.report.figures.scales import Scale, distinct_labels, fitting_scale, linear_scale, named_scale
 from gdrun.report.figures.sheet import Heading, Key, Sheet
-from gdrun.report.wording import number, setting, tally
+from gdrun.report.wording import setting, tally
 from gdrun.results.summary import SweepSummary
 
 _BEST: style.Look = style.OPTIMUM | {"zorder": 8, "ms": 16, "mfc": "white", "mew": 1.3, "label": "best"}
 _LOST: style.Look = style.DIVERGED | {"mfc": style.MUTED, "ms": 9}
 _LOST_CELL, _SHORT_CELL = "#d9dde2", "#8d97a3"
 _RUN: style.Look = {"linestyle": "none", "marker": "o", "ms": 3.5, "mew": 0, "color": style.FAINT}
-_TRAINING: style.Look = style.DASHED | {"marker": "o", "ms": 4, "mfc": "white"}
+_TRAINING: style.Look = {"lw": 1.2, "marker": "o", "ms": 4, "mfc": "white"}
 _MOST_PANELS = 9
 
 
@@ -72,7 +72,7 @@ class _Sweep:
         remarks = [f"{tally(self.summary)}."]
         if self.best is not None:
             point = ", ".join(f"{knob.label} {knob.names[knob.chosen[self.best]]}" for knob in self.knobs)
-            remarks.append(f"Best: {point}, with {self.scale.label} {number(self.loss[self.best], 4)}.")
+            remarks.append(f"Best is {point}: {self.summary['reason']}.")
         return Heading(legible(self.summary["name"], "Sweep", 60), " ".join([*remarks, extra]))
 
     def keys(self, lost: style.Look = _LOST) -> list[Key]:
@@ -80,7 +80,7 @@ class _Sweep:
 
     def line_keys(self, has_series: bool) -> list[Key]:
         colour = {"color": style.MUTED if has_series else style.colour_of(0)}
-        keys = [Key("validation", colour | {"lw": 1.8}), Key("training", colour | _TRAINING)]
+        keys = [Key("validation", colour | style.DASHED), Key("training", colour | _TRAINING)]
         return keys * (self.training is not None)
 
     def mark_best(self, axes: Axes, x: Floats, y: Floats) -> None:
@@ -131,19 +131,20 @@ def _curves_panel(
         places, group = np.unique(x[curves == at], return_inverse=True)
         best = np.full(len(places), np.nan)
         np.fmin.at(best, group, sweep.sign * heights[curves == at])
-        axes.plot(places, sweep.sign * best, **_line(along, at))
+        (line,) = axes.plot(places, sweep.sign * best, **_line(along, at))
         if values is sweep.loss and sweep.training is not None:
+            line.set(**style.DASHED if along.numeric else {})  # as validation is in the loss figure
             # Of the same runs.
             is_drawn = sweep.sign * heights[curves == at] == best[group]
             training = np.full(len(places), np.nan)
             training[group[is_drawn]] = scale.place(sweep.training[curves == at][is_drawn])
             joined: style.Look = {} if along.numeric else {"linestyle": "none"}
             axes.plot(places, training, **_TRAINING | joined, color=style.colour_of(at))
-    for line, at in enumerate(losers[::-1]):
+    for row, at in enumerate(losers[::-1]):
         lost = np.unique(x[sweep.lost & (curves == at)])
         colour = style.colour_of(at) if series else style.MUTED
         look = style.vary(_LOST, mfc=colour, mew=0 if len(lost) > 30 else _LOST["mew"])
-        axes.plot(lost, np.full(len(lost), scale.high + strip * (line + 0.5)), **look)
+        axes.plot(lost, np.full(len(lost), scale.high + strip * (row + 0.5)), **look)
     sweep.mark_best(axes, x, heights)
     return axes
 

@@ -64,7 +64,9 @@ def render_page(
     left_out = () if not player else ("path", "surface", "data") if player.knobs else ("path",)
     shown = {name: png for name, png in pngs.items() if PurePosixPath(name).stem not in left_out}
     pictures = [_with_stacked(record, picture, pngs[picture.name]) for picture in _pictures(shown)]
-    lead = lead or (pictures[0].name if pictures and not player else None)
+    # With no path to move, as over `l2`, a sweep's own figure says more than its sliders.
+    is_played = player and "path" in player.charts
+    lead = lead or (pictures[0].name if pictures and not is_played else None)
     stand_ins = subject.stand_ins if subject else {}
     return _render("page.html", record, folder, pictures, player=player, lead=lead, stand_ins=stand_ins)
 

@@ -52,7 +52,7 @@ def facts_of(record: Record) -> Facts:
         best, every, runs = record.best, record.summary["runs"], tables.sweep(record.summary, MOST_RUNS)
         partial = f"; {MOST_RUNS} are listed here, and all in runs.csv" * (len(every) > MOST_RUNS)
         labelled = [
-            *(wording.describe_problem(every[0]) if every else []),
+            *wording.describe_sweep(record.summary),
             ("runs", wording.tally(record.summary) + partial),
         ]
         configs = [*([("The best run", best.config)] if best else []), ("The whole sweep", record.config)]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from gdrun.arrays import Floats
@@ -31,12 +32,13 @@ class Chart:
     def __init__(self, x: Scale, y: Scale, plot: LandscapePlot | None = None) -> None:
         self.x, self.y = x, y
         # At 72 dots per inch, matplotlib's pixels are the units of its SVG.
-        figure, file = Figure((5, 3.8), dpi=72, layout="constrained"), StringIO()
-        axes = with_scales(figure.add_subplot(), x, y)
+        figure, file = Figure((5, 3.8), dpi=72, layout="constrained", frameon=False), StringIO()
+        axes = with_scales(figure.add_subplot(facecolor="none"), x, y)
         if plot:
             plot.draw(axes)
         undated = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(file, format="svg", metadata=undated, transparent=True)
+        # `savefig` would draw it twice.
+        FigureCanvasSVG(figure).print_svg(file, metadata=undated)  # type: ignore[no-untyped-call]
         # What is inside the <svg> element, less its style sheet. Matplotlib has escaped the labels.
         drawing = file.getvalue().partition("</defs>")[2].removesuffix("</svg>\n")
         self.drawing = re.sub(r"<[^>]*>", _themed, drawing)
@@ -99,6 +101,7 @@ def build_player(subject: Subject) -> Player:
             tracks.append({"times": times, "numbers": _numbers(track, headings), "lines": lines})
     plot = plots.get("path")
     star, remark = (subject.optimum_name * len(plot.optimum), plot.remark()) if plot else ("", "")
+    remark = f"{wording.fair_clock(subject.summary)} {remark}" if replay.clock == "epoch" else remark
     lanes = [(each.run.summary["name"], each.colour, each.width) for each in subject.contenders]
     player = Player(
         charts, replay.clock, star, remark, lanes, [name for name, _ in headings], [], tracks, None

@@ -53,14 +53,18 @@ def _print_run(screen: Screen, record: RunRecord, detail: Detail) -> None:
 
 
 def _print_heading(
-    screen: Screen, name: str, description: str | None, runs: Sequence[RunSummary | CheckSummary]
+    screen: Screen,
+    name: str,
+    description: str | None,
+    runs: Sequence[RunSummary | CheckSummary],
+    problem: list[tuple[str, str]] | None = None,
 ) -> None:
     sources = ", ".join(dict.fromkeys(run["source"] for run in runs if run["source"]))
     if sources.count("bundled config ") == len(runs) > 1:
         sources = sources.replace(", bundled config ", ", ").replace("config", "configs", 1)
     title = f"{name}: {description}" if description else name
     screen.say(one_line(f"{title} ({sources})" if sources else title).strip(), "bold")
-    screen.facts(wording.describe_problem(runs[0]) if runs else [])
+    screen.facts(wording.describe_problem(runs[0]) if problem is None else problem)
 
 
 def _by_hand(summary: RunSummary | CheckSummary) -> list[tuple[str, str]]:
@@ -149,7 +153,7 @@ def _point(parameters: Mapping[str, float] | None) -> str:
 def _print_sweep(screen: Screen, summary: SweepSummary, detail: Detail) -> None:
     runs, best = summary["runs"], summary["best"]
     if not detail.quiet:
-        _print_heading(screen, summary["name"], None, runs[:1])
+        _print_heading(screen, summary["name"], None, runs[:1], wording.describe_sweep(summary))
         _print_runs(screen, columns := tables.sweep(summary, detail.rows), detail.verbose)
         if columns and len(columns[0].cells) < len(runs):
             screen.say(f"{len(columns[0].cells)} of {len(runs):,} runs; runs.csv has them all", "dim")
