@@ -3,10 +3,7 @@
 A field that is not required and has no note on where it applies is missing from results of version 0.2.
 """
 
-from typing import Any, Literal, NotRequired
-
-# pydantic, which checks a stored summary, needs this TypedDict before Python 3.12.
-from typing_extensions import TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 FORMAT = 1
 # What `epochs_to_close` calls each share of the starting gap that is left.
