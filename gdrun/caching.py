@@ -2,13 +2,10 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
-Thing = TypeVar("Thing")
 
-
-class BoundedCache(Generic[Thing]):
+class BoundedCache[Thing]:
     """Keeps the most recently used things while their sizes fit in `room`, and always the last."""
 
     def __init__(self, room: int, size: Callable[[Thing], int]) -> None:

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
+lazy import psutil
+
 from gdrun.errors import InputError
 
 _ALWAYS_FITS = 64 * 2**20
@@ -22,8 +24,6 @@ def require_memory(size: float, what: str, fix: str) -> None:
 
 def _available() -> int:
     """The machine's free memory, or less where `ulimit -v` or a container caps this process."""
-    import psutil
-
     process, room = psutil.Process(), [psutil.virtual_memory().available]
     used = process.memory_info()
     if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from types import FunctionType
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from gdrun.functions import fingerprint
 
@@ -53,7 +53,7 @@ class Definition:
 
     function: Callable[..., Any]
 
-    def __reduce__(self) -> tuple[Callable[..., "Definition"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., Definition], tuple[Any, ...]]:
         return _revive, (type(self), *(getattr(self, each.name) for each in fields(self)))
 
     @property
@@ -104,11 +104,8 @@ def _revive(kind: type[Definition], function: Callable[..., Any], *traits: Any) 
     return _revived.setdefault((kind, fingerprint(function), traits), kind(function, *traits))
 
 
-Defined = TypeVar("Defined", bound=Definition, covariant=True)
-
-
 @dataclass(frozen=True)
-class Spec(Generic[Defined]):
+class Spec[Defined: Definition]:
     """An optimizer, loss or schedule as a config names it, with a value for each of its options."""
 
     name: str
@@ -116,7 +113,7 @@ class Spec(Generic[Defined]):
     values: tuple[Any, ...] = ()
 
     @staticmethod
-    def of(definition: Any, **options: float) -> "Spec[Any]":
+    def of(definition: Any, **options: float) -> Spec[Any]:
         """With the defaults for options that are not given."""
         values = (options.get(name, option.default) for name, option in definition.options.items())
         return Spec(definition.name, definition, tuple(values))

@@ -6,15 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+lazy from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
+lazy from threadpoolctl import ThreadpoolController
 
 
 def cores() -> int:
@@ -41,19 +37,17 @@ def _spare_cores() -> int:
 
 
 @cache
-def _pool(process: int) -> "ThreadPoolExecutor":
+def _pool(process: int) -> ThreadPoolExecutor:
     """One pool per process: a forked child inherits a pool but not its threads."""
-    from concurrent.futures import ThreadPoolExecutor
-
     return ThreadPoolExecutor(cores(), thread_name_prefix="gdrun")
 
 
-def in_background(work: Callable[[Item], Answer], item: Item) -> "Future[Answer]":
+def in_background[Item, Answer](work: Callable[[Item], Answer], item: Item) -> Future[Answer]:
     """Start `work`, which must not itself wait for background work."""
     return _pool(os.getpid()).submit(np.errstate(all="ignore")(work), item)
 
 
-def map_in_order(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+def map_in_order[Item, Answer](work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
     """The caller works too, so that no short job waits for a thread to wake."""
     if len(items) == 1:
         return [work(items[0])]
@@ -80,8 +74,6 @@ def map_in_order(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[
 
 @cache
 def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="blas")
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from gdrun.api.results import Comparison, Result, Stored, Suite, Sweep
 from gdrun.config import sources
@@ -37,7 +37,6 @@ from gdrun.results.summary import CheckSummary, all_runs
 from gdrun.threads import cores, repeatable_arithmetic
 
 PathLike = str | os.PathLike[str]
-AnyResult = TypeVar("AnyResult", bound=Stored[Any])
 
 
 @repeatable_arithmetic()
@@ -156,7 +155,7 @@ def _entries(methods: Sequence[Any], problems: Sequence[Source], layers: Sequenc
 
 
 def _on_several(
-    command: "_Command", entries: list[Entry], tune: bool, resources: Resources, resume: Path | None
+    command: _Command, entries: list[Entry], tune: bool, resources: Resources, resume: Path | None
 ) -> Suite:
     if command.match:
         raise InputError("--match holds runs against one stored run, so it takes one problem. Drop an --on.")
@@ -185,7 +184,8 @@ def _on_several(
     except ClusterError as error:
         if destination is None or not has_begun:
             raise
-        kept = f"{len(study.done)} of {len(entries)} problems are kept. Finish with --resume {conclude().folder}."
+        folder = conclude().folder
+        kept = f"{len(study.done)} of {len(entries)} problems are kept. Finish them with --resume {folder}."
         raise ClusterError(f"{error} {kept}") from error
     return conclude()
 
@@ -308,7 +308,7 @@ class _Command:
                 subfolders, inputs + [Path(each) for each in (self.baseline, self.match) if each]
             )
 
-    def conclude(self, result: AnyResult) -> AnyResult:
+    def conclude[AnyResult: Stored[Any]](self, result: AnyResult) -> AnyResult:
         summary = result.summary
         if self._baseline:
             summary["checks"] += self._baseline.judge(all_runs(summary))

@@ -4,7 +4,9 @@ import os
 import warnings
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_args
+from typing import Any, get_args
+
+lazy from matplotlib.figure import Figure
 
 from gdrun import spelling
 from gdrun.arrays import Floats, Integers
@@ -20,14 +22,10 @@ from gdrun.results.store.folder import Destination
 from gdrun.results.store.names import BEST
 from gdrun.results.summary import ComparisonSummary, RunSummary, SuiteSummary, SweepSummary
 from gdrun.threads import repeatable_arithmetic
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-AnyRecord = TypeVar("AnyRecord", RunRecord, ComparisonRecord, SuiteRecord, SweepRecord)
+lazy from gdrun.report import suite_pictures
 
 
-class Stored(Generic[AnyRecord]):
+class Stored[AnyRecord: (RunRecord, ComparisonRecord, SuiteRecord, SweepRecord)]:
     """What every kind of result can do."""
 
     summary: Any
@@ -70,7 +68,7 @@ class Stored(Generic[AnyRecord]):
             raise InputError("This result has no folder to draw into yet. Call save(), which draws too.")
         return self._pictures.write(self.record, self.folder, format, animate, PlotOptions.of(**options))  # type: ignore[no-any-return]
 
-    def figure(self, name: str, **options: Any) -> "Figure":
+    def figure(self, name: str, **options: Any) -> Figure:
         """One matplotlib figure, such as "loss" or "path". Nothing is saved. `options` are as in `plot`."""
         return self._pictures.figure(self.record, name, PlotOptions.of(**options))  # type: ignore[no-any-return]
 
@@ -159,8 +157,6 @@ class Suite(Stored[SuiteRecord]):
 
     @property
     def _pictures(self) -> ModuleType:
-        from gdrun.report import suite_pictures
-
         return suite_pictures
 
     @property

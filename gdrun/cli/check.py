@@ -3,6 +3,10 @@
 import gdrun
 from gdrun.cli import options as o
 from gdrun.cli.guard import warn
+lazy from gdrun.cli.progress import watching
+lazy from gdrun.experiments.plugins import load_plugins
+lazy from gdrun.report.terminal import print_check
+lazy from gdrun.report.terminal.screen import Screen, print_json
 
 
 def check(
@@ -19,11 +23,6 @@ def check(
       gdrun check diverge
       gdrun check houses.csv --json
     """
-    from gdrun.cli.progress import watching
-    from gdrun.experiments.plugins import load_plugins
-    from gdrun.report.terminal import print_check
-    from gdrun.report.terminal.screen import Screen, print_json
-
     load_plugins(plugin or [])
     with watching() as watch:
         summary = gdrun.check(config, overrides=set_ or (), watch=watch)

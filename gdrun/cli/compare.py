@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import gdrun
 from gdrun.cli import options as o
+lazy from gdrun.cli.delivery import deliver
 
 Contenders = Annotated[
     list[str],
@@ -49,8 +50,6 @@ def compare(
       gdrun compare bgd momentum:beta=0.8 adam --on rosenbrock --tune
       gdrun compare adam lbfgs scipy.BFGS --on rosenbrock --on beale --latex table.tex
     """
-    from gdrun.cli.delivery import deliver
-
     arguments = [
         "compare",
         *contenders,

@@ -7,13 +7,11 @@ import traceback
 from collections.abc import Callable
 from enum import IntEnum
 from functools import wraps
-from typing import ParamSpec
 
 import typer
 
 from gdrun.errors import ClusterError, InputError
-
-Arguments = ParamSpec("Arguments")
+lazy from gdrun.report.terminal.screen import Screen
 
 
 class Exit(IntEnum):
@@ -34,8 +32,6 @@ def raise_signalled(number: int, frame: object) -> None:
 
 
 def tell(label: str, message: str, style: str) -> None:
-    from gdrun.report.terminal.screen import Screen
-
     Screen(errors=True).say(message, label=f"{label}:", label_style=style)
 
 
@@ -44,7 +40,7 @@ def warn(*messages: str) -> None:
         tell("warning", message, "bold yellow")
 
 
-def guarded(command: Callable[Arguments, int | None]) -> Callable[Arguments, None]:
+def guarded[**Arguments](command: Callable[Arguments, int | None]) -> Callable[Arguments, None]:
     @wraps(command)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):

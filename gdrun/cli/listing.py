@@ -1,6 +1,9 @@
 """`gdrun list`"""
 
 from gdrun.cli import options as o
+lazy from gdrun.experiments.plugins import load_plugins
+lazy from gdrun.report.catalogue import catalogue
+lazy from gdrun.report.terminal.screen import Screen, print_json
 
 
 def list_all(json: o.Json = False, plugin: o.Plugin = None) -> None:
@@ -10,10 +13,6 @@ def list_all(json: o.Json = False, plugin: o.Plugin = None) -> None:
     Example:
       gdrun list --plugin my_rules.py
     """
-    from gdrun.experiments.plugins import load_plugins
-    from gdrun.report.catalogue import catalogue
-    from gdrun.report.terminal.screen import Screen, print_json
-
     load_plugins(plugin or [])
     if json:
         print_json({title: [each._asdict() for each in group] for title, group in catalogue().items()})

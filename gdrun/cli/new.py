@@ -8,6 +8,10 @@ from typer import Argument, Option
 from gdrun.cli import options as o
 from gdrun.errors import InputError
 from gdrun.report.shell import command_line
+lazy from gdrun.config.export import json_schema
+lazy from gdrun.config.template import starting_text
+lazy from gdrun.data.formats import DATA_SUFFIXES
+lazy from gdrun.report.terminal.screen import Screen, print_json
 
 File = Annotated[Path, Argument(metavar="FILE", help="The config to write.")]
 From = Annotated[
@@ -27,10 +31,6 @@ def new(file: File, source: From = None) -> None:
       gdrun new valley.yaml --from rosenbrock
       gdrun new houses.yaml --from houses.csv
     """
-    from gdrun.config.template import starting_text
-    from gdrun.data.formats import DATA_SUFFIXES
-    from gdrun.report.terminal.screen import Screen
-
     if file.name and not file.suffix:
         file = file.with_name(f"{file.name}.yaml")
     if file.suffix.lower() in DATA_SUFFIXES:
@@ -54,7 +54,4 @@ def schema() -> None:
     and as a config's first line:
       # yaml-language-server: $schema=gdrun.schema.json
     """
-    from gdrun.config.export import json_schema
-    from gdrun.report.terminal.screen import print_json
-
     print_json(json_schema())

@@ -5,20 +5,17 @@ from dataclasses import dataclass
 from functools import wraps
 from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
+lazy from glob import escape, glob
 
 from typer import Argument, Option
 
-if TYPE_CHECKING:
-    from gdrun.results.summary import Command
+lazy from gdrun.config.sources import bundled
+lazy from gdrun.results.summary import Command
 
 
 def config_names(incomplete: str) -> list[str]:
     """For shell completion: the bundled configs, and the files that start so."""
-    from glob import escape, glob
-
-    from gdrun.config.sources import bundled
-
     paths = glob(f"{escape(incomplete)}*")  # noqa: PTH207
     return [name for name in bundled() if name.startswith(incomplete)] + paths
 
@@ -77,7 +74,7 @@ class Shared:
     plugin: Plugin = None
 
 
-def as_typed(arguments: list[str], set_: Set, plugins: Plugin, over: list[str] | None = None) -> "Command":
+def as_typed(arguments: list[str], set_: Set, plugins: Plugin, over: list[str] | None = None) -> Command:
     options = [*(["--over", text] for text in over or ()), *(["-s", text] for text in set_ or ())]
     return {"arguments": arguments, "options": options, "plugins": [str(file) for file in plugins or ()]}
 

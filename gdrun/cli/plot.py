@@ -8,6 +8,9 @@ from typer import Option
 import gdrun
 from gdrun.cli import options as o
 from gdrun.cli.guard import Exit, warn
+lazy from gdrun.cli.progress import watching
+lazy from gdrun.report.terminal.screen import Screen
+lazy from gdrun.results.store.names import SCENE
 
 
 class Format(StrEnum):
@@ -52,10 +55,6 @@ def plot(
       gdrun plot outputs/bgd-vs-sgd-vs-mbgd-001 --animate
       gdrun plot outputs/sgd-001 --only loss --x epoch --y gap --size 3.25x2.5 --format pdf
     """
-    from gdrun.cli.progress import watching
-    from gdrun.report.terminal.screen import Screen
-    from gdrun.results.store.names import SCENE
-
     stored = gdrun.load(result)
     for drawn in (stored, stored.best) if isinstance(stored, gdrun.Sweep) else (stored,):
         scene = drawn and getattr(drawn.record, "scene", None)

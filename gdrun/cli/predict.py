@@ -10,6 +10,9 @@ from typer import Argument, Option
 import gdrun
 from gdrun.cli import options as o
 from gdrun.cli.guard import warn
+lazy from gdrun.config.validation import layout_settings
+lazy from gdrun.report.predictions import as_csv
+lazy from gdrun.report.terminal.screen import write
 
 File = Annotated[Path, Argument(metavar="FILE", help="New rows, with the columns that the fit used.")]
 Set = Annotated[
@@ -25,10 +28,6 @@ def predict(result: o.StoredResult, file: File, set_: Set = None, plugin: o.Igno
     Example:
       gdrun predict outputs/houses-001 new-houses.csv > prices.csv
     """
-    from gdrun.config.validation import layout_settings
-    from gdrun.report.predictions import as_csv
-    from gdrun.report.terminal.screen import write
-
     stored = gdrun.load(result)
     if isinstance(stored, gdrun.Comparison | gdrun.Suite):
         parts = stored.problems if isinstance(stored, gdrun.Suite) else [stored]

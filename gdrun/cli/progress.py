@@ -6,6 +6,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+
 from gdrun.cli.guard import Signalled, raise_signalled
 from gdrun.experiments.watch import Watch
 from gdrun.report.terminal.screen import write
@@ -54,9 +57,6 @@ def _show(watch: Watch, finished: threading.Event) -> None:
 
 
 def _show_bar(watch: Watch, finished: threading.Event) -> None:
-    from rich.console import Console
-    from rich.progress import Progress
-
     console = Console(stderr=True)
     with Progress(
         console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False

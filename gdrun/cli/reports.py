@@ -8,6 +8,7 @@ from gdrun.api.results import Stored
 from gdrun.errors import InputError
 from gdrun.results.store.folder import write_whole
 from gdrun.results.store.names import NUMBER_FILES
+lazy from gdrun.report import ci, latex
 
 # What shows that a file is one that the option may replace, and what such a file is called.
 _MARKS = {"junit": (b"<testsuite", "JUnit report"), "latex": (b"% Written by gdrun", "table of gdrun's")}
@@ -38,15 +39,11 @@ class Reports:
 
     def write(self, result: Stored[Any], failure: str | None) -> None:
         if self.markdown:
-            from gdrun.report import ci
-
             self.markdown.parent.mkdir(parents=True, exist_ok=True)
             with self.markdown.open("a", encoding="utf-8") as file:
                 is_continued = file.seekable() and file.tell() > 0
                 file.write("\n" * is_continued + ci.markdown(result.record))
         if self.latex and not result.summary["interrupted"]:
-            from gdrun.report import latex
-
             _replace(self.latex, latex.table(result.summary).encode(errors="replace"))
         summary = result.summary
         self.write_junit(failure, summary["name"], summary["seconds"]["total"], summary["checks"])
@@ -55,8 +52,6 @@ class Reports:
         self, failure: str | None, name: str = "command", seconds: float = 0.0, checks: Any = ()
     ) -> None:
         if self.junit:
-            from gdrun.report import ci
-
             _replace(self.junit, ci.junit(name, seconds, checks, failure))
 
 

@@ -4,6 +4,7 @@ from functools import partial
 
 import gdrun
 from gdrun.cli import options as o
+lazy from gdrun.cli.delivery import deliver
 
 
 @o.with_shared
@@ -18,8 +19,6 @@ def run(
       gdrun run bgd -s step_size=0.005 -s stop.loss=1e-6
       gdrun run houses.xlsx -s data.target=price
     """
-    from gdrun.cli.delivery import deliver
-
     return deliver(
         partial(gdrun.run, config, match=match, match_tolerance=match_tolerance), shared, ["run", config]
     )

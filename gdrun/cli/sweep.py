@@ -7,6 +7,8 @@ from typer import Option
 
 import gdrun
 from gdrun.cli import options as o
+lazy from gdrun.cli.delivery import deliver
+lazy from gdrun.config.arguments import parse_over
 
 Over = Annotated[
     list[str] | None, Option(metavar="KEY=VALUES", help="a,b,c or log:1e-4:1:20 or lin:0:0.9:10. May repeat.")
@@ -28,8 +30,6 @@ def sweep(
       gdrun sweep momentum --over step_size=0.001,0.01 --over optimizer.beta=lin:0:0.9:4
       gdrun sweep valleys
     """
-    from gdrun.cli.delivery import deliver
-    from gdrun.config.arguments import parse_over
 
     def work(**options: Any) -> Any:
         return gdrun.sweep(config, parse_over(over or ()), resume=resume, cluster=cluster, **options)

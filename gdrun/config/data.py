@@ -10,6 +10,7 @@ from typing import Annotated, Any, cast
 
 import numpy as np
 from pydantic import Discriminator, Tag
+lazy from scipy.sparse import csr_array
 
 from gdrun.arrays import Matrix, is_sparse
 from gdrun.config import values
@@ -66,8 +67,6 @@ def _read_array(value: Any, labels: bool = False) -> Matrix:
 
 def _read_sparse(value: Any) -> Matrix:
     """The caller's own arrays, if they are CSR in float64 with each cell stored once and in order."""
-    from scipy.sparse import csr_array
-
     if value.ndim != 2 or 0 in value.shape or value.dtype.kind not in "biuf":
         raise Unfit
     x = csr_array(value, dtype=np.float64)
@@ -99,7 +98,7 @@ def _from_lists(rows: list[Any], labels: bool) -> Matrix:
 def _read_encoding(value: Any) -> str:
     try:
         codecs.lookup(str(value))
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise Unfit from None
     return str(value)
 

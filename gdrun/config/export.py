@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+lazy from pydantic.json_schema import GenerateJsonSchema
+
 from gdrun.arrays import is_sparse
 from gdrun.config.arguments import plain
 from gdrun.config.data import FrameData, InlineData
@@ -55,7 +57,6 @@ def export_value(value: Any) -> Any:
 
 def json_schema() -> dict[str, Any]:
     """For editors, which use it to complete keys and show their meaning."""
-    from pydantic.json_schema import GenerateJsonSchema
 
     class ForEditors(GenerateJsonSchema):
         def encode_default(self, default: Any) -> Any:

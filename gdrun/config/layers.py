@@ -40,7 +40,7 @@ class Layer:
     folder: Path = field(default_factory=Path.cwd)
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any], label: str = "", **where: Any) -> "Layer":
+    def of(cls, settings: Mapping[str, Any], label: str = "", **where: Any) -> Layer:
         return cls(tuple((str(key), value) for key, value in settings.items()), label, **where)
 
     def line_of(self, path: KeyPath) -> int | None:
@@ -83,10 +83,10 @@ class Draft:
                 return layer
         return None
 
-    def with_layers(self, layers: Iterable[Layer]) -> "Draft":
+    def with_layers(self, layers: Iterable[Layer]) -> Draft:
         return reduce(Draft.with_layer, layers, self)
 
-    def with_layer(self, layer: Layer) -> "Draft":
+    def with_layer(self, layer: Layer) -> Draft:
         """A new draft, with `layer` on top."""
         entries = [(split(key), value if layer.document else ordinary(value)) for key, value in layer.entries]
         # A name comes before its options, and in a file the order of keys means nothing.

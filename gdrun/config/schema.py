@@ -127,7 +127,7 @@ class Bounds(Section):
     within: Annotated[float | None, NON_NEGATIVE] = key(None, "How far from `near` it may be.")
 
     @model_validator(mode="after")
-    def _can_pass_and_fail(self) -> "Bounds":
+    def _can_pass_and_fail(self) -> Bounds:
         if not self.given() or (self.near is None) != (self.within is None):
             raise ValueError("needs min, max, or near together with within.")
         if self.min is not None and self.max is not None and self.min > self.max:
@@ -333,6 +333,6 @@ class Config(BudgetSpec, SolverSpec, ProblemSpec, _Labels):
     def starts_at_random(self) -> bool:
         return self.start == "random" or (self.is_network and self.start is None)
 
-    def from_zero(self) -> "Config":
+    def from_zero(self) -> Config:
         """To stand beside a run with a numeric step, which starts at 0."""
         return self.model_copy(update={"start": 0.0}) if self.start is None and not self.is_network else self

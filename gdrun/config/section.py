@@ -1,11 +1,9 @@
 """The base of every mapping in a config."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
-
-Default = TypeVar("Default")
 
 
 class Section(BaseModel):
@@ -31,7 +29,7 @@ class Section(BaseModel):
         return {key: value for key, value in self if value is not None}
 
 
-def key(default: Default, description: str) -> Default:
+def key[Default](default: Default, description: str) -> Default:
     """A key's default, and the words that the editor schema and the reference show."""
     return Field(default, description=description)
 

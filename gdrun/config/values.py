@@ -34,7 +34,7 @@ class ValueType:
     read: Callable[[Any], Any]
     words: tuple[str, ...] = ()
 
-    def __or__(self, other: "ValueType") -> "ValueType":
+    def __or__(self, other: ValueType) -> ValueType:
         def read(value: Any) -> Any:
             try:
                 return self.read(value)

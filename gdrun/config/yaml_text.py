@@ -94,7 +94,7 @@ def load(text: str, label: str) -> Document:
         )
         cause = ", ".join(filter(None, (error.context, error.problem)))
         raise InputError(f"{_place(document, line)}: this is not valid YAML ({cause}).{fix}") from None
-    except (yaml.YAMLError, UnicodeError):
+    except yaml.YAMLError, UnicodeError:
         raise InputError(
             f"{label} holds control characters, so it is not YAML. Save it as plain text."
         ) from None

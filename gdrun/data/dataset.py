@@ -24,6 +24,12 @@ class Column:
     labels: tuple[str, ...] = ()
     # What stands in for a missing cell: a number, or `MISSING_LABEL`.
     fill: Label | None = None
+    # What is taken off it in products.
+    centre: float = 0.0
+
+    @property
+    def factor(self) -> str:
+        return f"{self.name}{-self.centre:+.15g}" if self.centre else self.name
 
     @property
     def features(self) -> list[str]:
@@ -31,7 +37,7 @@ class Column:
 
 
 def feature_names(columns: Sequence[Column], degree: int = 1) -> tuple[str, ...]:
-    factors = [column.name for column in columns if not column.labels] if degree > 1 else []
+    factors = [column.factor for column in columns if not column.labels] if degree > 1 else []
     return (*(name for column in columns for name in column.features), *product_names(factors, degree))
 
 
@@ -41,7 +47,7 @@ def expand(raw: Matrix, columns: Sequence[Column], degree: int) -> Matrix:
         return raw
     ends = accumulate(len(column.features) for column in columns)
     factors = [end - 1 for end, column in zip(ends, columns, strict=True) if not column.labels]
-    return with_products(raw, factors, degree)
+    return with_products(raw, factors, [column.centre for column in columns if not column.labels], degree)
 
 
 @lru_cache(maxsize=4)
@@ -62,7 +68,7 @@ class Reading:
     # Column name -> why it was left out.
     ignored: dict[str, str] = field(default_factory=dict)
 
-    def __add__(self, later: "Reading") -> "Reading":
+    def __add__(self, later: Reading) -> Reading:
         return Reading(
             (*self.notes, *later.notes),
             (*self.warnings, *later.warnings),
@@ -86,7 +92,7 @@ class Dataset:
     # Above 1, products follow the columns' own features in `x`.
     degree: int = 1
     # The rows of a validation file.
-    held_out: "Dataset | None" = None
+    held_out: Dataset | None = None
 
     @cached_property
     def features(self) -> tuple[str, ...]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+lazy import chardet
+
 _SAMPLE_BYTES = 200_000
 
 
@@ -16,8 +18,6 @@ def detect_encoding(blocks: Iterable[bytes]) -> str | None:
             break
     if not sample:
         return "utf-8"
-    import chardet
-
     era = chardet.EncodingEra.MODERN_WEB
     return chardet.detect(sample, encoding_era=era, prefer_superset=True, compat_names=False)["encoding"]
 

@@ -217,7 +217,7 @@ class Field:
         if fault := self.table.faults.get(self.position):
             raise InputError(fault)
 
-    def require_numbers(self, *escapes: str, beside: Sequence["Field"] = ()) -> None:
+    def require_numbers(self, *escapes: str, beside: Sequence[Field] = ()) -> None:
         """Refuse the first cell that is neither missing nor a finite number.
 
         `escapes` are further fixes. The words of the columns `beside` it would be refused next.
@@ -246,7 +246,7 @@ class Field:
         if any(map(math.isinf, self.extent)):
             raise self._stray(pl.Series(np.flatnonzero(np.isinf(self.numbers()))), escapes)
 
-    def _stray(self, rows: pl.Series, escapes: Sequence[str], beside: Sequence["Field"] = ()) -> InputError:
+    def _stray(self, rows: pl.Series, escapes: Sequence[str], beside: Sequence[Field] = ()) -> InputError:
         row, cells = rows[0], self.text.gather(rows).unique(maintain_order=True)
         unit = "" if self.content == "dates" else self.written.unit
         expected = "a date such as 2024-01-31" if self.content == "dates" else "a finite number"

@@ -77,7 +77,7 @@ def _allocate(samples: int, width: int) -> Floats:
 
 
 def _finish(
-    x: Floats, y: Floats, columns: tuple[Column, ...], target: str, chance: "np.random.Generator",
+    x: Floats, y: Floats, columns: tuple[Column, ...], target: str, chance: np.random.Generator,
     noise: float, classes: bool,
 ) -> Dataset:  # fmt: skip
     if noise:

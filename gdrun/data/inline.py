@@ -106,5 +106,5 @@ def _as_days(cell: Any) -> Any:
 def _is_number(cell: Any) -> bool:
     try:
         return not isinstance(cell, bool) and bool(np.isfinite(float(cell)))
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return False

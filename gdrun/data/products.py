@@ -41,8 +41,8 @@ def product_names(factors: Sequence[str], degree: int) -> Iterator[str]:
             yield "*".join(names[at] + f"^{power}" * (power > 1) for at, power in powers.items())
 
 
-def with_products(raw: Matrix, factors: Sequence[int], degree: int) -> Floats:
-    """`raw`, and after it the products of its columns at `factors`."""
+def with_products(raw: Matrix, factors: Sequence[int], centres: Sequence[float], degree: int) -> Floats:
+    """`raw`, and after it the products of its columns at `factors`, less their `centres`."""
     (height, plain), count = raw.shape, count_products(len(factors), degree)
     require_memory(
         (8 * height + _BYTES_A_NAME) * (plain + count),
@@ -53,7 +53,7 @@ def with_products(raw: Matrix, factors: Sequence[int], degree: int) -> Floats:
     x, steps = np.empty((height, plain + count)), [np.array(it).T for it in _steps(len(factors), degree)]
     x[:, :plain] = cast(Any, raw).toarray() if is_sparse(raw) else raw
     for block in (x[rows] for rows in row_blocks(x)):
-        first = level = block[:, factors]
+        first = level = block[:, factors] - centres
         end = plain
         for lower, factor in steps:
             with np.errstate(over="ignore", invalid="ignore"):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from gdrun.errors import InputError
 from gdrun.limits import require_memory
 from gdrun.threads import map_in_order
 
-Answer = TypeVar("Answer")
 Blocks = Iterator[tuple[Matrix, Floats]]
 
 # Data of up to this many cells stays in the processor's cache from one pass to the next.
@@ -100,7 +99,7 @@ class Rows:
         count -= count % 2 if count > 1 else 0
         return list(pairwise(len(self) * part // count for part in range(count + 1)))
 
-    def map_stripes(
+    def map_stripes[Answer](
         self, work: Callable[[Blocks], Answer], least_rows: int = 1, breadth: int = 1, as_stored: bool = False
     ) -> list[Answer]:
         """Call `work` on the blocks of each stripe, on all cores. Few stripes are used for tall blocks.

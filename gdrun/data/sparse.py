@@ -29,13 +29,13 @@ _NO_FEATURE = -2
 
 @dataclass(frozen=True)
 class SparseTable:
-    x: "csr_array"
+    x: csr_array
     # One column, which is read like any other target.
     targets: Table
     # The number in the name of the first feature: x1, or x0 where the file counts from 0.
     first: int = 1
 
-    def head(self, count: int | None) -> "SparseTable":
+    def head(self, count: int | None) -> SparseTable:
         return self if count is None else replace(self, x=self.x[:count], targets=self.targets.head(count))
 
     def to_dataset(self, layout: Layout, choice: Choice) -> Dataset:

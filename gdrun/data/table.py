@@ -61,16 +61,16 @@ class Table:
             return f"{self.source}, cell {column_letters(column)}{self.line(row)}"
         return f"{self.source}, {self.line_word} {self.line(row)}"
 
-    def keep(self, rows: Flags) -> "Table":
+    def keep(self, rows: Flags) -> Table:
         if rows.all():
             return self
         lines = None if self.lines is None else self.lines[rows]
         return replace(self, columns=[cells.filter(rows) for cells in self.columns], lines=lines)
 
-    def head(self, count: int | None) -> "Table":
+    def head(self, count: int | None) -> Table:
         return self if count is None or count >= self.height else self.keep(np.arange(self.height) < count)
 
-    def having_skipped(self, what: str, lines: Sequence[int]) -> "Table":
+    def having_skipped(self, what: str, lines: Sequence[int]) -> Table:
         """With a warning, if there are any such lines. It quotes none, since the page shows warnings."""
         told = (
             f"Skipped {what}, on {self.line_word}{'s' * (len(lines) > 1)} {listing([*map(str, lines)], 8)}."
@@ -83,7 +83,7 @@ class Table:
         used = [at for at, cells in enumerate(self.columns) if tidy(header[at]) or cells.count()]
         return list(range(used[0], used[-1] + 1)) if used and self.header is None else used
 
-    def named(self, names: Sequence[str] | None) -> "Table":
+    def named(self, names: Sequence[str] | None) -> Table:
         """With `names` in place of any header. Row names need none."""
         if names is None:
             return self

@@ -41,6 +41,8 @@ from gdrun.solvers.sampling import Order
 from gdrun.solvers.solver import EngineName, Method, Optimizer
 from gdrun.solvers.start_search import STEPS, find_start
 from gdrun.solvers.weight_decay import with_best_decay
+lazy from gdrun.data import reader
+lazy from gdrun.data.held_out import with_held_out
 
 _ROOM, _ENTRY_BYTES = 2**29, 2**20
 
@@ -160,8 +162,6 @@ def _prepared(config: Config, data: AnyData) -> Dataset:
     """With what every form of data may add to its own rows."""
     dataset = _dataset(config)
     if isinstance(data.validation, str):
-        from gdrun.data.held_out import with_held_out
-
         layout = layout_of(data) if isinstance(data, FileData) else Layout(dates=getattr(data, "dates", None))
         choice = _choice(config, data) if isinstance(data, TableData) else Choice()
         dataset = with_held_out(dataset, Path(data.validation), layout, choice)
@@ -180,8 +180,6 @@ def _dataset(config: Config) -> Dataset:
     if isinstance(data, ShapeData):
         shaped = generate.in_shape(data.samples, data.shape, data.classes, data.noise, data.seed)
         return replace(shaped, classes=None) if _classifies(config) is False else shaped
-    from gdrun.data import reader
-
     if isinstance(data, FrameData):
         return reader.read_frame(data.x, data.y, _choice(config, data), data.dates)
     assert isinstance(data, FileData)

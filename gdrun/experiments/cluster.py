@@ -14,6 +14,8 @@ from queue import Empty, SimpleQueue
 from types import ModuleType
 from typing import Any
 
+lazy import cloudpickle
+
 from gdrun.config.data import FrameData, InlineData
 from gdrun.config.schema import Config
 from gdrun.errors import ClusterError, InputError
@@ -32,7 +34,7 @@ _DATASETS_KEPT = 4
 
 
 @contextmanager
-def connect(address: str, cache: Cache, watch: Watch) -> Iterator["ClusterExecutor"]:
+def connect(address: str, cache: Cache, watch: Watch) -> Iterator[ClusterExecutor]:
     try:
         from distributed import Client
     except ImportError:
@@ -134,7 +136,7 @@ class ClusterExecutor:
     def _result(self, future: Any) -> Finished:
         try:
             return future.result(timeout=1)  # type: ignore[no-any-return]
-        except (InputError, ClusterError, TimeoutError):
+        except InputError, ClusterError, TimeoutError:
             raise
         except Exception as error:
             raise ClusterError(
@@ -144,8 +146,6 @@ class ClusterExecutor:
 
 def _pack(config: Config) -> bytes:
     """The config without its rows, and with the user's own code by value, since no worker can import it."""
-    import cloudpickle
-
     if isinstance(config.data, InlineData | FrameData):
         config = config.model_copy(update={"data": config.data.model_copy(update={"x": None, "y": None})})
     modules = _own_modules(config.solver.definition.code, config.function)

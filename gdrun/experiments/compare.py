@@ -84,7 +84,7 @@ class Comparer:
         scene = Deferred(
             partial(scene_of, plans[0], [each.trace for each in finished], optimum, is_standardized)
         )
-        return ComparisonRecord(summary, tuple(map(record_of, plans, finished)), scene)
+        return ComparisonRecord(summary, tuple(map(record_of, plans, finished, strict=True)), scene)
 
     def _below_the_best(self, finished: Sequence[Finished]) -> Optimum | None:
         """The local minimum that is reached from the best end. No run is measured against itself."""

@@ -124,6 +124,7 @@ def data_summary(plan: Plan) -> DataSummary | None:
         "features": list(dataset.features),
         "columns": {column.name: list(column.labels) for column in dataset.columns},
         "degree": dataset.degree,
+        "centres": {column.name: column.centre for column in dataset.columns if column.centre},
         "fills": {column.name: column.fill for column in dataset.columns if column.fill is not None},
         "classes": list(dataset.classes) if dataset.classes else None,
         "ignored_columns": list(reading.ignored),

@@ -14,6 +14,7 @@ from gdrun.experiments.plan import Plan, make_plan
 from gdrun.experiments.run import Finished, execute_together
 from gdrun.experiments.watch import Watch
 from gdrun.threads import cores
+lazy from gdrun.experiments.cluster import connect
 
 _MOST_LANES = 16
 # The runs of a group end together, and an interruption loses them all.
@@ -42,8 +43,6 @@ class Resources:
     def executor(self, cache: Cache, watch: Watch) -> AbstractContextManager[Executor]:
         if self.cluster is None:
             return nullcontext(LocalExecutor(cache, watch, self.jobs or cores()))
-        from gdrun.experiments.cluster import connect
-
         return connect(self.cluster, cache, watch)
 
 
@@ -67,7 +66,7 @@ class LocalExecutor:
             for _, finished in ended:
                 yield from finished
 
-    def _groups(self, configs: Iterable[Config]) -> Iterator["_Group"]:
+    def _groups(self, configs: Iterable[Config]) -> Iterator[_Group]:
         """Neighbours that differ only in their step, in groups small enough to keep every job busy."""
         most, group = min(_MOST_LANES, self.cache.runs // (2 * self.jobs)), _Group(0, [])
         for position, config in enumerate(configs):

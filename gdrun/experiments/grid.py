@@ -42,7 +42,7 @@ class Grid:
     origin: Layer
 
     @classmethod
-    def of(cls, base: Draft, over: Mapping[str, Any] | None) -> "Grid":
+    def of(cls, base: Draft, over: Mapping[str, Any] | None) -> Grid:
         if not isinstance(over, Mapping | None):
             raise InputError(
                 f"over must map keys to values, as {{'step_size': [0.1, 0.01]}}, not {over!r:.80}."

@@ -2,27 +2,21 @@
 
 from collections.abc import Callable, Generator, Iterable
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, TypeVar
+lazy from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
 from gdrun.experiments.watch import Watch
 from gdrun.threads import claiming_a_core
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
-
-
-def as_finished(
+def as_finished[Item, Answer](
     work: Callable[[Item], Answer],
     items: Iterable[Item],
     jobs: int,
     is_heavy: Callable[[Item], bool],
     watch: Watch,
-) -> Generator[tuple[int, Answer], None, None]:
+) -> Generator[tuple[int, Answer]]:
     """Each item's position and answer. Light items are done on the spot, where threads would only contend."""
     pool = None
     running: dict[Future[Answer], int] = {}
@@ -33,8 +27,6 @@ def as_finished(
                 yield position, work(item)
                 continue
             if pool is None:
-                from concurrent.futures import ThreadPoolExecutor
-
                 pool = ThreadPoolExecutor(jobs, thread_name_prefix="gdrun-run")
             future = pool.submit(claiming_a_core()(np.errstate(all="ignore")(work)), item)
             running[future] = position

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,9 +26,8 @@ from gdrun.solvers.log import ALWAYS_TRACED
 from gdrun.solvers.monitor import Descent, descend
 from gdrun.solvers.solver import Iterates
 from gdrun.threads import repeatable_arithmetic
-
-if TYPE_CHECKING:
-    from gdrun.results.scene import Scene
+lazy from gdrun.data.reader import write_table
+lazy from gdrun.results.scene import Scene, build_scene
 
 Callback = Callable[[dict[str, Any]], object]
 
@@ -68,7 +67,9 @@ def execute_together(
         descents = descend(own[0].problem, [plan.method for plan in own], own[0].budget, observers)
         for observer in observers:
             observer.reach(1.0)
-        return list(map(_Seed, own, descents, (observer.validation_losses for observer in observers)))
+        return list(
+            map(_Seed, own, descents, (observer.validation_losses for observer in observers), strict=True)
+        )
 
     offsets = (offset for offset in range(first.config.repeats) if offset == 0 or not watch.interrupted)
     in_parallel = callback is None and first.config.repeats > 1 and first.is_worth_a_thread
@@ -187,9 +188,7 @@ def record_of(plan: Plan, finished: Finished) -> RunRecord:
 @repeatable_arithmetic()
 def scene_of(
     plan: Plan, traces: Sequence[Trace], optimum: Optimum | None, is_standardized: bool, has_fit: bool = True
-) -> "Scene":
-    from gdrun.results.scene import build_scene
-
+) -> Scene:
     return build_scene(
         plan.objective,
         traces,
@@ -200,6 +199,4 @@ def scene_of(
 
 
 def _write_table(dataset: Dataset, path: Path) -> None:
-    from gdrun.data.reader import write_table
-
     write_table(dataset, path)

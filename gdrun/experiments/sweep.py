@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gdrun.arrays import Floats
 from gdrun.config.schema import Config
@@ -20,9 +20,7 @@ from gdrun.results.ranking import best_of, ranking
 from gdrun.results.records import Deferred, RunRecord, SweepRecord
 from gdrun.results.summary import FORMAT, Check, RunSummary, SweepSummary
 from gdrun.results.thinning import framing, kept_runs, thinned, trace_of
-
-if TYPE_CHECKING:
-    from gdrun.results.scene import Scene
+lazy from gdrun.results.scene import Scene
 
 
 class Sweeper:
@@ -82,10 +80,10 @@ class Sweeper:
             self._scene(tables, None if best is None else runs[best]["index"]),
         )
 
-    def _scene(self, tables: Mapping[int, Floats], best: int | None) -> "Callable[[], Scene] | None":
+    def _scene(self, tables: Mapping[int, Floats], best: int | None) -> Callable[[], Scene] | None:
         """One landscape for the runs that the page plays, if they share a problem and have their paths."""
         runs = [self._journal.runs[index] for index in tables]
-        traces = list(map(trace_of, tables.values(), runs))
+        traces = list(map(trace_of, tables.values(), runs, strict=True))
         if len({run["problem"]["digest"] for run in runs}) != 1 or not all(each.names for each in traces):
             return None
         plan = make_plan(next(self._grid.configs([runs[0]["index"]])), self._cache)

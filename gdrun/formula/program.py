@@ -83,7 +83,9 @@ class Program:
     @property
     def columns(self) -> list[int]:
         """Those that it reads."""
-        return sorted({step.position for step in self._steps if isinstance(step, Input) and step.array == "x"})
+        return sorted(
+            {step.position for step in self._steps if isinstance(step, Input) and step.array == "x"}
+        )
 
     @property
     def is_long(self) -> bool:

@@ -18,7 +18,7 @@ class Curvature(NamedTuple):
     vectors: Floats
 
     @classmethod
-    def of(cls, hessian: Floats, basis: Floats | None = None) -> "Curvature":
+    def of(cls, hessian: Floats, basis: Floats | None = None) -> Curvature:
         """Scaled to a unit diagonal first, so that units cannot pass for flatness."""
         diagonal = np.abs(np.nan_to_num(np.diag(hessian), posinf=0.0, neginf=0.0))
         scale = np.where(diagonal > 1e-100, diagonal, 1.0) ** -0.5
@@ -27,7 +27,7 @@ class Curvature(NamedTuple):
         )
 
     @classmethod
-    def within(cls, basis: Floats, hessian: Floats, flat: float = _FLAT) -> "Curvature":
+    def within(cls, basis: Floats, hessian: Floats, flat: float = _FLAT) -> Curvature:
         """`hessian` is in the coordinates that the columns of `basis` span."""
         values, vectors = np.linalg.eigh(hessian if np.isfinite(hessian).all() else np.zeros_like(hessian))
         values[np.abs(values) <= flat * np.abs(values).max(initial=0.0)] = 0.0

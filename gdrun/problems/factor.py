@@ -77,7 +77,7 @@ def _by_gram(rows: Rows, scaler: Scaler) -> Floats | None:
 
         sums = rows.mean(residual_sums)
         correction = np.linalg.solve(lower, sums[:-1])
-        target, unexplained = target - correction, max(sums[-1] - correction @ correction, 0.0)
+        target, unexplained = target - correction, np.maximum(sums[-1] - correction @ correction, 0.0)
     return np.block([[lower.T, target[:, None]], [np.zeros(scaler.size), np.sqrt(unexplained)]])
 
 

@@ -60,7 +60,7 @@ class CallableObjective(Objective):
         return (self if self.rows is None else replace(self, rows=indices)).loss_and_gradient(theta)
 
     @property
-    def sampled(self) -> "CallableObjective":
+    def sampled(self) -> CallableObjective:
         """On so few rows that it can be called hundreds of times."""
         return (
             self
@@ -80,15 +80,15 @@ class CallableObjective(Objective):
         try:
             value, slopes = answer
             gradient[:] = self.sign * np.asarray(slopes, dtype=np.float64).reshape(theta.shape)
-            return self.sign * np.asarray(value, dtype=np.float64).item()
-        except (TypeError, ValueError):
+            return self.sign * float(np.asarray(value, dtype=np.float64).item())
+        except TypeError, ValueError:
             raise InputError(
                 f"function must return (value, gradient): one number, and one for each of the {len(theta)} "
                 f"parameters. It returned {answer!r:.200}."
             ) from None
 
     @property
-    def well_scaled(self) -> "CallableObjective":
+    def well_scaled(self) -> CallableObjective:
         """The analysis goes where the descent did not, where `math.log` or an assertion may raise."""
 
         def forgiving(theta: Floats, *rows: Integers) -> Any:

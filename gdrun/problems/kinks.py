@@ -1,6 +1,7 @@
 """Tells a minimum on a kink, where no gradient vanishes, from the gradients all around it."""
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from gdrun.arrays import Floats
 from gdrun.problems.curvature import Curvature
@@ -23,8 +24,6 @@ def is_kinked_minimum(objective: Objective, theta: Floats, scales: Floats, toler
     across, along = axes[jumps > 1e-2], axes[jumps <= 1e-2]
     if not len(across):
         return False
-    from scipy.optimize import nnls
-
     # The mixture of the slopes that cancels best across the kink.
     equations = np.vstack([across @ slopes.T / steepest, np.ones(len(slopes))])
     shares, left = nnls(equations, np.append(np.zeros(len(across)), 1.0))

@@ -31,17 +31,17 @@ class LinearObjective(DataObjective):
     given_penalty: Penalty
     # Whether least squares is evaluated from the design's factor, at no cost per row.
     compresses: bool = False
-    _variants: dict[object, "LinearObjective"] = field(default_factory=dict, init=False)
+    _variants: dict[object, LinearObjective] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
         cls, names: tuple[str, ...], design: Design, loss: Spec[Loss], penalty: Penalty | None = None
-    ) -> "LinearObjective":
+    ) -> LinearObjective:
         scaler = replace(design.original, outputs=len(names) // design.original.size)
         penalty = penalty or Penalty.none(len(names))
         return cls(names, scaler, penalty, design.rows, loss, design, penalty)
 
-    def variant(self, standardize: bool, centre: bool, compress: bool) -> "LinearObjective":
+    def variant(self, standardize: bool, centre: bool, compress: bool) -> LinearObjective:
         """With `centre` the intercept is measured from the best constant. Each variant is made once."""
         key = standardize, centre, compress and self._can_compress
         if key not in self._variants:
@@ -52,10 +52,10 @@ class LinearObjective(DataObjective):
         return self._variants[key]
 
     @property
-    def standardized(self) -> "LinearObjective":
+    def standardized(self) -> LinearObjective:
         return self.variant(True, False, False)
 
-    def _in(self, scaler: Scaler, compresses: bool) -> "LinearObjective":
+    def _in(self, scaler: Scaler, compresses: bool) -> LinearObjective:
         given, intercepts = self.given_penalty, slice(scaler.intercept * self.outputs)
         if np.isfinite([given.lower[intercepts], given.upper[intercepts]]).any():
             # Centring mixes the weights into the intercept, whose bounds would be no box any more.
@@ -64,7 +64,7 @@ class LinearObjective(DataObjective):
         return replace(self, scaler=scaler, penalty=given.in_units(scaler.units), compresses=compresses)
 
     @cached_property
-    def well_scaled(self) -> "LinearObjective":
+    def well_scaled(self) -> LinearObjective:
         is_numeric = self.loss.definition.target == "number"
         if not self.can_be_analysed:
             return self.variant(not self.suits_its_own_units, is_numeric and self.design.intercept, False)
@@ -85,7 +85,7 @@ class LinearObjective(DataObjective):
         )
         return bool(is_felt and np.hypot(1 / scaler.gain, scaler.shift).max() < 100 * typical)
 
-    def held_out(self, rows: Rows) -> "LinearObjective":
+    def held_out(self, rows: Rows) -> LinearObjective:
         if rows not in self._variants:
             none, design = Penalty.none(self.size), Design(rows, self.design.intercept)
             other = replace(self, rows=rows, design=design, given_penalty=none)
@@ -111,7 +111,7 @@ class LinearObjective(DataObjective):
         return self.is_quadratic and len(self.rows) > 2 * self.size + 16
 
     @cached_property
-    def compact(self) -> "LinearObjective":
+    def compact(self) -> LinearObjective:
         if not self.compresses:
             return self
         matrix, target = self.design.factor.in_coordinates(self.scaler)

@@ -54,7 +54,7 @@ class Model:
     columns: list[int] | None = None
 
     @classmethod
-    def of(cls, objective: DataObjective) -> "Model":
+    def of(cls, objective: DataObjective) -> Model:
         columns = objective.columns if isinstance(objective, ModelObjective) else None
         return cls(objective.formula, objective.scaler.original, objective.loss.definition, columns)
 

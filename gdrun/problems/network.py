@@ -50,7 +50,7 @@ class NetworkScaler(Scaler):
     spread: float = 1.0
 
     @classmethod
-    def around(cls, inputs: Scaler, network: Network, outputs: int) -> "NetworkScaler":
+    def around(cls, inputs: Scaler, network: Network, outputs: int) -> NetworkScaler:
         return cls(True, inputs.shift, inputs.gain, outputs=outputs, network=network)
 
     @cached_property
@@ -82,7 +82,7 @@ class NetworkScaler(Scaler):
         return units
 
     @property
-    def original(self) -> "NetworkScaler":
+    def original(self) -> NetworkScaler:
         return replace(super().original, spread=1.0)  # type: ignore[call-arg, return-value]
 
     def move(self, points: Floats, to: Scaler) -> Floats:
@@ -126,7 +126,7 @@ class NetworkObjective(DataObjective):
         return self.scaler.forward(theta, x)
 
     @cached_property
-    def standardized(self) -> "NetworkObjective":
+    def standardized(self) -> NetworkObjective:
         """From the objective in original units. A numeric target is scaled too."""
         scaler = NetworkScaler.around(Scaler.standardized(self.rows, True), self.scaler.network, self.outputs)
         if self.loss.definition.target == "number":

@@ -123,17 +123,17 @@ class Objective(ABC):
         return len(self.names)
 
     @property
-    def compact(self) -> "Objective":
+    def compact(self) -> Objective:
         """One with the same loss and gradient, perhaps from far fewer rows."""
         return self
 
     @property
-    def standardized(self) -> "Objective":
+    def standardized(self) -> Objective:
         """From one in original units."""
         return self
 
     @property
-    def well_scaled(self) -> "Objective":
+    def well_scaled(self) -> Objective:
         """The same problem in the coordinates that suit its analysis."""
         return self
 
@@ -231,7 +231,7 @@ class DataObjective(Objective):
     def is_nonnegative(self) -> bool:
         return self.loss.definition.target != "count"
 
-    def held_out(self, rows: Rows) -> "DataObjective":
+    def held_out(self, rows: Rows) -> DataObjective:
         """The loss on other rows, without the penalty."""
         return replace(self, rows=rows, penalty=Penalty.none(self.size))
 

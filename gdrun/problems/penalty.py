@@ -24,7 +24,7 @@ class Penalty:
     upper: Floats
 
     @classmethod
-    def none(cls, size: int) -> "Penalty":
+    def none(cls, size: int) -> Penalty:
         return cls(np.zeros(size), *(np.broadcast_to(each, size) for each in (0.0, -np.inf, np.inf)))
 
     @cached_property
@@ -43,7 +43,7 @@ class Penalty:
     def shrinks(self) -> bool:
         return self.has_l1 or bool(self.l2.any())
 
-    def in_units(self, units: Floats) -> "Penalty":
+    def in_units(self, units: Floats) -> Penalty:
         """For parameters of which 1 stands for `units`."""
         bounds = (self.lower / units, self.upper / units) if self.has_bounds else (self.lower, self.upper)
         return Penalty(self.l2 * units * units, self.l1 * units if self.has_l1 else self.l1, *bounds)

@@ -43,7 +43,7 @@ class Problem:
     unit: float = 1.0
 
     @classmethod
-    def of(cls, objective: Objective, theta: Floats, evaluate: Evaluate | None = None) -> "Problem":
+    def of(cls, objective: Objective, theta: Floats, evaluate: Evaluate | None = None) -> Problem:
         evaluate = evaluate or objective.loss_and_gradient
         return cls(objective, Start(theta, *evaluate(theta)), evaluate)
 
@@ -66,7 +66,7 @@ class Problem:
         """Endless, and the same for every method. None stands for all rows."""
         return self.drawn() if self.drawn else repeat(None)
 
-    def at(self, theta: Floats) -> "Point":
+    def at(self, theta: Floats) -> Point:
         return Point(self, theta)
 
     def as_parameters(self, given: Any, source: str) -> Floats:
@@ -162,7 +162,7 @@ class Point:
         self._cell = self._cell or self.problem.objective.penalty.cell(self.theta, self.subgradient)
         return self._cell
 
-    def moved(self, move: Floats) -> "Point":
+    def moved(self, move: Floats) -> Point:
         """No further than the edge of its cell."""
         is_smooth = self.problem.objective.penalty.is_smooth
         return self.problem.at(self.theta + move if is_smooth else (self.theta + move).clip(*self.cell))

@@ -26,11 +26,11 @@ class Scaler:
     outputs: int = 1
 
     @classmethod
-    def unit(cls, width: int, intercept: bool) -> "Scaler":
+    def unit(cls, width: int, intercept: bool) -> Scaler:
         return cls(intercept, np.zeros(width), np.ones(width))
 
     @classmethod
-    def standardized(cls, rows: Rows, intercept: bool) -> "Scaler":
+    def standardized(cls, rows: Rows, intercept: bool) -> Scaler:
         """Mean 0 and deviation 1; without an intercept, root mean square 1. A constant is not scaled."""
         # Moments around a value from the data neither cancel for large means nor miss a constant.
         pivot = np.zeros(rows.width)
@@ -73,7 +73,7 @@ class Scaler:
         return np.repeat(np.append(np.ones(int(self.intercept)), self.gain), self.outputs)
 
     @property
-    def original(self) -> "Scaler":
+    def original(self) -> Scaler:
         return replace(self, shift=np.zeros_like(self.shift), gain=np.ones_like(self.gain), offset=0.0)
 
     @cached_property
@@ -86,7 +86,7 @@ class Scaler:
         return self._is_unscaled and not self.shift.any()
 
     @cached_property
-    def for_sums(self) -> "Scaler":
+    def for_sums(self) -> Scaler:
         """Cheaper coordinates to sum over rows in. They centre only where large means would cancel."""
         centres = bool(np.any(np.abs(self.shift * self.gain) > 2))
         return Scaler(self.intercept, self.shift * centres, np.ones(len(self.gain)))
@@ -137,7 +137,7 @@ class Scaler:
 
         return scores + (matrix[0] + self.offset) if self.intercept else scores, pull_back
 
-    def move(self, points: Floats, to: "Scaler") -> Floats:
+    def move(self, points: Floats, to: Scaler) -> Floats:
         """Parameters in these coordinates, in the coordinates `to`."""
         result = points.copy()
         moved = result.reshape(*points.shape[:-1], self.size // self.outputs, self.outputs).swapaxes(-1, -2)
@@ -162,7 +162,7 @@ class Scaler:
             moved[:, 1:] += self.shift[:, None] * moved[:, :1]
         return moved.reshape(slopes.shape)
 
-    def convert(self, design: Floats, to: "Scaler") -> Floats:
+    def convert(self, design: Floats, to: Scaler) -> Floats:
         """Rows of a design in these coordinates, or mixtures of such rows, in the coordinates `to`."""
         converted = design.copy()
         converted[:, self.intercept :] *= to.gain / self.gain

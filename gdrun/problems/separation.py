@@ -1,19 +1,17 @@
 """Proves that a linear model has no minimum: some direction fits rows ever better, and none worse."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from gdrun.arrays import Floats, is_sparse
-
-if TYPE_CHECKING:
-    from gdrun.problems.linear import LinearObjective
+lazy from gdrun.problems.linear import LinearObjective
 
 # A row with a smaller margin is not on its way to a perfect fit.
 _OVERLAP = 12.0
 
 
-def all_margins(objective: "LinearObjective", theta: Floats, offset: float = 0.0) -> Floats:
+def all_margins(objective: LinearObjective, theta: Floats, offset: float = 0.0) -> Floats:
     def of(x: Any, y: Floats) -> Floats:
         return objective.margins(objective.forward(theta, x)[0] - offset, y)
 
@@ -24,7 +22,7 @@ def all_margins(objective: "LinearObjective", theta: Floats, offset: float = 0.0
     return margins if objective.outputs == 1 else margins[margins != np.inf]
 
 
-def is_shown_by(objective: "LinearObjective", theta: Floats) -> bool:
+def is_shown_by(objective: LinearObjective, theta: Floats) -> bool:
     found, direction = all_margins(objective, theta), theta
     if found.min() > 1e-6 * found.max() and found.min() > 0:
         return objective.penalty.is_endless_along(direction)
@@ -38,7 +36,7 @@ def is_shown_by(objective: "LinearObjective", theta: Floats) -> bool:
     return bool(is_proof and objective.penalty.is_endless_along(direction))
 
 
-def has_a_telling_feature(objective: "LinearObjective") -> bool:
+def has_a_telling_feature(objective: LinearObjective) -> bool:
     """One that keeps its sign, and is 0 in all rows of some class or with a count, but not in all rows."""
     is_count = not objective.is_nonnegative
     classes = np.arange(max(objective.outputs, 2))

@@ -24,7 +24,7 @@ class Training:
     _designs: dict[bool, Design] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of(cls, dataset: Dataset, validation: float | None, seed: int) -> "Training":
+    def of(cls, dataset: Dataset, validation: float | None, seed: int) -> Training:
         if not dataset.features:
             raise InputError(
                 "model: it names no column of the data. Write the columns' names as in the file."

@@ -1,7 +1,9 @@
 """Puts a result's figures and its page into its folder. What cannot be drawn is reported, never raised."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from matplotlib.figure import Figure
 
 from gdrun.errors import InputError
 from gdrun.report import figures
@@ -9,9 +11,7 @@ from gdrun.report.figures.options import PlotOptions
 from gdrun.report.privacy import shareable
 from gdrun.results.records import Record, SweepRecord
 from gdrun.results.store.folder import add_files
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from gdrun.report.page import render_inline, render_page
 
 PAGE = "report.html"
 
@@ -30,8 +30,6 @@ def write(
         raise InputError("This sweep has no best run, so there is no path to animate.")
     files, failures = drawn = figures.draw(record, format, options)
     if format == "png" and options == figures.USUAL:
-        from gdrun.report.page import render_page
-
         drawn.attempt(
             PAGE, lambda: render_page(record, files, failures, _as_named(folder)).encode(errors="replace")
         )
@@ -55,7 +53,7 @@ def _as_named(folder: Path) -> Path:
     return whole.relative_to(here) if whole.is_relative_to(here) else Path()
 
 
-def figure(record: Record, name: str, options: PlotOptions) -> "Figure":
+def figure(record: Record, name: str, options: PlotOptions) -> Figure:
     return figures.figure(shareable(record), name, options)
 
 
@@ -64,7 +62,5 @@ def show(record: Record, options: PlotOptions) -> None:
 
 
 def inline(record: Record, folder: Path | None) -> str:
-    from gdrun.report.page import render_inline
-
     record = shareable(record)
     return render_inline(record, figures.draw(record).files, folder and _as_named(folder))

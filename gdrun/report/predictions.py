@@ -20,16 +20,13 @@ def as_csv(predictions: Floats, summary: RunSummary) -> Iterator[str]:
         [csv_cell(printable(each)) if isinstance(each, str) else label_of(each) for each in classes],
         pl.String,
     )
-    if predictions.ndim == 1:
-        table, likeliest = pl.DataFrame({"prediction": predictions}), predictions > 0.5
-    else:
-        table = pl.DataFrame(predictions, [f"p[{label}]" for label in labels], orient="row")
-        likeliest = predictions.argmax(axis=1)
-    table = table.fill_nan(None).with_row_index("row", offset=1)
+    is_wide = predictions.ndim > 1
+    headings = [f"p[{label}]" for label in labels] if is_wide else ["prediction"]
+    table = pl.DataFrame(predictions.reshape(-1, len(headings)), headings, orient="row").fill_nan(None)
     if classes:
-        known = pl.when(pl.nth(1).is_not_null()).then(labels.gather(likeliest.astype(int))).alias("class")
-        table = table.with_columns(known).select(
-            "row", *["class"] * (predictions.ndim > 1), pl.exclude("row", *["class"] * (predictions.ndim > 1))
-        )
+        likeliest = predictions.argmax(axis=1) if is_wide else (predictions > 0.5).astype(int)
+        known = pl.when(pl.nth(0).is_not_null()).then(labels.gather(likeliest)).alias("class")
+        table = table.select(known, pl.all()) if is_wide else table.with_columns(known)
+    table = table.with_row_index("row", offset=1)
     for first in range(0, max(table.height, 1), _ROWS_AT_ONCE):
         yield table.slice(first, _ROWS_AT_ONCE).write_csv(include_header=first == 0)

@@ -4,6 +4,8 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from pathlib import Path
+lazy import shutil
 
 _BARE = re.compile(r"[\w./+-][\w./=:+-]*")
 # The three share only double quotes, and within them at least one still acts on each of these.
@@ -17,13 +19,11 @@ def command_line(words: Iterable[str]) -> str:
 
 def _program() -> str:
     """The README's first command is run from an environment that is not activated."""
-    import shutil  # late, since `gdrun --help` imports this file
-
     called = sys.argv[0] if sys.argv else ""
     if shutil.which("gdrun"):
         return "gdrun"
     if re.search(r"gdrun[/\\]__main__\.py$", called):
-        return f"{os.path.basename(sys.executable).removesuffix('.exe')} -m gdrun"
+        return f"{Path(sys.executable).name.removesuffix('.exe')} -m gdrun"
     return called if re.fullmatch(r"(?!.*\.\.)[\w.][\w./\\-]*[/\\]gdrun(\.exe)?", called) else "gdrun"
 
 

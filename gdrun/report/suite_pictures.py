@@ -30,7 +30,7 @@ def chosen(record: SuiteRecord, options: PlotOptions) -> dict[str, Painter]:
     if unknown := next((name for name in options.only if name not in (*_FIGURES, *contenders)), None):
         choices = f"{', '.join(_FIGURES)}; or from the contenders: {', '.join(contenders)}"
         raise OptionError(f"This result has no figure {unknown!r:.60}. Choose from: {choices}.")
-    wanted, found = [name for name in _FIGURES if name in options.only] or _FIGURES, {}
+    wanted, found = [name for name in _FIGURES if name in options.only] or _FIGURES, dict[str, Painter]()
     if "profile" in wanted and record.problems:
         own = options if len(wanted) == 1 else replace(options, xlim=None, xscale=None)
         found["profile"] = partial(on_a_sheet, own, False, paint_profile, record.summary)

@@ -52,7 +52,7 @@ def outcome(summary: RunSummary) -> str:
 
 
 def verdict(summary: SweepSummary | ComparisonSummary) -> str:
-    if "over" not in summary:
+    if "trials" in summary or "problems" in summary:
         return str(summary.get("verdict", f"{len(summary.get('runs', ()))} contenders."))
     if (best := summary["best"]) is None:
         return ranking.verdict([], None, summary["reason"])

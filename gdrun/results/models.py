@@ -42,6 +42,13 @@ def model_of(run: RunSummary, names: tuple[str, ...]) -> Model:
     return Model(program, scaler, LOSSES[run["problem"]["loss"]], columns)
 
 
+def columns_of(data: DataSummary) -> list[Column]:
+    fills, centres = data.get("fills", {}), data.get("centres", {})
+    return [
+        Column(name, tuple(labels), fills.get(name), centres.get(name, 0.0))
+        for name, labels in data["columns"].items()
+    ]
+
+
 def with_products(raw: Matrix, data: DataSummary) -> Matrix:
-    columns = [Column(name, tuple(labels)) for name, labels in data["columns"].items()]
-    return expand(raw, columns, data.get("degree", 1))
+    return expand(raw, columns_of(data), data.get("degree", 1))

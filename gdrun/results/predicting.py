@@ -16,10 +16,10 @@ from gdrun.data.dataset import Column, feature_names
 from gdrun.data.inline import cells_of, encode_rows
 from gdrun.data.options import Choice, Layout
 from gdrun.errors import InputError
-from gdrun.problems.model import Model
-from gdrun.results.models import model_of, with_products
+from gdrun.results.models import columns_of, model_of, with_products
 from gdrun.results.records import RunRecord
 from gdrun.spelling import listing, match
+lazy from gdrun.data.reader import read_new_rows
 
 Marks = tuple[str | float, ...]
 
@@ -29,12 +29,9 @@ def predict(record: RunRecord, rows: Any, layout: Layout, missing: Marks = ()) -
     summary, data = record.summary, record.summary["data"]
     if data is None:
         raise InputError(f"{summary['name']} descended a function, so it has no fit to predict with.")
-    stored, fills = record.config["data"], data.get("fills", {})
-    columns = [Column(name, tuple(labels), fills.get(name)) for name, labels in data["columns"].items()]
+    stored, columns = record.config["data"], columns_of(data)
     marks = (*stored.get("missing", ()), *missing)
     if isinstance(rows, str | os.PathLike) or hasattr(rows, "columns"):
-        from gdrun.data.reader import read_new_rows
-
         labels = tuple(name for name in stored.get("labels", ()) if match(name, data["columns"]))
         layout = replace(layout, dates=layout.dates or stored.get("dates"))
         source = rows if hasattr(rows, "columns") else Path(rows)

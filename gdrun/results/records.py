@@ -23,7 +23,7 @@ class RunRecord:
     trace: Trace
     band: Band | None
     # Worked out on first use, so a caller who wants only numbers never pays for it.
-    scene: "Callable[[], Scene]"
+    scene: Callable[[], Scene]
     # Writes data that came from Python to a file, for `config` to point at.
     write_data: Callable[[Path], object] | None = None
 
@@ -33,7 +33,7 @@ class ComparisonRecord:
     summary: ComparisonSummary
     runs: tuple[RunRecord, ...]
     # One scene that holds every contender's path.
-    scene: "Callable[[], Scene]"
+    scene: Callable[[], Scene]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class SweepRecord:
     # A run's place in the grid -> its trace, as `thinning` keeps it.
     thin_traces: Mapping[int, Floats] = field(default_factory=dict)
     # One scene for them all, if they descend one problem.
-    scene: "Callable[[], Scene] | None" = None
+    scene: Callable[[], Scene] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +57,10 @@ class SuiteRecord:
 class Deferred:
     """A scene that is worked out on first use, or when its result is pickled."""
 
-    def __init__(self, make: "Callable[[], Scene]") -> None:
+    def __init__(self, make: Callable[[], Scene]) -> None:
         self._make = cache(make)
 
-    def __call__(self) -> "Scene":
+    def __call__(self) -> Scene:
         return self._make()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -70,7 +70,7 @@ class Deferred:
             return Deferred, (partial(_given, InputError(str(error))),)
 
 
-def _given(scene: "Scene | InputError") -> "Scene":
+def _given(scene: Scene | InputError) -> Scene:
     if isinstance(scene, InputError):
         raise scene
     return scene

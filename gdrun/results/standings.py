@@ -59,7 +59,7 @@ def ratios(standings: Sequence[Standing]) -> Floats:
 
 
 def overall(standings: Sequence[Standing]) -> tuple[list[float], list[int]]:
-    """The mean ranks; and the contenders' positions, best first. Of equals, the one that does more with less."""
+    """The mean ranks; and the contenders' positions, best first. Among equals, the profile decides."""
     if not standings:
         return [], []
     means, table = np.mean([each["ranks"] for each in standings], axis=0), ratios(standings)
@@ -69,7 +69,8 @@ def overall(standings: Sequence[Standing]) -> tuple[list[float], list[int]]:
 
 def verdict(summary: SuiteSummary) -> str:
     if (best := summary["best"]) is None:
-        return f"No contender is best: {'not all have ended' if summary['interrupted'] else 'every run diverged'}."
+        why = "not all have ended" if summary["interrupted"] else "every run diverged"
+        return f"No contender is best: {why}."
     means, count = summary["mean_ranks"], len(summary["problems"])
     wins = sum(problem["best"] == best for problem in summary["problems"])
     equals = [

@@ -84,6 +84,8 @@ class DataSummary(TypedDict):
     columns: dict[str, list[str]]
     # Above 1, `features` ends with the products of the columns that have no labels.
     degree: NotRequired[int]
+    # What is taken off a column in its products, where anything is.
+    centres: NotRequired[dict[str, float]]
     # Under `data.fill`, what stands in for a missing cell of each column.
     fills: NotRequired[dict[str, str | float]]
     # The values of class 0, class 1 and so on.
@@ -213,7 +215,7 @@ class Standing(TypedDict):
 
     # From 1. Those that tie share the mean of their places.
     ranks: list[float]
-    # What `epochs` were needed for: "stop rule", "99% of the gap", or with no reference "99% of the best gain".
+    # What the epochs led to: "stop rule", "99% of the gap", or with no reference "99% of the best gain".
     goal: str
     epochs: list[float | None]
 

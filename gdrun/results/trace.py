@@ -26,7 +26,7 @@ class Trace:
     # Of a large model: the iterations whose parameters were kept. They include the first and the last.
     kept: Integers | None = None
 
-    def with_parameters(self) -> "Trace":
+    def with_parameters(self) -> Trace:
         """Only the rows that have them."""
         if self.kept is None:
             return self

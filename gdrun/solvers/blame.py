@@ -17,7 +17,7 @@ def is_installed(file: str) -> bool:
     """Whether the file belongs to Python, to gdrun or to a library, and not to the user."""
     path = Path(file)
     in_a_library = {"site-packages", "dist-packages"} & set(path.parts) or file.startswith("<frozen ")
-    return bool(in_a_library) or any(map(path.is_relative_to, (_PACKAGE, sysconfig.get_path("stdlib"))))
+    return bool(in_a_library) or any(map(path.is_relative_to, (_PACKAGE, Path(sysconfig.get_path("stdlib")))))
 
 
 def described(error: BaseException) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from gdrun.arrays import Floats
 from gdrun.limits import require_memory
@@ -11,6 +12,7 @@ from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import Objective
 from gdrun.problems.penalty import shrunk
 from gdrun.problems.problem import Point, Problem
+from gdrun.solvers.line_searches import Search
 from gdrun.solvers.whole_vector import optimizer
 
 _MOST_AT_ONCE = 256
@@ -23,7 +25,7 @@ def _not_linear(objective: Objective) -> str | None:
 
 
 @optimizer(search=None, takes_kinks=True, takes_step=False, refusal=_not_linear, may_ripple=False)
-def cd(problem: Problem, theta: Floats, search: object) -> Iterator[Point]:
+def cd(problem: Problem, theta: Floats, steps: Search) -> Iterator[Point]:
     """Coordinate descent: each parameter in turn takes a proximal step of 1/L (Friedman and others, 2010)."""
     objective = problem.objective.compact
     assert isinstance(objective, LinearObjective)
@@ -59,8 +61,6 @@ class _Columns:
         x: Any = rows.take(slice(None), as_stored=True)[0]
         self._shift = np.zeros(objective.size)
         if self._is_sparse:
-            from scipy import sparse
-
             self._shift[scaler.intercept :] = scaler.shift * scaler.gain
             ones = sparse.csr_array(np.ones((int(scaler.intercept), len(rows))))
             self._matrix: Any = sparse.vstack([ones, (x * scaler.gain).T], "csr")

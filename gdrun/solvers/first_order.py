@@ -124,9 +124,9 @@ def goes_row_by_row(optimizer: Optimizer, objective: Objective, batches: Batches
     )
 
 
-def _steepest_descent(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
+def _steepest_descent(problem: Problem, theta: Floats, steps: Search) -> Iterator[Point]:
     point = problem.at(theta)
-    while found := search(point, -point.subgradient):
+    while found := steps.search(point, -point.subgradient):
         yield (point := found)
 
 

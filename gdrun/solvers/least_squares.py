@@ -8,7 +8,7 @@ import numpy as np
 from gdrun.arrays import Floats, norm
 from gdrun.problems.objectives import Objective
 from gdrun.problems.problem import Point, Problem
-from gdrun.solvers.line_searches import wolfe
+from gdrun.solvers.line_searches import Search, wolfe
 from gdrun.solvers.quasi_newton import bfgs_from
 from gdrun.solvers.whole_vector import optimizer, without_a_hessian
 
@@ -22,7 +22,7 @@ def _not_least_squares(objective: Objective) -> str | None:
 
 
 @optimizer(search=None, refusal=_not_least_squares, takes_step=False, takes_kinks=True, forms_hessian=True)
-def lm(problem: Problem, theta: Floats, search: object) -> Iterator[Point]:
+def lm(problem: Problem, theta: Floats, steps: Search) -> Iterator[Point]:
     """Levenberg–Marquardt: Gauss–Newton steps in a trust region that the Jacobian scales (Moré, 1978)."""
     point, region = problem.at(theta), _TrustRegion(len(theta))
     while region.centre_on(point) and (found := region.step()):
@@ -86,7 +86,7 @@ class _TrustRegion:
                     max(self._radius, 2 * length) if ratio > 0.75 else min(self._radius, length) / 4
                 )
             if ratio > 1e-4:
-                self._least_promise = promised if is_unseen else math.inf
+                self._least_promise = float(promised) if is_unseen else math.inf
                 return trial
         return None
 

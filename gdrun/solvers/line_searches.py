@@ -31,9 +31,6 @@ class Search(ABC):
     def __next__(self) -> float:
         raise TypeError("under a line search, steps has no numbers. Move by steps.search(point, direction)")
 
-    def __call__(self, point: Point, direction: Floats, natural: float | None = None) -> Point | None:
-        return self.search(point, direction, natural)
-
     @abstractmethod
     def search(self, point: Point, direction: Floats, natural: float | None = None) -> Point | None:
         """The next point, or None if none is better. `natural` is the step that the direction is made for."""
@@ -42,7 +39,6 @@ class Search(ABC):
 class FixedStep(Search):
     def __init__(self, method: Method) -> None:
         self.step, self._method, self._taken = float(method.step), method, 0
-        self.steps = self
 
     def __next__(self) -> float:
         method, self._taken = self._method, self._taken + 1

@@ -68,7 +68,7 @@ def descend(
     return [_looked_at_closely(monitor).descent() for monitor in monitors]
 
 
-def _looked_at_closely(monitor: "Monitor") -> "Monitor":
+def _looked_at_closely(monitor: Monitor) -> Monitor:
     while budget := monitor.closer_look():
         again = Monitor(monitor.problem, budget, monitor.method, monitor.observer)
         _drive([again])
@@ -79,7 +79,7 @@ def _looked_at_closely(monitor: "Monitor") -> "Monitor":
     return monitor
 
 
-def _drive(monitors: list["Monitor"]) -> None:
+def _drive(monitors: list[Monitor]) -> None:
     first, going = monitors[0], [monitor for monitor in monitors if monitor.outcome is None]
     if not going or first.observer.interrupted:
         return
@@ -90,7 +90,7 @@ def _drive(monitors: list["Monitor"]) -> None:
         _follow(solver, going)
 
 
-def _follow(solver: Solver, going: list["Monitor"]) -> None:
+def _follow(solver: Solver, going: list[Monitor]) -> None:
     first, method, done, size = going[0], going[0].method, 0, 1
     while going:
         is_last, began = first.observer.interrupted, time.perf_counter()
@@ -127,7 +127,7 @@ class _Block(NamedTuple):
     wanted: Integers
 
     @classmethod
-    def of(cls, method: Method, budget: Budget, after: int, last: int, is_final: bool) -> "_Block":
+    def of(cls, method: Method, budget: Budget, after: int, last: int, is_final: bool) -> _Block:
         watched, every = budget.watched.between(after, last), budget.stop.own_checkpoints
         recorded = watched if budget.recorded is budget.watched else budget.recorded.between(after, last)
         due, is_final = every.between(after, last) if every else None, is_final or last == method.cap

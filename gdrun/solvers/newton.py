@@ -13,12 +13,12 @@ from gdrun.solvers.whole_vector import optimizer, without_a_hessian
 
 
 @optimizer(search=search_named("wolfe"), refusal=without_a_hessian, forms_hessian=True)
-def newton(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
+def newton(problem: Problem, theta: Floats, steps: Search) -> Iterator[Point]:
     """d = H⁻¹g. Under a line search, it is safeguarded, and leaves saddles (Nocedal and Wright, 3.4)."""
-    direction = _pure if isinstance(search, FixedStep) else downhill
+    direction = _pure if isinstance(steps, FixedStep) else downhill
     point: Point | None = problem.at(theta)
     while point:
-        if point := search(point, direction(point, problem.curvature(point.theta)), 1.0):
+        if point := steps.search(point, direction(point, problem.curvature(point.theta)), 1.0):
             yield point
 
 

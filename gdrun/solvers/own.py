@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -18,13 +18,13 @@ from gdrun.solvers.solver import Method, Solver, Traits, register_own
 from gdrun.solvers.whole_vector import Stepwise, WholeVector
 from gdrun.spelling import suggest
 
-Code = TypeVar("Code", bound=Callable[..., Any])
-
 
 @overload
-def optimizer(code: Code, /, *, step: float | None = None) -> Code: ...
+def optimizer[Code: Callable[..., Any]](code: Code, /, *, step: float | None = None) -> Code: ...
 @overload
-def optimizer(*, step: float | None = None, search: str | None = None) -> Callable[[Code], Code]: ...
+def optimizer[Code: Callable[..., Any]](
+    *, step: float | None = None, search: str | None = None
+) -> Callable[[Code], Code]: ...
 def optimizer(code: Any = None, /, *, step: float | None = None, search: str | None = None) -> Any:
     """Register a generator `(problem, theta, steps, *, options...)`, which yields each new point.
 

@@ -14,16 +14,16 @@ from gdrun.solvers.whole_vector import optimizer, too_many_for_a_matrix
 
 
 @optimizer(search=search_named("wolfe"), refusal=too_many_for_a_matrix)
-def bfgs(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
+def bfgs(problem: Problem, theta: Floats, steps: Search) -> Iterator[Point]:
     """d = Hg, where each move updates the inverse Hessian H (Nocedal and Wright, algorithm 6.1)."""
-    return bfgs_from(problem.at(theta), None, search)
+    return bfgs_from(problem.at(theta), None, steps)
 
 
-def bfgs_from(point: Point, inverse: Floats | None, search: Search) -> Iterator[Point]:
+def bfgs_from(point: Point, inverse: Floats | None, steps: Search) -> Iterator[Point]:
     while True:
-        found = None if inverse is None else search(point, -inverse @ point.gradient, 1.0)
+        found = None if inverse is None else steps.search(point, -inverse @ point.gradient, 1.0)
         if found is None:  # start afresh
-            found, inverse = search(point, -point.gradient), None
+            found, inverse = steps.search(point, -point.gradient), None
         if found is None:
             return
         yield found
@@ -36,7 +36,7 @@ def bfgs_from(point: Point, inverse: Floats | None, search: Search) -> Iterator[
 
 @optimizer(search=search_named("wolfe"))
 def lbfgs(
-    problem: Problem, theta: Floats, search: Search, *, memory: Count = 10, hessian_every: Whole = 0
+    problem: Problem, theta: Floats, steps: Search, *, memory: Count = 10, hessian_every: Whole = 0
 ) -> Iterator[Point]:
     """BFGS from the last few moves alone, with no matrix (Nocedal and Wright, algorithm 7.5)."""
     point, root = problem.at(theta), None
@@ -46,10 +46,10 @@ def lbfgs(
             root = problem.curvature(point.theta).inverse_root
             pairs.clear()
         has_learnt = pairs or root is not None
-        found = search(point, -two_loops(point.gradient, pairs, root), 1.0) if has_learnt else None
+        found = steps.search(point, -two_loops(point.gradient, pairs, root), 1.0) if has_learnt else None
         if found is None:  # start afresh
             pairs.clear()
-            found, root = search(point, -point.gradient), None
+            found, root = steps.search(point, -point.gradient), None
         if found is None:
             return
         yield found
@@ -78,11 +78,11 @@ def two_loops(gradient: Floats, pairs: Sequence[tuple[Floats, Floats]], root: Fl
 
 
 @optimizer(search=search_named("wolfe", c2=0.1))
-def cg(problem: Problem, theta: Floats, search: Search) -> Iterator[Point]:
+def cg(problem: Problem, theta: Floats, steps: Search) -> Iterator[Point]:
     """Conjugate gradient: d ← g + βd, with Polak and Ribière's β, or 0 if less (Nocedal and Wright, 5.2)."""
     point = problem.at(theta)
     direction = -point.gradient
-    while found := search(point, direction):
+    while found := steps.search(point, direction):
         yield found
         beta = found.gradient @ (found.gradient - point.gradient) / (point.gradient @ point.gradient)
         point, direction = found, max(0.0, float(beta)) * direction - found.gradient

@@ -53,7 +53,7 @@ def descent(objective: Objective, theta: Floats, most: int) -> Iterator[Point]:
     problem, penalty = Problem.of(objective, theta), objective.penalty
     points = (newton if penalty.is_smooth else projected_newton)(problem, theta, wolfe(c2=0.1))
     if objective.kind == "model" and objective.is_least_squares and not penalty.has_l1:
-        points = lm(problem, theta, None)
+        points = lm(problem, theta, wolfe())
     return islice(points, most)
 
 

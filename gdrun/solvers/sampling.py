@@ -26,7 +26,7 @@ class Stream(IntEnum):
     ORDER = 3
 
 
-def generator(seed: int, stream: Stream, part: int = 0) -> "np.random.Generator":
+def generator(seed: int, stream: Stream, part: int = 0) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, part)))
 
 

@@ -36,19 +36,19 @@ class Iterates(NamedTuple):
     def size(self) -> int:
         return len(self.iteration)
 
-    def pick(self, which: slice | Integers | Flags) -> "Iterates":
+    def pick(self, which: slice | Integers | Flags) -> Iterates:
         return Iterates._make(column[which] for column in self)
 
-    def at(self, iterations: Integers) -> "Iterates":
+    def at(self, iterations: Integers) -> Iterates:
         """Those of `iterations` that are not past the last."""
         positions = self.iteration.searchsorted(iterations)
         return self.pick(positions[positions < self.size])
 
-    def until(self, iteration: int) -> "Iterates":
+    def until(self, iteration: int) -> Iterates:
         return self.pick(slice(int(self.iteration.searchsorted(iteration, side="right"))))
 
     @classmethod
-    def join(cls, parts: Sequence["Iterates"]) -> "Iterates":
+    def join(cls, parts: Sequence[Iterates]) -> Iterates:
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -56,7 +56,7 @@ class Iterates(NamedTuple):
 class Method:
     """How to descend, with no `auto` left."""
 
-    optimizer: Spec["Optimizer"]
+    optimizer: Spec[Optimizer]
     # A number, or the name of a line search.
     step: float | str
     search: Spec[Definition] | None
@@ -70,7 +70,7 @@ class Method:
     orders: BoundedCache[Order]
 
     @property
-    def traits(self) -> "Traits":
+    def traits(self) -> Traits:
         return self.optimizer.definition.traits
 
     @property

@@ -187,7 +187,7 @@ def rule_text(signature="mine(g, s, p, t)", body="return g, ()", decorator="@gdr
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "defines no rule"),
+        ("", "defines no optimizer"),
         ("x = 1\ndef (", "line 2: SyntaxError"),
         ("\0", "null bytes"),
         ("import no_such_module", "line 1: ModuleNotFoundError"),

@@ -83,10 +83,10 @@ def test_a_new_whole_vector_method_is_one_function(monkeypatch, folder):
     monkeypatch.setitem(OPTIMIZERS, "conjugate", None)
 
     @optimizer(search=search_named("exact"))
-    def conjugate(problem, theta, search, *, memory=1.0):
+    def conjugate(problem, theta, steps, *, memory=1.0):
         point = problem.at(theta)
         direction = -point.gradient
-        while found := search(point, direction):
+        while found := steps.search(point, direction):
             beta = memory * (found.gradient @ found.gradient) / (point.gradient @ point.gradient)
             point, direction = found, beta * direction - found.gradient
             yield point

@@ -15,6 +15,7 @@ from gdrun.data.options import Choice, Layout, setting
 from gdrun.data.sparse import SparseTable
 from gdrun.data.table import Table
 from gdrun.errors import InputError
+lazy from gdrun.data.files.workbook import read_workbook
 
 # The keys that apply to some formats only.
 _FORMATS_OF = {
@@ -65,8 +66,6 @@ def _format(file: File, layout: Layout) -> Format:
 def _table(file: File, form: Format, layout: Layout, choice: Choice) -> Table | SparseTable:
     match form:
         case "workbook":
-            from gdrun.data.files.workbook import read_workbook
-
             return read_workbook(file, layout, choice)
         case "parquet":
             return read_parquet(file, layout)

@@ -1,9 +1,8 @@
 """LIBSVM text, with lines such as `+1 3:0.5 17:1`, to a sparse matrix."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
+lazy from scipy.sparse import csr_array
 
 from gdrun.data.dataset import Reading
 from gdrun.data.files.file import File
@@ -12,9 +11,6 @@ from gdrun.data.rows import index_type
 from gdrun.data.sparse import SparseTable
 from gdrun.data.table import Table
 from gdrun.errors import InputError
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _BLOCK_SIZE = 2**21
 _LARGEST_INDEX = 2**31 - 2
@@ -26,10 +22,8 @@ def read_libsvm(file: File, layout: Layout) -> SparseTable:
     return SparseTable(x, Table(file.name, ["y"], [y], reading=reading), first)
 
 
-def parse_libsvm(file: File, layout: Layout) -> tuple["csr_array", pl.Series, int]:
+def parse_libsvm(file: File, layout: Layout) -> tuple[csr_array, pl.Series, int]:
     """The features, the labels, and the index of the first column: 1, or 0 if the file uses that."""
-    from scipy.sparse import csr_array
-
     if layout.max_rows is None:
         file.require_memory(4 * file.size)
     blocks, line, height = [], 1, 0

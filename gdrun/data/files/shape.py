@@ -20,7 +20,7 @@ class Row:
     fits: bool = True
 
     @classmethod
-    def of(cls, line: int, values: Iterable[object]) -> "Row":
+    def of(cls, line: int, values: Iterable[object]) -> Row:
         return cls(line, ["" if value is None else (as_text(value) or "").strip() for value in values])
 
     @property

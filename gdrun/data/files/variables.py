@@ -13,6 +13,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+lazy from scipy.io import whosmat
+lazy from scipy.sparse import csr_array, load_npz
 
 from gdrun.data.dataset import Reading
 from gdrun.data.files.archives import require_room_for_members
@@ -59,8 +61,6 @@ def read_variables(file: File, form: str, choice: Choice) -> tuple[Table | Spars
     settled = {"target": choice.target, "features": list(columns or features)}
     reading = Reading([f"the variables {listing(arrays)}"], settled=settled)
     if len(x) == 1 and hasattr(sparse := x[features[0]], "tocsr"):
-        from scipy.sparse import csr_array
-
         table = Table(file.name, targets, [*_columns(y)], reading=reading)
         return SparseTable(csr_array(sparse, dtype=np.float64), table), choice
     names = [column for name, matrix in x.items() for column in _names(name, matrix.shape[1], x)]
@@ -94,8 +94,6 @@ def _shapes(file: File, form: str) -> Shapes:
                 return dict.fromkeys(
                     ["X", *(set(archive.files) - set(NPZ_PARTS))] if is_sparse else archive.files, ()
                 )
-        from scipy.io import whosmat
-
         found = whosmat(str(file.path), appendmat=False)
     file.require_memory(24 * max((prod(shape) for _, shape, kind in found if kind != "sparse"), default=0))
     return {name: shape for name, shape, _ in found}
@@ -106,8 +104,6 @@ def _load(file: File, form: str, names: Sequence[str]) -> dict[str, Any]:
         if form == "npz":
             with np.load(file.path, allow_pickle=False) as archive:
                 return {name: archive[name] if name in archive else _sparse_in(file) for name in names}
-        from scipy.sparse import load_npz
-
         with TemporaryDirectory(prefix="gdrun-") as folder:
             program = [sys.executable, "-P", "-Xutf8", str(Path(__file__).with_name("matlab.py"))]
             done = subprocess.run([*program, str(file.path), folder, *names], capture_output=True)
@@ -119,8 +115,6 @@ def _load(file: File, form: str, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _sparse_in(file: File) -> Any:
-    from scipy.sparse import csr_array, load_npz
-
     x = load_npz(file.path)
     x.check_format()
     return csr_array(x)

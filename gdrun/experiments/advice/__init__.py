@@ -40,7 +40,11 @@ def advise(plan: Plan, finished: Finished, cache: Cache, watch: Watch, is_tuned:
     with watch.aside("trying remedies"):
         unreachable = problem.unreachable_goal(plan) if run["status"] in ("capped", "stalled") else None
         lines = [_main(case, not unreachable), unreachable] if plan.method.cap else []
-        lines += [problem.collinear(plan), problem.redundant(plan)]
+        lines += [
+            None if run["status"] == "diverged" else symptoms.overfit(case),
+            problem.collinear(plan),
+            problem.redundant(plan),
+        ]
         if repeats and repeats["diverged"] and run["status"] != "diverged":
             remedy = remedies.shorter_step(case, on_all_seeds=True)
             lines.append(f"{repeats['diverged']} of {repeats['count']} seeds diverged. {remedy}")

@@ -4,17 +4,18 @@ import numpy as np
 
 from gdrun.arrays import Floats
 from gdrun.problems.objectives import DataObjective
-from gdrun.results.summary import RunSummary
 
 
-def explained(objective: DataObjective, run: RunSummary) -> float:
+def explained(objective: DataObjective, loss: float, parameters: Floats) -> float:
     """The share of a constant's loss that is gone, beyond what so many parameters gain by chance."""
     count, constant = len(objective.rows), objective.constant_loss - objective.floor
     if not objective.rows.target_moments[1]:
         return 1.0
     # With hardly more rows than parameters, chance gains nearly all, and nothing can be told.
-    chance = (count - 1) / (count - objective.size) if count > 4 * objective.size else 1.0
-    return 1 - (run["loss"] - objective.floor) / constant * chance
+    # A penalty leaves chance less room, and is itself no misfit.
+    is_free = count > 4 * objective.size and not objective.penalty.shrinks
+    chance = (count - 1) / (count - objective.size) if is_free else 1.0
+    return float(1 - (loss - objective.penalty.value(parameters) - objective.floor) / constant * chance)
 
 
 def leaves_a_pattern(objective: DataObjective, theta: Floats) -> bool:

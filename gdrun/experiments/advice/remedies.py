@@ -223,6 +223,12 @@ def other_starts(plan: Plan) -> Iterator[Remedy]:
         yield "Let gdrun find a start:", {"start": "search"}
 
 
+def better_fits(plan: Plan) -> Iterator[Remedy]:
+    yield from other_starts(plan)
+    if plan.config.is_network and not plan.config.is_standardized:
+        yield "A network learns best on scaled data:", _STANDARDIZED
+
+
 def ways_off(case: Case, idle: Sequence[int]) -> Iterator[Remedy]:
     """From a saddle, a summit or a plateau. Starts are tried in the order of their loss."""
     plan, watched = case.plan, case.finished.watched

@@ -94,17 +94,42 @@ def _barely_felt(case: Case) -> tuple[int, ...]:
     return tuple(np.flatnonzero(is_slight & (theta != 0)).tolist())
 
 
+def _explained(case: Case) -> float:
+    assert isinstance(case.plan.objective, DataObjective)
+    return fit_quality.explained(
+        case.plan.objective, case.finished.summary["loss"], case.finished.trace.parameters[-1]
+    )
+
+
+def overfit(case: Case) -> str | None:
+    """Only where the rows held out would be better off with a constant."""
+    objective, training, run = case.plan.objective, case.plan.training, case.finished.summary
+    if not (
+        isinstance(objective, DataObjective) and training and training.validation and run["validation_loss"]
+    ):
+        return None
+    held_out = objective.held_out(training.validation)
+    is_telling = len(held_out.rows) >= 10 and held_out.rows.target_moments[1] > 0
+    if not is_telling or run["validation_loss"] <= held_out.constant_loss or _explained(case) < 0.5:
+        return None
+    return (
+        f"The model overfits: its loss is {number(run['loss'], 3)} on the training rows, but "
+        f"{number(run['validation_loss'], 3)} on those held out, which is worse than a constant. "
+        "Make it smaller, or sweep over l2."
+    )
+
+
 def poor_fit(case: Case) -> str | None:
     """For a minimum that is no better than a constant, or that a search for a start may better."""
     objective, theta = case.plan.objective, case.finished.watched.theta[-1]
     end, status = case.finished.end.kind, case.finished.summary["status"]
-    is_final = end == "minimum" or (end is None and (status == "converged" or case.plan.config.is_automatic))
+    is_final = end == "minimum" or (end is None and (status == "converged" or case.plan.config.is_network))
     if not isinstance(objective, DataObjective) or not is_final:
         return None
-    is_useless = fit_quality.explained(objective, case.finished.summary) <= 0.01
+    is_useless = _explained(case) <= 0.01
     may_be_local = objective.kind == "model" and not objective.is_convex
     is_doubtful = is_useless or (may_be_local and fit_quality.leaves_a_pattern(objective, theta))
-    remedy = case.remedy(remedies.other_starts(case.plan)) if is_doubtful else ""
+    remedy = case.remedy(remedies.better_fits(case.plan)) if is_doubtful else ""
     if is_useless:
         is_held_back = objective.penalty.shrinks or objective.penalty.has_bounds
         suspects = "the penalty, the bounds and the target" if is_held_back else "the model and the target"

@@ -3,17 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+lazy from matplotlib import pyplot
+lazy from matplotlib.backends.registry import BackendFilter, backend_registry
+lazy from matplotlib.figure import Figure
 
 from gdrun.errors import InputError
 from gdrun.report.figures.options import OptionError, PlotOptions
 from gdrun.results.records import ComparisonRecord, Record, RunRecord
 from gdrun.results.store.names import BEST
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from gdrun.report.figures.gallery import Painter
+lazy from gdrun.report.figures.animation import race
+lazy from gdrun.report.figures.gallery import Painter, font_size_for, painted, painters, render
+lazy from gdrun.report.figures.style import house_style
+lazy from gdrun.report.figures.subject import Subject
 
 Format = Literal["png", "svg", "pdf"]
 USUAL = PlotOptions()
@@ -52,10 +55,8 @@ class Drawn(NamedTuple):
             self.failures.append(f"{name} could not be {verb}: {type(error).__name__}: {error}")
 
 
-def chosen(record: Record, options: PlotOptions) -> "dict[str, Painter]":
+def chosen(record: Record, options: PlotOptions) -> dict[str, Painter]:
     """The figures that `options.only` names, or all."""
-    from gdrun.report.figures.gallery import painters
-
     stems = {name: name.rpartition("/")[2] for name in painters(record)}
     names = [run["name"] for run in record.summary["runs"]] if isinstance(record, ComparisonRecord) else []
     if unknown := next((name for name in options.only if name not in (*stems.values(), *names)), None):
@@ -74,8 +75,6 @@ def chosen(record: Record, options: PlotOptions) -> "dict[str, Painter]":
 
 def draw(record: Record, format: Format = "png", options: PlotOptions = USUAL) -> Drawn:
     """The figures of `record`. One that cannot be drawn is reported, and never stops the others."""
-    from gdrun.report.figures.gallery import render
-
     drawn = Drawn({}, [])
     for name, paint in chosen(record, options).items():
         drawn.attempt(f"{name}.{format}", partial(render, paint, format, options), "drawn")
@@ -84,14 +83,10 @@ def draw(record: Record, format: Format = "png", options: PlotOptions = USUAL) -
 
 def for_a_phone(record: Record, name: str) -> bytes:
     """The PNG of that name, with its panels under one another."""
-    from gdrun.report.figures.gallery import painters, render
-
     return render(painters(record, stacks=True)[name.removesuffix(".png")], "png", USUAL)
 
 
-def figure(record: Record, name: str, options: PlotOptions) -> "Figure":
-    from gdrun.report.figures.gallery import painted
-
+def figure(record: Record, name: str, options: PlotOptions) -> Figure:
     found = chosen(record, replace(options, only=(*options.only, name)))
     if not (paint := found.get(name) or found.get(f"{BEST}/{name}")):
         raise OptionError(f"{name} is a contender, not a figure. Choose from: {', '.join(found)}.")
@@ -100,20 +95,11 @@ def figure(record: Record, name: str, options: PlotOptions) -> "Figure":
 
 def animate(record: RunRecord | ComparisonRecord, options: PlotOptions = USUAL) -> bytes:
     """A GIF of the runs racing over the landscape, beside their loss curves."""
-    from gdrun.report.figures.animation import race
-    from gdrun.report.figures.subject import Subject
-
     return race(Subject(record, options.only))
 
 
-def show(painters: "dict[str, Painter]", options: PlotOptions) -> None:
+def show(painters: dict[str, Painter], options: PlotOptions) -> None:
     """Open each figure in a window, and wait until they are closed."""
-    from matplotlib import pyplot
-    from matplotlib.backends.registry import BackendFilter, backend_registry
-
-    from gdrun.report.figures.gallery import font_size_for
-    from gdrun.report.figures.style import house_style
-
     windowless = backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE)  # type: ignore[no-untyped-call]
     if pyplot.get_backend().lower() in windowless:
         raise InputError(

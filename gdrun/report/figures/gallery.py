@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from io import BytesIO
-from typing import Any, TypeVar
+from typing import Any
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -27,7 +27,6 @@ from gdrun.results.scene.fit import MOST_CONFUSED_CLASSES
 from gdrun.results.store.names import BEST
 
 Painter = Callable[[Figure], None]
-Shown = TypeVar("Shown")
 
 # Without dates, the same result gives the same bytes.
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -59,7 +58,7 @@ def painters(record: Record, options: PlotOptions | None = None, stacks: bool = 
     }
 
 
-def on_a_sheet(
+def on_a_sheet[Shown](
     options: PlotOptions, stacks: bool, paint: Callable[[Shown, Sheet], None], shown: Shown, figure: Figure
 ) -> None:
     paint(shown, sheet := Sheet(figure, options, stacks))

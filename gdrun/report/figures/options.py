@@ -78,6 +78,6 @@ def _numbers(value: Any, separator: str) -> Sequence[float | None]:
     try:
         parts = parts if isinstance(parts, list | tuple) else [parts]
         numbers = [None if part is None or part == "" else float(part) for part in parts]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return []
     return numbers if all(math.isfinite(1e8 * (number or 0)) for number in numbers) else []

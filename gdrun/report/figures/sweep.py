@@ -49,7 +49,7 @@ class _Sweep:
         self.summary, self.best = summary, summary["best"]
         indices = np.array([run["index"] for run in runs], dtype=np.int64)
         choices = np.unravel_index(indices, [len(values) for values in summary["over"].values()])
-        knobs = list(map(_Knob, summary["over"], summary["over"].values(), choices))
+        knobs = list(map(_Knob, summary["over"], summary["over"].values(), choices, strict=True))
         self.knobs = [knob for knob in knobs if len(knob.names) > 1] or knobs[:1]
         self.lost = np.array([run["status"] == "diverged" for run in runs], dtype=bool)
         validated = any(run["validation_loss"] is not None for run in runs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,6 @@ __all__ = ["MOST_DRAWN", "Fit", "Landscape", "Scene", "build_scene"]
 
 # A plane through more takes longer to work out, and more room to store, than the run itself.
 MOST_DRAWN = 200_000
-
-Part = TypeVar("Part", Landscape, Fit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +46,7 @@ class Scene:
         )
 
 
-def _read(part: type[Part], name: str, arrays: Mapping[str, NDArray[Any]]) -> Part:
+def _read[Part: (Landscape, Fit)](part: type[Part], name: str, arrays: Mapping[str, NDArray[Any]]) -> Part:
     # A field with a default is one that earlier releases did not store.
     keys = [
         each.name

@@ -145,7 +145,7 @@ def own_files(folder: Path) -> set[str]:
         heading, *names = (folder / MANIFEST).read_text(encoding="utf-8").splitlines()
         root = folder.resolve()
         inside = [name for name in names if name and (folder / name).parent.resolve().is_relative_to(root)]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return set()
     return {MANIFEST, *inside} if heading == _HEADING else set()
 

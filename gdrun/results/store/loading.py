@@ -7,27 +7,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import Any, get_args
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from gdrun.config import yaml_text
 from gdrun.config.rewriting import Key, is_path, rewritten
-from gdrun.data.dataset import Column, feature_names
+from gdrun.data.dataset import feature_names
 from gdrun.data.products import count_products
 from gdrun.errors import InputError
-from gdrun.results.models import parameter_names
+from gdrun.results.models import columns_of, parameter_names
 from gdrun.results.records import ComparisonRecord, Deferred, Record, RunRecord, SuiteRecord, SweepRecord
 from gdrun.results.store import names
 from gdrun.results.summary import FORMAT, ComparisonSummary, RunSummary, SuiteSummary, SweepSummary, all_runs
 from gdrun.results.trace import Band, Trace
 from gdrun.solvers.stopping import Status
+lazy from gdrun.results.scene import Scene
 
-if TYPE_CHECKING:
-    from gdrun.results.scene import Scene
-
-Form = TypeVar("Form")
 _adapter = cache(TypeAdapter)
 
 
@@ -44,7 +41,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} {state}. Restore it, or make the result again.") from error
 
 
-def checked(form: type[Form], value: Any) -> Form:
+def checked[Form](form: type[Form], value: Any) -> Form:
     _adapter(form).validate_python(value, strict=True)  # type: ignore[arg-type]
     return value  # type: ignore[no-any-return]
 
@@ -87,7 +84,7 @@ def _require_consistent(run: RunSummary) -> None:
     if run["status"] not in get_args(Status):
         raise ValueError(f"there is no status {run['status']}")
     if data := run["data"]:
-        columns = [Column(name, tuple(labels)) for name, labels in data["columns"].items()]
+        columns = columns_of(data)
         factors, degree = sum(not column.labels for column in columns), data.get("degree", 1)
         # Counted first, since naming them all would never end under a damaged degree.
         if degree < 1 or count_products(factors, degree) > len(data["features"]):
@@ -204,9 +201,7 @@ def _trace(folder: Path, summary: RunSummary) -> Trace:
         return trace
 
 
-def _scene(folder: Path) -> "Scene":
-    from gdrun.results.scene import Scene
-
+def _scene(folder: Path) -> Scene:
     path = folder / names.SCENE
     with reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
         return Scene.from_arrays(dict(arrays))

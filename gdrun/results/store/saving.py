@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +15,7 @@ from gdrun.results.records import ComparisonRecord, Record, RunRecord, SuiteReco
 from gdrun.results.store import names
 from gdrun.results.store.folder import Destination
 from gdrun.results.summary import RunSummary
-
-if TYPE_CHECKING:
-    from gdrun.results.scene import Scene
+lazy from gdrun.results.scene import Scene
 
 _ROWS_AT_ONCE = 10_000
 

@@ -1,4 +1,4 @@
-"""The optimizers of torch, optax and SciPy. A library is imported only when one of its optimizers is named."""
+"""The optimizers of torch, optax and SciPy. A library is imported only when one of them is named."""
 
 import inspect
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def library_of(name: str) -> str | None:
 
 
 def find_optimizer(typed: str) -> tuple[str, Optimizer] | None:
-    """Its name as it is spelt, and the optimizer. Of a library, only what it lists as an optimizer is found."""
+    """Its name as it is spelt, and the optimizer. Nothing else of a library can be found."""
     if not (library := library_of(typed)):
         name = spelling.match(typed, OPTIMIZERS)
         return (name, OPTIMIZERS[name]) if name else None

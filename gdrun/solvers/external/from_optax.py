@@ -21,7 +21,6 @@ Factory = Callable[..., Any]
 _RATES = "learning_rate", "max_learning_rate", "lr"
 # These take another optimizer, or a gradient for each row.
 _PARTS = "scale_by", "_", "dpsgd", "schedule_free"
-_in_float64 = getattr(jax, "enable_x64", None) or jax.experimental.enable_x64  # type: ignore[attr-defined, unused-ignore]
 
 
 @cache
@@ -68,7 +67,9 @@ class _Updater:
         self, factory: Factory, options: tuple[tuple[str, Any], ...], shapes: tuple[Any, ...]
     ) -> None:
         rate, self._shapes = _rate(factory), shapes
-        self._made = lambda step: factory(**({rate.name: step} if rate else {}), **dict(options))
+        self._made: Callable[[Any], Any] = lambda step: factory(
+            **({rate.name: step} if rate else {}), **dict(options)
+        )
         self._compiled: Any = jax.jit(partial(self._update, _refuse))
 
     def start(self, theta: Floats, step: float) -> Any:
@@ -84,7 +85,7 @@ class _Updater:
         if self._compiled:
             try:
                 return self._compiled(*arguments)
-            except (_NeedsTheLoss, jax.errors.ConcretizationTypeError):
+            except _NeedsTheLoss, jax.errors.ConcretizationTypeError:
                 self._compiled = None
         with jax.disable_jit():
             return self._update(_differentiable(evaluate), *arguments)
@@ -126,7 +127,7 @@ def _descend(
     project = problem.objective.penalty.project
     for rows, step in zip(problem.batches(), steps, strict=False):
         evaluate = partial(with_l1, problem, rows=rows)
-        with _in_float64(True):
+        with jax.enable_x64(True):
             state = update.start(theta, step) if state is None else state
             moved, reported, state = update(evaluate, theta, state, step, *evaluate(theta))
         theta = project(np.array(moved))

@@ -5,6 +5,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,6 +87,8 @@ class Reader(NamedTuple):
     add_row: Callable[..., None]
 
 
+# One set of functions for each form, so that numba compiles each once.
+@cache
 def reader(form: Form) -> Reader:
     intercept, is_lazy, is_single = form.intercept, form.is_lazy, form.loss is not None
     load = _stored_row if is_lazy else _scattered_row if form.is_sparse else _dense_row

@@ -12,6 +12,7 @@ from gdrun.solvers.kernels.lazy import Remember, lazy_loop
 from gdrun.solvers.kernels.loops import Loop, Parts, measuring_loop
 from gdrun.solvers.solver import EngineName
 from gdrun.solvers.updates import UpdateRule
+lazy from gdrun.solvers.kernels import compiled
 
 _NO_RULE = UpdateRule(lambda gradient, state, parameter, t: (gradient, ()), 0)
 
@@ -29,8 +30,6 @@ def has_kernel(objective: Objective, is_sampled: bool) -> bool:
 def row_by_row(engine: EngineName, form: Form, remember: Remember | None) -> Loop:
     if engine == "numpy":
         return lazy_loop(form, remember)
-    from gdrun.solvers.kernels import compiled
-
     return compiled.row_by_row(form, remember)
 
 
@@ -44,8 +43,6 @@ def prepare(
     """The loop, bound to its objective. `batch_size` is for sampled loops."""
     if engine == "numpy" or not has_kernel(objective, batch_size is not None):
         return numpy_engine.prepare(make_loop, objective, rule)
-    from gdrun.solvers.kernels import compiled
-
     return compiled.prepare(make_loop, objective, rule, batch_size)
 
 

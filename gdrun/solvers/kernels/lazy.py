@@ -6,6 +6,7 @@ code as it is.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ class State(NamedTuple):
     pulled: Floats
 
     @classmethod
-    def at(cls, theta: Floats, data: RowData, remembers: bool) -> "State":
+    def at(cls, theta: Floats, data: RowData, remembers: bool) -> State:
         memory, span = np.zeros((len(data.y) * remembers, data.outputs)), max(2**12, len(data.row))
         clocks = np.zeros(1, np.int64), np.zeros(len(data.row), np.int64)
         return cls(
@@ -43,6 +44,7 @@ class State(NamedTuple):
         )
 
 
+@cache
 def _stepper(form: Form) -> Callable[..., float]:
     has_kinks = form.has_kinks
 
@@ -98,6 +100,7 @@ class _Columns(NamedTuple):
     move: Callable[..., None]
 
 
+@cache
 def _columns(form: Form) -> _Columns:
     outputs, stepped, caught_up, intercept = (
         reader(form).outputs,
