@@ -6,6 +6,8 @@ import sys
 import pytest
 from hypothesis import settings
 
+from gdrun.solvers.solver import OPTIMIZERS
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -15,6 +17,15 @@ def folder(tmp_path, monkeypatch):
     """An empty working folder."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def forget_optimizers(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    before = dict(OPTIMIZERS)
+    yield
+    OPTIMIZERS.clear()
+    OPTIMIZERS.update(before)
 
 
 @pytest.fixture

@@ -81,4 +81,6 @@ def main() -> None:
     try:
         app()
     finally:
-        gc.freeze()
+        # Skips the last collection, unless torch's compiler would then report its objects as leaked.
+        if "triton" not in sys.modules:
+            gc.freeze()

@@ -4,8 +4,9 @@ import sys
 import traceback
 from collections.abc import Iterable
 from contextlib import redirect_stdout
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
-from types import ModuleType
 
 from gdrun.errors import InputError
 from gdrun.solvers.solver import OPTIMIZERS
@@ -22,8 +23,9 @@ def _load(path: Path) -> None:
     before = dict(OPTIMIZERS)
     # As for a script, the modules beside it can be imported. Last, so that they can hide no library.
     sys.path.append(str(path.resolve().parent))
-    module = ModuleType(f"gdrun plugin {path.stem}")
-    module.__file__, sys.modules[module.__name__] = str(path), module
+    name = f"gdrun plugin {path.stem}"
+    module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(path))))
+    module.__file__, sys.modules[name] = str(path), module
     try:
         with redirect_stdout(sys.stderr):  # stdout may be JSON
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
@@ -38,7 +40,7 @@ def _load(path: Path) -> None:
         raise InputError(f"--plugin {path}{f', line {line}' if line else ''}: {cause}") from error
     finally:
         # Pickles carry the code of a module that cannot be imported.
-        del sys.modules[module.__name__]
+        del sys.modules[name]
     if before == OPTIMIZERS:
         raise InputError(
             f"--plugin {path} defines no optimizer. Put @gdrun.rule or @gdrun.optimizer above its function."

@@ -11,6 +11,7 @@ from gdrun.experiments.executors import Executor
 from gdrun.experiments.plan import Plan
 from gdrun.experiments.run import Finished
 from gdrun.results.summary import Trial
+from gdrun.solvers.schedules import COSINE
 
 COARSE_TRIALS, FURTHER_TRIALS = 9, 23
 TRIALS = COARSE_TRIALS + FURTHER_TRIALS
@@ -124,7 +125,10 @@ def is_tunable(plan: Plan) -> bool:
 def _search_for(plan: Plan) -> _Search:
     """A number for a step would switch off the standardizing, the start and the decay that `auto` chose."""
     config = plan.config
-    kept = {"standardize": config.is_standardized, "schedule": plan.method.schedule}
+    # A library's step is a constant one, which in batches would lose to any rule whose `auto` step decays.
+    decays = config.step_size == "auto" and not (config.schedule or plan.method.batches.full)
+    schedule = COSINE if decays and plan.method.traits.step else plan.method.schedule
+    kept = {"standardize": config.is_standardized, "schedule": schedule}
     kept |= {"start": "constant"} if config.starts_at_constant else {}
     return _Search(config.model_copy(update=kept), plan.auto_step().size)
 

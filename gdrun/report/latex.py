@@ -36,7 +36,7 @@ def _number(value: float | None, digits: int = 3, is_best: bool = False) -> str:
     if value and not -3 <= int(exponent) < 5:
         written = rf"{mantissa}\times10^{{{int(exponent)}}}"
     else:
-        written = f"{value:.{0 if value % 1 == 0 else max(digits - 1 - int(exponent), 0)}f}"
+        written = f"{value:.{max(digits - 1 - int(exponent), 0) if value else 0}f}"
     return rf"{{\boldmath${written}$}}" if is_best else f"${written}$"
 
 

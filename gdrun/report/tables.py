@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from gdrun.problems.names import label_of
 from gdrun.report import wording
 from gdrun.report.wording import number, setting, table_rows
+from gdrun.results.ranking import validation_loss
 from gdrun.results.records import RunRecord
 from gdrun.results.summary import SHARES, CheckSummary, ComparisonSummary, RunSummary, SweepSummary
 
@@ -105,7 +106,7 @@ def _outcomes(runs: Sequence[RunSummary]) -> list[TableColumn]:
         TableColumn("iterations", [f"{run['iterations']:,}" for run in runs], rank=1),
         _numbers("epochs", (run["epochs"] for run in runs), 5),
         _numbers(runs[0]["problem"]["loss"], (run["loss"] for run in runs)),
-        _numbers("validation", (run["validation_loss"] for run in runs)),
+        _numbers("validation", map(validation_loss, runs)),
         _numbers("gap", (run["gap"] for run in runs), 3, rank=4),
         TableColumn("seconds", [f"{run['seconds']['descent']:.3f}" for run in runs], rank=6),
     ]

@@ -38,11 +38,17 @@ def _keys(runs: Sequence[RunSummary]) -> list[tuple[float, ...]]:
     return list(map(key, range(len(runs))))
 
 
+def validation_loss(run: RunSummary) -> float | None:
+    """With repeats, the median over the seeds."""
+    if over_seeds := run["repeats"] and run["repeats"].get("validation_losses"):
+        median = median_low(math.inf if each is None else each for each in over_seeds)
+        return median if median < math.inf else None
+    return run["validation_loss"]
+
+
 def final_loss(run: RunSummary) -> float:
     """Lower is better. The validation loss if rows are held out; infinite if the run diverged."""
-    loss = run["validation_loss"] if run["data"] and run["data"]["validation_samples"] else run["loss"]
-    if over_seeds := run["repeats"] and run["repeats"].get("validation_losses"):
-        loss = median_low(math.inf if each is None else each for each in over_seeds)
+    loss = validation_loss(run) if run["data"] and run["data"]["validation_samples"] else run["loss"]
     if run["status"] == "diverged" or loss is None:
         return math.inf
     return -loss if run["problem"]["maximize"] else loss

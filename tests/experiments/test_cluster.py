@@ -108,6 +108,29 @@ def own(tmp_path_factory):
         yield cluster
 
 
+@pytest.mark.parametrize("library", ["torch.Adam", "optax.adam"])
+def test_the_three_adams_agree_on_a_cluster(shared, library):
+    pytest.importorskip(library.partition(".")[0])
+    config = {"data": {"x": X, "y": Y}, "step_size": 0.05, "batch_size": 8, "max_epochs": 5}
+    remote = gdrun.compare([library], on=config, cluster=shared.address).runs[0]
+    assert remote.trace["loss"].tolist() == gdrun.run(config, optimizer=library).trace["loss"].tolist()
+    np.testing.assert_allclose(remote.parameters, gdrun.run(config, optimizer="adam").parameters, rtol=1e-9)
+
+
+def test_a_tuned_suite_with_your_own_optimizer_gives_the_local_numbers(shared, forget_optimizers):
+    @gdrun.optimizer
+    def halfway(problem, theta, steps):
+        for rows, step in zip(problem.batches(), steps, strict=False):
+            yield (theta := theta - step / 2 * problem.loss_and_gradient(theta, rows)[1])
+
+    on = [{"data": {"x": X, "y": Y}, "batch_size": 20}, "bowl"]
+    here, there = (
+        gdrun.compare(["halfway"], on=on, tune=True, max_iterations=6, cluster=cluster)
+        for cluster in (None, shared.address)
+    )
+    assert list(map(numbers, there.problems)) == list(map(numbers, here.problems))
+
+
 class Saboteur(gdrun.Watch):
     """Kills a process at the fifth result."""
 

@@ -1,5 +1,4 @@
 import math
-import sys
 
 import numpy as np
 import pytest
@@ -8,6 +7,8 @@ import gdrun
 from gdrun.experiments.plugins import load_plugins
 from gdrun.report.catalogue import catalogue
 from gdrun.solvers.solver import OPTIMIZERS
+
+pytestmark = pytest.mark.usefixtures("forget_optimizers")
 
 BOWL = {"function": "x^2 + 3y^2", "start": [2, -1], "step_size": 0.05, "max_iterations": 12}
 NOISY = {"data": {"samples": 40, "features": 3, "noise": 0.5}, "batch_size": 4, "max_epochs": 30}
@@ -28,15 +29,6 @@ def scaled(gradient, state, parameter, t):
         return SHARE * value
     return shared(helper(bend(gradient))), ()
 """
-
-
-@pytest.fixture(autouse=True)
-def forget_rules(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    before = dict(OPTIMIZERS)
-    yield
-    OPTIMIZERS.clear()
-    OPTIMIZERS.update(before)
 
 
 def heavy_ball(gradient, state, parameter, t, *, friction=0.1):

@@ -18,6 +18,10 @@ GATED = {
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
+def junit(record):
+    return ci.junit(record.summary["name"], 0.0, record.summary["checks"], None)
+
+
 def texts_of(markdown):
     """Each heading, paragraph and cell as it is shown. None may hold markup."""
     inlines = [token.children for token in PARSER.parse(markdown) if token.type == "inline"]
@@ -33,7 +37,7 @@ def result(request):
 
 
 def test_junit_has_a_case_for_each_check(result):
-    suite, checks = ElementTree.fromstring(ci.junit(result.record))[0], result.summary["checks"]
+    suite, checks = ElementTree.fromstring(junit(result.record))[0], result.summary["checks"]
     cases = [(case.get("name"), case.findtext("failure")) for case in suite]
     assert cases == [(check["name"], None if check["passed"] else check["detail"]) for check in checks]
     assert int(suite.get("tests")) == len(checks)
@@ -50,7 +54,7 @@ def test_markdown_shows_each_check_and_the_numbers(result):
 
 def test_without_checks_the_reports_are_still_valid():
     record = gdrun.sweep("bowl", {"seed": [0, 1]}).record
-    assert ElementTree.fromstring(ci.junit(record)).get("tests") == "0"
+    assert ElementTree.fromstring(junit(record)).attrib == {"tests": "1", "failures": "0", "errors": "0"}
     assert "check" not in texts_of(ci.markdown(record))
 
 
@@ -60,7 +64,7 @@ def test_without_checks_the_reports_are_still_valid():
 def test_markup_in_a_name_stays_text(parts):
     name = " ".join(f"{''.join(parts)}z{''.join(parts)}".split())
     record = gdrun.compare([{"name": name}], on=GATED, name=name).record
-    assert ElementTree.fromstring(ci.junit(record)).find("*/testcase").get("name") == f"{name}: status"
+    assert ElementTree.fromstring(junit(record)).find("*/testcase").get("name") == f"{name}: status"
     assert {f"gdrun: {name}-compare", f"{name} (best)", f"{name}: status"} <= set(
         texts_of(ci.markdown(record))
     )
@@ -68,5 +72,5 @@ def test_markup_in_a_name_stays_text(parts):
 
 def test_control_characters_mentions_and_links_are_defused():
     record = gdrun.run(GATED, name="a\x1bb\nc @all #1 https://example.invalid").record
-    assert ElementTree.fromstring(ci.junit(record))[0].get("name").startswith("a\ufffdb\nc")
+    assert ElementTree.fromstring(junit(record))[0].get("name").startswith("a\ufffdb\nc")
     assert ci.markdown(record).startswith("### gdrun: a\ufffdb c \\@all \\#1 https\\://example.invalid\n")

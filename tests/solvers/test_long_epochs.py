@@ -7,14 +7,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gdrun.caching import BoundedCache
-from gdrun.data.rows import Rows
 from gdrun.solvers.sampling import Batches, orders
 
 
 def epochs(samples, size=1, sampling="shuffle", seed=0, count=2):
     """Each epoch's rows in order, and the sizes of all batches."""
-    rows, drawn, sizes = Rows(np.empty((samples, 1)), np.empty(samples)), [], []
-    for order in orders(rows, Batches(samples, size, sampling), seed, 10**9, BoundedCache(0, lambda _: 1)):
+    drawn, sizes = [], []
+    for order in orders(None, Batches(samples, size, sampling), seed, 10**9, BoundedCache(0, lambda _: 1)):
         drawn.append(order.indices)
         passes = len(order.indices) // order.period
         sizes += [np.diff([*np.arange(order.updates // passes) * size, order.period])] * passes

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 import optax
 
-from gdrun.arrays import Floats
+from gdrun.arrays import Floats, norm
 from gdrun.errors import InputError
 from gdrun.options import Option, open_options
 from gdrun.problems.problem import Problem
@@ -92,7 +92,9 @@ class _Updater:
 
     def _update(self, loss_at: Any, theta: Any, state: Any, step: Any, loss: Any, gradient: Any) -> Any:
         parameters, slopes = (pieces(jax.numpy.asarray(each), self._shapes) for each in (theta, gradient))
-        extra = {"value": loss, "grad": slopes, "value_fn": lambda point: loss_at(_flat(point))}
+        # Sophia calls the loss obj_fn, and a line search hands all that it does not know on to value_fn.
+        extra = dict.fromkeys(["value_fn", "obj_fn"], lambda point, obj_fn=None: loss_at(_flat(point)))
+        extra |= {"value": jax.numpy.asarray(loss), "grad": slopes}
         moves, state = optax.with_extra_args_support(self._made(step)).update(
             slopes, state, parameters, **extra
         )
@@ -107,13 +109,20 @@ def _flat(parameters: Any) -> Any:
 
 
 def _differentiable(evaluate: Callable[[Floats], tuple[float, Floats]]) -> Any:
-    loss_at: Any = jax.custom_jvp(lambda theta: jax.numpy.asarray(evaluate(np.array(theta))[0]))
+    """The loss, to JAX. Its second derivatives are central differences of the gradient."""
+    # A value and its slope are asked for one after the other, and are one evaluation.
+    known = lru_cache(maxsize=1)(lambda point: evaluate(np.frombuffer(point).copy()))
+    loss_at: Any = jax.custom_jvp(lambda theta: jax.numpy.asarray(known(np.asarray(theta).tobytes())[0]))
+    gradient_at: Any = jax.custom_jvp(lambda theta: jax.numpy.asarray(known(np.asarray(theta).tobytes())[1]))
 
-    def with_slope(points: Any, moves: Any) -> tuple[Any, Any]:
-        loss, gradient = evaluate(np.array(points[0]))
-        return jax.numpy.asarray(loss), moves[0] @ gradient
+    def with_curvature(points: Any, moves: Any) -> tuple[Any, Any]:
+        theta, move = np.asarray(points[0]), np.asarray(moves[0])
+        nudge = 1e-5 * max(norm(theta), 1e-2) / (norm(move) or 1.0)
+        change = evaluate(theta + nudge * move)[1] - evaluate(theta - nudge * move)[1]
+        return gradient_at(theta), jax.numpy.asarray(change / (2 * nudge))
 
-    loss_at.defjvp(with_slope)
+    loss_at.defjvp(lambda points, moves: (loss_at(*points), moves[0] @ gradient_at(*points)))
+    gradient_at.defjvp(with_curvature)
     return loss_at
 
 
