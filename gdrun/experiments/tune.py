@@ -128,7 +128,7 @@ def _search_for(plan: Plan) -> _Search:
     # A library's step is a constant one, which in batches would lose to any rule whose `auto` step decays.
     decays = config.step_size == "auto" and not (config.schedule or plan.method.batches.full)
     schedule = COSINE if decays and plan.method.traits.step else plan.method.schedule
-    kept = {"standardize": config.is_standardized, "schedule": schedule}
+    kept: dict[str, object] = {"standardize": config.is_standardized, "schedule": schedule}
     kept |= {"start": "constant"} if config.starts_at_constant else {}
     return _Search(config.model_copy(update=kept), plan.auto_step().size)
 

@@ -94,9 +94,9 @@ class _Updater:
         parameters, slopes = (pieces(jax.numpy.asarray(each), self._shapes) for each in (theta, gradient))
         # Sophia calls the loss obj_fn, and a line search hands all that it does not know on to value_fn.
         extra = dict.fromkeys(["value_fn", "obj_fn"], lambda point, obj_fn=None: loss_at(_flat(point)))
-        extra |= {"value": jax.numpy.asarray(loss), "grad": slopes}
+        at_hand = {"value": jax.numpy.asarray(loss), "grad": slopes}
         moves, state = optax.with_extra_args_support(self._made(step)).update(
-            slopes, state, parameters, **extra
+            slopes, state, parameters, **extra, **at_hand
         )
         parameters = reported = optax.apply_updates(parameters, moves)
         if isinstance(state, optax.contrib.ScheduleFreeState):
