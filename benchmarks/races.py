@@ -21,6 +21,9 @@ class Race:
     theirs: Callable
     # Turns either side's answer into its final loss, by code that belongs to neither.
     loss: Callable | None = None
+    # Where several peers were tried beforehand: the quickest, and the seconds of gdrun's first run.
+    peer: str | None = None
+    first: float | None = None
 
 
 def make_data(samples, width, loss="half_mse"):

@@ -9,10 +9,11 @@ import statistics
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
-from benchmarks import answers, features, memory, races
+from benchmarks import answers, datasets, features, memory, races, solving
 
-RACES = {"targets": races.TARGETS, "shapes": races.SHAPES}
+RACES = {"solving": solving.TARGETS, "targets": races.TARGETS, "shapes": races.SHAPES}
 SURVEYS = {
     "answers": answers.ANSWERS,
     "features": features.FEATURES,
@@ -44,12 +45,12 @@ def run_race(group, name, rounds):
         )
     spread = f"{ratio:.3g}× ({ratios[0]:.3g}–{ratios[-1]:.3g})"
     return [
-        peer,
+        race.peer or peer,
         f"{ours:.3f}",
         f"{theirs:.3f}",
         spread,
         f"{target:.3g}×" + " MISSED" * (ratio < target),
-        f"{first:.2f}",
+        f"{race.first or first:.2f}",
         losses,
     ]
 
@@ -66,7 +67,9 @@ def main():
     parser.add_argument("group", nargs="?", default="targets", choices=[*RACES, *SURVEYS])
     parser.add_argument("-k", default="", metavar="WORD", help="only the rows whose name holds this")
     parser.add_argument("--rounds", type=int, default=5, help="how often each side of a race is timed")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="where the public data sets are")
     options = parser.parse_args()
+    os.environ |= {datasets.FOLDER: str(options.data.resolve())} if options.data else {}
     headings = {
         "answers": ["gdrun", "SciPy", "Silent misses", "Median s"],
         "features": ["Python s", "Command s", "First run s"],
