@@ -62,13 +62,14 @@ def _finals(runs: Sequence[RunSummary], key: str) -> list[str]:
 def _of_a_comparison(summary: ComparisonSummary) -> tuple[int, list[str]]:
     runs, best = summary["runs"], summary.get("best")
     steps = [run["step_size"] for run in runs]
+    closing = [None if run["status"] == "diverged" else run["epochs_to_close"]["99%"] for run in runs]
     columns = {
         "Step size": [_text(step) if isinstance(step, str) else _number(step) for step in steps],
         "Epochs": [_number(run["epochs"]) for run in runs],
         "Loss": _finals(runs, "loss"),
         "Validation loss": _finals(runs, "validation_loss"),
         "Gap": _finals(runs, "gap"),
-        r"Epochs to 99\%": _marked([run["epochs_to_close"]["99%"] for run in runs], 3),
+        r"Epochs to 99\%": _marked(closing, 3),
     }
     columns = {
         heading: cells

@@ -20,7 +20,7 @@ def goal_of(summary: SuiteSummary) -> str:
 
 def measure_of(problem: ComparisonSummary) -> tuple[str, str]:
     """The field that ranks its runs at their end, and what that is called."""
-    if problem["runs"][0]["validation_loss"] is not None:
+    if any(run["validation_loss"] is not None for run in problem["runs"]):
         return "validation_loss", "validation loss"
     return ("gap", "gap") if problem["reference"] else ("loss", "loss")
 

@@ -17,7 +17,7 @@ _RULES = "loss", "gap", "gradient_norm", "relative_gradient", "loss_change"
 def standing_of(comparison: ComparisonRecord) -> Standing:
     runs = comparison.runs
     if all(map(_has_a_stop_rule, runs)):
-        epochs = [run.summary["epochs"] if run.summary["status"] == "converged" else None for run in runs]
+        epochs = [run.summary["epochs"] if _met_its_stop_rule(run) else None for run in runs]
         return {"ranks": ranks(comparison.summary["runs"]), "goal": "stop rule", "epochs": epochs}
     if comparison.summary["reference"]:
         goal, epochs = "99% of the gap", [run.summary["epochs_to_close"]["99%"] for run in runs]
@@ -33,6 +33,12 @@ def _has_a_stop_rule(run: RunRecord) -> bool:
     """One that the user gave."""
     stop = run.config.get("stop", {})
     return any(rule in stop for rule in _RULES) and not stop.get("stationary")
+
+
+def _met_its_stop_rule(run: RunRecord) -> bool:
+    """A method that ends at a minimum may be short of a bound, but its loss changes no more."""
+    has_met = run.summary["cause"] in _RULES or "loss_change" in run.config["stop"]
+    return has_met and run.summary["status"] == "converged"
 
 
 def _epochs_to_the_best(runs: Sequence[RunRecord]) -> list[float | None]:

@@ -129,3 +129,16 @@ def test_names_stay_text_in_latex(folder):
         preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
         Path("paper.tex").write_text(f"{preamble}\n{table}\\end{{document}}")
         subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(("stop", "is_met"), [({"loss": -1}, False), ({"loss_change": 1e-9}, True)])
+def test_a_minimum_that_is_short_of_the_stop_rule_is_not_the_goal(stop, is_met):
+    found = gdrun.compare(["lbfgs"], on=BOWLS[:2], stop=stop).summary
+    assert found["problems"][0]["runs"][0]["cause"] == "no_better_point"
+    assert (found["standings"][0]["epochs"] != [None]) == is_met
+
+
+def test_a_diverged_run_has_no_number_in_the_table():
+    summary = gdrun.compare(CONTENDERS[:2], on=BOWLS[0]).summary
+    summary["runs"][1]["status"] = "diverged"
+    assert latex.table(summary).splitlines()[6].endswith(r"diverged & diverged & -- \\")
