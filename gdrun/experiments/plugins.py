@@ -1,7 +1,6 @@
 """Loads a file of the user's own optimizers. Only `--plugin` does this: a config never runs code."""
 
 import sys
-import traceback
 from collections.abc import Iterable
 from contextlib import redirect_stdout
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -9,6 +8,7 @@ from importlib.util import module_from_spec
 from pathlib import Path
 
 from gdrun.errors import InputError
+from gdrun.solvers.blame import described
 from gdrun.solvers.solver import OPTIMIZERS
 
 
@@ -30,14 +30,10 @@ def _load(path: Path) -> None:
         with redirect_stdout(sys.stderr):  # stdout may be JSON
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
-        line = lines[-1] if lines else getattr(error, "lineno", None)
         if isinstance(error, InputError) and f"{path}, line " in str(error):
             raise
-        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        raise InputError(f"--plugin {path}{f', line {line}' if line else ''}: {cause}") from error
+        cause = described(error)
+        raise InputError(f"--plugin {'' if cause.startswith(str(path)) else f'{path}: '}{cause}") from error
     finally:
         # Pickles carry the code of a module that cannot be imported.
         del sys.modules[name]

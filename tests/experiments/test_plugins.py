@@ -229,3 +229,10 @@ def test_a_rule_that_is_seen_to_mix_coordinates_is_never_compiled(most):
     gdrun.rule(elementwise=True)(clipped)
     with pytest.raises(gdrun.InputError, match="whole vector"):
         gdrun.run(BOWL, optimizer={"name": "clipped", "most": most}, engine="compiled")
+
+
+def test_a_fault_in_a_module_beside_the_plugin_is_told_at_its_own_line(folder):
+    (folder / "beside_mine.py").write_text("x = 1\ny = x / 0\n")
+    (folder / "mine.py").write_text("import beside_mine\n")
+    with pytest.raises(gdrun.InputError, match=r"beside_mine\.py, line 2: ZeroDivisionError"):
+        load_plugins([folder / "mine.py"])
