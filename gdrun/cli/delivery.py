@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,8 @@ def _deliver(work: Callable[..., Stored[Any]], options: Shared, command: Command
     rows, destination = _row_count(options.rows), Destination(options.out, overwrite=options.overwrite)
     destination.command = command
     load_plugins(options.plugin or [])
-    with watching() as watch:
+    # A user's optimizer may print, which must not spoil the JSON.
+    with watching() as watch, redirect_stdout(sys.stderr if options.json else sys.stdout):
         result = work(
             overrides=options.set_ or (),
             jobs=options.jobs,

@@ -13,6 +13,7 @@ from gdrun.errors import InputError
 from gdrun.options import Option, open_options
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers import external
+from gdrun.solvers.blame import until_overflow
 from gdrun.solvers.line_searches import SEARCHES, Search, search_named
 from gdrun.solvers.solver import Method, Solver, Traits, register_own
 from gdrun.solvers.whole_vector import Stepwise, WholeVector
@@ -37,6 +38,8 @@ def optimizer(code: Any = None, /, *, step: float | None = None, search: str | N
     if search is not None and search not in SEARCHES:
         raise InputError(f"@gdrun.optimizer: there is no search {search!r}. {suggest(str(search), SEARCHES)}")
     if not inspect.isgeneratorfunction(code):
+        if search:
+            raise InputError("@gdrun.optimizer: only a function that yields its points can take a search.")
         register_own(external.adapted(code), step)
         return code
     parameters = list(inspect.signature(code).parameters.values())
@@ -58,7 +61,9 @@ class _Own(WholeVector):
         return open_options(list(inspect.signature(self.function).parameters.values())[3:], True)
 
     def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
-        return Stepwise(self._checked, problem, methods[0], problem.objective.loss_unit)
+        return Stepwise(
+            partial(until_overflow, self._checked), problem, methods[0], problem.objective.loss_unit
+        )
 
     def _checked(self, problem: Problem, theta: Floats, steps: Search, **options: Any) -> Iterator[Any]:
         """A fault is raised at the user's `yield`, so that it is told with that line."""

@@ -159,3 +159,40 @@ def test_a_missing_library_is_refused_with_the_install_line(cli, folder):
     (folder / "absent/torch.py").write_text("raise ModuleNotFoundError('No module named torch')")
     done = cli("run", "bowl", "-s", "optimizer=torch.Adam", exit=2, env={"PYTHONPATH": "absent"})
     assert "pip install torch" in done.stderr
+
+
+def test_optaxs_line_search_pays_once_for_each_point():
+    pytest.importorskip("optax")
+    summary = gdrun.run(
+        FIT, optimizer="optax.lbfgs", batch_size="full", step_size=1, max_iterations=3
+    ).summary
+    assert summary["epochs"] == 4
+
+
+@pytest.mark.parametrize(("method", "option"), [("Powell", "x0"), ("trust-constr", "nit"), ("BFGS", "eps")])
+def test_an_option_that_scipy_would_ignore_is_refused(method, option):
+    with pytest.raises(gdrun.InputError, match=option):
+        gdrun.run("bowl", optimizer={"name": f"scipy.{method}", option: 1})
+
+
+def test_gdruns_cap_ends_a_trust_region_method():
+    optimizer = {"name": "scipy.dogleg", "initial_trust_radius": 1e-4, "max_trust_radius": 2e-4}
+    run = gdrun.run({"function": "x^2", "start": 1}, optimizer=optimizer, max_iterations=210)
+    assert (run.summary["status"], run.summary["iterations"]) == ("capped", 210)
+
+
+def test_a_scipy_method_that_raises_on_overflow_has_diverged():
+    config = {"function": "y^2 - exp(x)", "start": [1, 1], "max_iterations": 60}
+    assert gdrun.run(config, optimizer="scipy.trust-exact").summary["status"] == "diverged"
+
+
+@pytest.mark.parametrize("method", from_scipy.offered())
+def test_every_scipy_method_has_a_cap_to_lift(method):
+    assert {"maxiter", "maxfun"} & set(from_scipy.offered()[method].options)
+
+
+def test_a_hessian_product_of_optaxs_counts_as_one_pass():
+    pytest.importorskip("optax")
+    assert (
+        gdrun.run(FIT, optimizer="optax.sophia", batch_size="full", max_iterations=2).summary["epochs"] == 3
+    )

@@ -187,3 +187,104 @@ def test_a_result_can_be_pickled(kind, folder):
     assert gdrun.load("out").summary["name"] == result.summary["name"]
     if kind == "run":
         assert_array_equal(copy.predict(X), result.predict(X))
+
+
+def test_an_exception_on_overflowing_numbers_is_divergence():
+    @gdrun.optimizer
+    def by_svd(problem, theta, steps):
+        for step in steps:
+            u, values, vt = np.linalg.svd(problem.loss_and_gradient(theta)[1][None], full_matrices=False)
+            theta = theta - step * float(values[0]) ** 2 * (u @ vt)[0]
+            yield theta
+
+    run = gdrun.run("bowl", optimizer="by_svd", step_size=10, diagnostics=False, batch_size="full")
+    assert run.summary["status"] == "diverged"
+
+    @gdrun.optimizer
+    def sampled(problem, theta, steps):
+        for rows, step in zip(problem.batches(), steps, strict=False):
+            gradient = problem.loss_and_gradient(theta, rows)[1]
+            np.linalg.svd(gradient[None])
+            yield (theta := theta - step * gradient)
+
+    run = gdrun.run(FIT, optimizer="sampled", step_size=1e30, diagnostics=False)
+    assert run.summary["status"] == "diverged"
+
+
+def test_an_optimizer_cannot_end_the_command_as_a_success():
+    @gdrun.optimizer
+    def quitter(problem, theta, steps):
+        yield theta
+        raise SystemExit(0)
+
+    with pytest.raises(gdrun.InputError, match=r"line \d+: SystemExit"):
+        gdrun.run(FIT, optimizer="quitter")
+
+
+def test_what_an_optimizer_prints_stays_out_of_the_json(cli, folder):
+    (folder / "loud.py").write_text(
+        "import gdrun\n@gdrun.optimizer\ndef loud(problem, theta, steps):\n    print('hi')\n    yield theta"
+    )
+    done = cli("run", "bowl", "-s", "optimizer=loud", "--plugin", "loud.py", "--json", "--no-plots")
+    assert done.summary["iterations"] == 1
+    assert "hi\n" in done.stderr
+
+
+@pytest.mark.parametrize("schedule", ["constant", "cosine"])
+def test_a_torch_class_keeps_the_rate_that_it_sets_itself(schedule):
+    torch = pytest.importorskip("torch")
+
+    class Halved(torch.optim.SGD):
+        def __init__(self, params, lr=0.01, steps=2):
+            super().__init__(params, lr / steps)
+
+    gdrun.optimizer(Halved)
+    contenders = ["mbgd:step_size=0.01", "Halved:steps=4,step_size=0.04"]
+    bundled, own = gdrun.compare(contenders, on=FIT, schedule=schedule, max_iterations=9).runs
+    assert_allclose(own.parameters, bundled.parameters, rtol=1e-12)
+
+
+def test_a_schedule_that_a_torch_class_would_ignore_is_refused():
+    torch = pytest.importorskip("torch")
+
+    class Deaf(torch.optim.Optimizer):
+        def __init__(self, params, lr=0.01):
+            super().__init__(params, {"rate": lr})
+
+        def step(self):
+            pass
+
+    with pytest.raises(gdrun.InputError, match="search"):
+        gdrun.optimizer(search="wolfe")(Deaf)
+    gdrun.optimizer(Deaf)
+    with pytest.raises(gdrun.InputError, match="schedule=constant"):
+        gdrun.run(FIT, optimizer="Deaf", schedule="cosine")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["Shaken", "optax.noisy_sgd"])
+def test_a_librarys_random_numbers_follow_the_seed(name):
+    torch, _ = pytest.importorskip("torch"), pytest.importorskip("optax")
+
+    @gdrun.optimizer
+    class Shaken(torch.optim.SGD):
+        def step(self):
+            for each in self.param_groups[0]["params"]:
+                each.data += torch.randn_like(each)
+
+    before = torch.get_rng_state()
+    config = FIT | {"optimizer": name, "batch_size": "full", "max_iterations": 3, "diagnostics": False}
+    first, again, other = (gdrun.run(config, seed=seed).parameters.tolist() for seed in (1, 1, 2))
+    assert first == again != other
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_a_schedule_free_method_in_a_chain_is_recorded_at_its_average():
+    optax = pytest.importorskip("optax")
+
+    @gdrun.optimizer
+    def chained(learning_rate):
+        return optax.chain(optax.clip(1e9), optax.contrib.schedule_free_sgd(learning_rate))
+
+    runs = gdrun.compare(["chained", "optax.schedule_free_sgd"], on=FIT, step_size=0.1, max_iterations=5).runs
+    assert_allclose(runs[0].parameters, runs[1].parameters, rtol=1e-9)

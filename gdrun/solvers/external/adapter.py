@@ -12,6 +12,7 @@ import numpy as np
 from gdrun.arrays import Floats, Integers
 from gdrun.options import Option
 from gdrun.problems.problem import Problem
+from gdrun.solvers.blame import until_overflow
 from gdrun.solvers.solver import Method, Solver, Traits
 from gdrun.solvers.whole_vector import Stepwise, WholeVector
 
@@ -20,7 +21,7 @@ _NO_ITERATIONS = np.arange(0)
 
 @dataclass(frozen=True, eq=False)
 class External(WholeVector):
-    """`function` is a generator that takes the library's own `target` before the usual parameters."""
+    """`function` is a generator that takes the library's `target` and the seed before the usual three."""
 
     label: str
     target: Any
@@ -46,9 +47,8 @@ class External(WholeVector):
         return self.read_options(self.target)
 
     def solver(self, problem: Problem, methods: Sequence[Method]) -> Solver:
-        begin = partial(
-            Stepwise, partial(self.function, self.target), problem, unit=problem.objective.loss_unit
-        )
+        points = partial(until_overflow, partial(self.function, self.target, methods[0].seed))
+        begin = partial(Stepwise, points, problem, unit=problem.objective.loss_unit)
         # A first update imports and compiles, which must not count as the descent's time.
         if self.traits.takes_noise:
             begin(replace(methods[0], noise=0.0)).advance(1, _NO_ITERATIONS)

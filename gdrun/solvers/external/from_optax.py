@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -9,7 +10,7 @@ import jax
 import numpy as np
 import optax
 
-from gdrun.arrays import Floats, norm
+from gdrun.arrays import Floats, Integers, norm
 from gdrun.errors import InputError
 from gdrun.options import Option, open_options
 from gdrun.problems.problem import Problem
@@ -49,8 +50,9 @@ def adapted(factory: Factory, name: str) -> Optimizer:
 
 def _options(factory: Factory) -> dict[str, Option]:
     rate = _rate(factory)
+    parameters = [each for each in inspect.signature(factory).parameters.values() if each != rate]
     return open_options(
-        [each for each in inspect.signature(factory).parameters.values() if each != rate], False
+        [each.replace(default=None) if each.name == "key" else each for each in parameters], False
     )
 
 
@@ -66,78 +68,108 @@ class _Updater:
     def __init__(
         self, factory: Factory, options: tuple[tuple[str, Any], ...], shapes: tuple[Any, ...]
     ) -> None:
-        rate, self._shapes = _rate(factory), shapes
-        self._made: Callable[[Any], Any] = lambda step: factory(
-            **({rate.name: step} if rate else {}), **dict(options)
+        rate, given, self._shapes = _rate(factory), dict(options), shapes
+        wants_key = "key" in _options(factory) and not given.keys() & {"key", "seed"}
+        self._made: Callable[[Any, Any], Any] = lambda step, key: factory(
+            **({rate.name: step} if rate else {}), **({"key": key} if wants_key else {}), **given
         )
         self._compiled: Any = jax.jit(partial(self._update, _refuse))
 
-    def start(self, theta: Floats, step: float) -> Any:
-        made = self._made(step)
+    def start(self, theta: Floats, step: float, key: Any) -> Any:
+        made = self._made(step, key)
         if not (hasattr(made, "init") and hasattr(made, "update")):
             raise TypeError(f"it gives {type(made).__name__}, and no GradientTransformation")
         # With the types that an update returns, so that it is compiled only once.
         state = made.init(pieces(jax.numpy.asarray(theta), self._shapes))
         return jax.tree.map(lambda leaf: jax.numpy.asarray(leaf, jax.numpy.asarray(leaf).dtype), state)
 
-    def __call__(self, evaluate: Callable[[Floats], tuple[float, Floats]], *arguments: Any) -> Any:
-        """Compiled, unless the optimizer calls back."""
-        if self._compiled:
+    def __call__(self, loss: _Loss, *arguments: Any) -> Any:
+        """Compiled, unless the optimizer calls back or cannot be traced."""
+        if compiled := self._compiled:
             try:
-                return self._compiled(*arguments)
-            except _NeedsTheLoss, jax.errors.ConcretizationTypeError:
+                return compiled(*arguments)
+            except _NeedsTheLoss, jax.errors.JAXTypeError:
                 self._compiled = None
         with jax.disable_jit():
-            return self._update(_differentiable(evaluate), *arguments)
+            return self._update(loss.for_jax(), *arguments)
 
-    def _update(self, loss_at: Any, theta: Any, state: Any, step: Any, loss: Any, gradient: Any) -> Any:
+    def _update(
+        self, loss_at: Any, theta: Any, state: Any, step: Any, key: Any, loss: Any, gradient: Any
+    ) -> Any:
         parameters, slopes = (pieces(jax.numpy.asarray(each), self._shapes) for each in (theta, gradient))
         # Sophia calls the loss obj_fn, and a line search hands all that it does not know on to value_fn.
         extra = dict.fromkeys(["value_fn", "obj_fn"], lambda point, obj_fn=None: loss_at(_flat(point)))
         at_hand = {"value": jax.numpy.asarray(loss), "grad": slopes}
-        moves, state = optax.with_extra_args_support(self._made(step)).update(
+        moves, state = optax.with_extra_args_support(self._made(step, key)).update(
             slopes, state, parameters, **extra, **at_hand
         )
         parameters = reported = optax.apply_updates(parameters, moves)
-        if isinstance(state, optax.contrib.ScheduleFreeState):
-            reported = optax.contrib.schedule_free_eval_params(state, parameters)
+        for part in filter(_is_schedule_free, jax.tree.leaves(state, is_leaf=_is_schedule_free)):
+            reported = optax.contrib.schedule_free_eval_params(part, parameters)
         return _flat(parameters), _flat(reported), state
+
+
+def _is_schedule_free(state: Any) -> bool:
+    return isinstance(state, optax.contrib.ScheduleFreeState)
 
 
 def _flat(parameters: Any) -> Any:
     return jax.numpy.concatenate([each.ravel() for each in parameters])
 
 
-def _differentiable(evaluate: Callable[[Floats], tuple[float, Floats]]) -> Any:
-    """The loss, to JAX. Its second derivatives are central differences of the gradient."""
-    # A value and its slope are asked for one after the other, and are one evaluation.
-    known = lru_cache(maxsize=1)(lambda point: evaluate(np.frombuffer(point).copy()))
-    loss_at: Any = jax.custom_jvp(lambda theta: jax.numpy.asarray(known(np.asarray(theta).tobytes())[0]))
-    gradient_at: Any = jax.custom_jvp(lambda theta: jax.numpy.asarray(known(np.asarray(theta).tobytes())[1]))
+class _Loss:
+    """On one batch. No point is paid for twice, as with `optax.value_and_grad_from_state`."""
 
-    def with_curvature(points: Any, moves: Any) -> tuple[Any, Any]:
-        theta, move = np.asarray(points[0]), np.asarray(moves[0])
+    def __init__(self, problem: Problem, rows: Integers | None) -> None:
+        self._problem, self._rows = problem, rows
+        self.known: dict[bytes, tuple[float, Floats]] = {}
+
+    def at(self, theta: Any) -> tuple[float, Floats]:
+        if (key := np.asarray(theta).tobytes()) not in self.known:
+            self.known[key] = with_l1(self._problem, np.array(theta), self._rows)
+        return self.known[key]
+
+    def _curved(self, theta: Floats, move: Floats) -> Floats:
+        """The Hessian times `move`, as a central difference. It counts as one evaluation."""
         nudge = 1e-5 * max(norm(theta), 1e-2) / (norm(move) or 1.0)
-        change = evaluate(theta + nudge * move)[1] - evaluate(theta - nudge * move)[1]
-        return gradient_at(theta), jax.numpy.asarray(change / (2 * nudge))
+        exact = replace(self._problem, noise=None)
+        ahead = exact.loss_and_gradient(theta + nudge * move, self._rows)[1]
+        self._problem.epochs = exact.epochs
+        behind = exact.loss_and_gradient(theta - nudge * move, self._rows)[1]
+        return (ahead - behind) / (2 * nudge)
 
-    loss_at.defjvp(lambda points, moves: (loss_at(*points), moves[0] @ gradient_at(*points)))
-    gradient_at.defjvp(with_curvature)
-    return loss_at
+    def for_jax(self) -> Any:
+        loss_at: Any = jax.custom_jvp(lambda theta: jax.numpy.asarray(self.at(theta)[0]))
+        gradient_at: Any = jax.custom_jvp(lambda theta: jax.numpy.asarray(self.at(theta)[1]))
+        loss_at.defjvp(lambda points, moves: (loss_at(*points), moves[0] @ gradient_at(*points)))
+        gradient_at.defjvp(
+            lambda points, moves: (
+                gradient_at(*points),
+                jax.numpy.asarray(self._curved(np.asarray(points[0]), np.asarray(moves[0]))),
+            )
+        )
+        return loss_at
 
 
 _updater = lru_cache(maxsize=64)(_Updater)
 
 
 def _descend(
-    factory: Factory, problem: Problem, theta: Floats, steps: Search, **options: Any
+    factory: Factory, seed: int, problem: Problem, theta: Floats, steps: Search, /, **options: Any
 ) -> Iterator[Floats]:
     update, state = _updater(factory, tuple(options.items()), tuple(problem.shapes)), None
-    project = problem.objective.penalty.project
+    project, searched = problem.objective.penalty.project, dict[bytes, tuple[float, Floats]]()
+    with jax.enable_x64(True):
+        key = jax.random.key(seed)
     for rows, step in zip(problem.batches(), steps, strict=False):
-        evaluate = partial(with_l1, problem, rows=rows)
+        loss, here = _Loss(problem, rows), theta.tobytes()
+        if rows is None and here in searched:
+            loss.known[here] = searched[here]
+        at_hand = loss.at(theta)
         with jax.enable_x64(True):
-            state = update.start(theta, step) if state is None else state
-            moved, reported, state = update(evaluate, theta, state, step, *evaluate(theta))
-        theta = project(np.array(moved))
+            state = update.start(theta, step, key) if state is None else state
+            moved, reported, state = update(loss, theta, state, step, key, *at_hand)
+        # An update that stands still has not searched, and pays for its next gradient.
+        del loss.known[here]
+        theta, searched = project(np.array(moved)), loss.known
         yield project(np.asarray(reported))

@@ -27,9 +27,13 @@ _ORDERS = {
 }
 _BOUNDED = "Nelder-Mead", "Powell", "COBYLA", "COBYQA", "L-BFGS-B", "TNC", "SLSQP", "trust-constr"
 _MATRIX_FREE = "CG", "L-BFGS-B", "TNC"
-# gdrun's own cap and stop rules end a run, as for any contender. The rest would print, or start processes.
+# gdrun's own cap and stop rules end a run, as for any contender.
 _CAPS, _TOLERANCE = ("maxiter", "maxfun", "maxfev"), 1e-14
-_NOT_OPTIONS = "disp", "iprint", "verbose", "return_all", "workers"
+# These would print, start processes, or do nothing beside gdrun's derivatives and bounds.
+_NOT_OPTIONS = "disp", "iprint", "verbose", "return_all", "workers", "eps", "finite_diff_rel_step", "bounds"
+# All of these take the options of a trust region, though the help of each leaves some out.
+_TRUSTING = "dogleg", "trust-ncg", "trust-krylov", "trust-exact"
+_OF_A_REGION = "initial_trust_radius", "max_trust_radius", "eta", "gtol", "maxiter"
 
 
 @cache
@@ -64,12 +68,15 @@ _REFUSALS = {method: partial(_refusal, method) for method in _ORDERS}
 def _options(method: str) -> dict[str, Option]:
     """SciPy lists them only in its help text."""
     text = optimize.show_options("minimize", method, disp=False)
-    listed = re.findall(r"^(\w+(?:, \w+)*) ?: \S", text, re.MULTILINE)
-    names = (name for line in listed for name in line.split(", "))
+    section = text.rpartition("Options\n---")[2].partition("Returns\n---")[0]
+    listed = re.findall(r"^(\w+(?:, \w+)*) ?: \S", section, re.MULTILINE)
+    names = [name for line in listed for name in line.split(", ")] + [*_OF_A_REGION] * (method in _TRUSTING)
     return {name: Option(None, None, False) for name in names if name not in _NOT_OPTIONS}
 
 
-def _descend(method: str, problem: Problem, theta: Floats, steps: object, **options: Any) -> Iterator[Floats]:
+def _descend(
+    method: str, seed: int, problem: Problem, theta: Floats, steps: object, /, **options: Any
+) -> Iterator[Floats]:
     order, penalty = _ORDERS[method], problem.objective.penalty
     arguments = {
         "fun": problem.loss_and_gradient if order else lambda theta: problem.loss_and_gradient(theta)[0],
@@ -79,18 +86,17 @@ def _descend(method: str, problem: Problem, theta: Floats, steps: object, **opti
         "options": {cap: 10**7 for cap in _CAPS if cap in _options(method)} | options,
     }
     minimize = partial(optimize.minimize, x0=theta, method=method, tol=_TOLERANCE, **arguments)
-    for point in _called_back(minimize):
-        yield (theta := penalty.project(point))
+    for point in _called_back(minimize, theta.copy()):
+        yield penalty.project(point)
 
 
 class _Abandoned(BaseException):
     """Ends a minimization whose points nobody wants any more."""
 
 
-def _called_back(minimize: Callable[..., Any]) -> Iterator[Floats]:
+def _called_back(minimize: Callable[..., Any], last: Floats) -> Iterator[Floats]:
     """SciPy owns its loop, so that runs on a thread of its own, which waits while a point is looked at."""
     points, go_on = SimpleQueue[Floats | BaseException | None](), SimpleQueue[bool]()
-    last: Floats | None = None
 
     def callback(theta: Floats, *more: Any) -> None:
         points.put(np.array(theta))
@@ -101,7 +107,7 @@ def _called_back(minimize: Callable[..., Any]) -> Iterator[Floats]:
         try:
             with np.errstate(all="ignore"):
                 end = minimize(callback=callback).x
-            if last is not None and not np.array_equal(end, last):
+            if not np.array_equal(end, last):
                 callback(end)
             points.put(None)
         except BaseException as error:

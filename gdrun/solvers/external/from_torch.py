@@ -1,6 +1,7 @@
 """Runs a class of `torch.optim`, or one of its kind, in float64."""
 
 import inspect
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
@@ -15,7 +16,6 @@ from gdrun.problems.problem import Problem
 from gdrun.solvers.external.adapter import External, first_order, pieces, with_l1
 from gdrun.solvers.line_searches import Search
 from gdrun.solvers.solver import Optimizer
-from gdrun.threads import WhileAnyIsInside
 
 
 @cache
@@ -58,28 +58,50 @@ def _float64() -> Iterator[None]:
         torch.set_default_dtype(before)
 
 
-_in_float64 = WhileAnyIsInside(_float64)
+# torch has one default type and one random state for all threads.
+_TURN = threading.RLock()
 
 
-def _descend(kind: type, problem: Problem, theta: Floats, steps: Search, **options: Any) -> Iterator[Floats]:
-    model, optimizer = _Model(kind, problem, theta), None
-    takes_closure = len(inspect.signature(kind.step).parameters) > 1  # type: ignore[attr-defined]
+@contextmanager
+def _as_its_own(chance: torch.Generator) -> Iterator[None]:
+    """In float64, and with a run's own random numbers."""
+    with _TURN, _float64():
+        before = torch.get_rng_state()
+        torch.set_rng_state(chance.get_state())
+        try:
+            yield
+        finally:
+            chance.set_state(torch.get_rng_state())
+            torch.set_rng_state(before)
+
+
+def _descend(
+    kind: type, seed: int, problem: Problem, theta: Floats, steps: Search, /, **options: Any
+) -> Iterator[Floats]:
+    model, chance, rate = _Model(kind, problem, theta), torch.Generator().manual_seed(seed), steps.step
+    with _as_its_own(chance):
+        optimizer = kind(model.tensors, **({"lr": rate} if "lr" in _parameters(kind) else {}), **options)
+    takes_closure = bool(inspect.signature(optimizer.step).parameters)
     for rows, step in zip(problem.batches(), steps, strict=False):
-        rate = {"lr": step} if "lr" in _parameters_of(kind) else {}
-        with _in_float64():
-            optimizer = optimizer or kind(model.tensors, **rate, **options)
-            for group in optimizer.param_groups:
-                group.update(rate)
-            # A schedule-free method descends at one point, and reports another.
-            getattr(optimizer, "train", bool)()
-            model.backward(rows, afresh=True)
+        if step != rate:
+            _reschedule(optimizer, rate, step)
+            rate = step
+        # A schedule-free method descends at one point, and reports another.
+        getattr(optimizer, "train", bool)()
+        model.backward(rows, afresh=True)
+        with _as_its_own(chance):
             optimizer.step(*[partial(model.backward, rows)] * takes_closure)
-            model.project()
-            getattr(optimizer, "eval", bool)()
+        model.project()
+        getattr(optimizer, "eval", bool)()
         yield problem.objective.penalty.project(model.theta)
 
 
-_parameters_of = cache(_parameters)
+def _reschedule(optimizer: Any, old: float, new: float) -> None:
+    """In proportion, since a class may give each group a rate of its own, or adapt it."""
+    for group in optimizer.param_groups:
+        if "lr" not in group:
+            raise TypeError("its param_groups have no lr for a schedule to change. Use schedule=constant")
+        group["lr"] = new * (group["lr"] / old if old else 1.0)
 
 
 class _Model:
@@ -104,7 +126,7 @@ class _Model:
             self._last = theta, *with_l1(self._problem, theta, rows)
         for tensor, piece in zip(self.tensors, pieces(self._last[2].copy(), self._shapes), strict=True):
             tensor.grad = torch.from_numpy(piece).to_sparse() if self._is_sparse else torch.from_numpy(piece)
-        return torch.tensor(self._last[1])
+        return torch.tensor(self._last[1], dtype=torch.float64)
 
     def project(self) -> None:
         if (penalty := self._problem.objective.penalty).has_bounds:
