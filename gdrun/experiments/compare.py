@@ -32,7 +32,7 @@ class Comparer:
         self.done: list[Finished] = []
 
     def tune(self, executor: Executor, tried: tuning.Tried, note: Callable[[str], object] = id) -> None:
-        count = tuning.TRIALS * sum(map(tuning.is_tunable, self._plans))
+        count = tuning.TRIALS * sum(len(tuning.schedules_for(plan)) for plan in self._plans)
         self._watch.begin("tuning", count)
         # Many trials are worth compiling for, but a contender must get the engine that it gets alone.
         self._cache.runs = max(count, 1)

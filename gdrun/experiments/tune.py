@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from gdrun.config.schema import Config, Expect
 from gdrun.experiments.executors import Executor
 from gdrun.experiments.plan import Plan
 from gdrun.experiments.run import Finished
+from gdrun.options import Definition, Spec
 from gdrun.results.summary import Trial
-from gdrun.solvers.schedules import COSINE
+from gdrun.solvers.first_order import Rule
+from gdrun.solvers.schedules import CONSTANT, COSINE
 
 COARSE_TRIALS, FURTHER_TRIALS = 9, 23
 TRIALS = COARSE_TRIALS + FURTHER_TRIALS
@@ -31,6 +34,7 @@ class _Search:
     """Steps are `centre` times a power of 2, so that distances between them are plain differences."""
 
     config: Config
+    schedule: str
     centre: float
     ranks: dict[float, tuple[float, ...]] = field(default_factory=dict)
 
@@ -81,10 +85,11 @@ class _Search:
             "status": "diverged" if rank == _DIVERGED else run["status"],
             "loss": None if rank == _DIVERGED else run["loss"],
             "epochs": run["epochs"],
+            "schedule": self.schedule,
         }
 
     def key(self, power: float) -> str:
-        return f"{self.config.name} {power!r}"
+        return f"{self.config.name} {self.schedule} {power!r}"
 
 
 def tune(
@@ -94,10 +99,10 @@ def tune(
 
     Trials that are in `tried` are not run again. Others are added as they end, and `note` is told their key.
     """
-    searches = {index: _search_for(plan) for index, plan in enumerate(plans) if is_tunable(plan)}
+    searches = [[_search_for(plan, schedule) for schedule in schedules_for(plan)] for plan in plans]
     trials: list[Trial] = []
     for _ in range(1 + FURTHER_TRIALS):
-        wanted = [(search, power) for search in searches.values() for power in search.next_powers()]
+        wanted = [(search, power) for search in chain(*searches) for power in search.next_powers()]
         new = [(search, power) for search, power in wanted if search.key(power) not in tried]
         for position, finished in executor.run([_trial_config(*each) for each in new]):
             search, power = new[position]
@@ -110,27 +115,33 @@ def tune(
             search.ranks[power], trial = tried[search.key(power)]
             trials.append(trial)
     configs = [plan.config for plan in plans]
-    for index, search in searches.items():
-        configs[index] = search.config.model_copy(update={"step_size": search.step(search.best)})
-    return configs, sorted(trials, key=lambda trial: (trial["name"], trial["step_size"]))
+    for index, own in enumerate(searches):
+        if best := min(own, key=lambda each: each.ranks.get(each.best, _DIVERGED), default=None):
+            configs[index] = best.config.model_copy(update={"step_size": best.step(best.best)})
+    return configs, sorted(trials, key=lambda trial: (trial["name"], trial["schedule"], trial["step_size"]))
 
 
-def is_tunable(plan: Plan) -> bool:
+def _is_tunable(plan: Plan) -> bool:
     """An `auto` step is, unless it is a line search that the method comes with."""
     step = plan.config.step_size
     is_open = isinstance(step, float) or (step == "auto" and not plan.method.traits.finds_its_steps)
     return is_open and plan.method.traits.takes_step and not plan.config.is_automatic
 
 
-def _search_for(plan: Plan) -> _Search:
+def schedules_for(plan: Plan) -> list[Spec[Definition]]:
+    """Those that it is tuned under. gdrun knows whether a rule needs a decay, but not whether other code does."""
+    config, optimizer = plan.config, plan.method.optimizer.definition
+    is_known = optimizer.is_bundled or (isinstance(optimizer, Rule) and not optimizer.traits.step)
+    is_open = config.step_size == "auto" and not (config.schedule or is_known)
+    return ([CONSTANT, COSINE] if is_open else [plan.method.schedule]) * _is_tunable(plan)
+
+
+def _search_for(plan: Plan, schedule: Spec[Definition]) -> _Search:
     """A number for a step would switch off the standardizing, the start and the decay that `auto` chose."""
     config = plan.config
-    # A library's step is a constant one, which in batches would lose to any rule whose `auto` step decays.
-    decays = config.step_size == "auto" and not (config.schedule or plan.method.batches.full)
-    schedule = COSINE if decays and plan.method.traits.step else plan.method.schedule
     kept: dict[str, object] = {"standardize": config.is_standardized, "schedule": schedule}
     kept |= {"start": "constant"} if config.starts_at_constant else {}
-    return _Search(config.model_copy(update=kept), plan.auto_step().size)
+    return _Search(config.model_copy(update=kept), schedule.name, plan.auto_step().size)
 
 
 def _trial_config(search: _Search, power: float) -> Config:

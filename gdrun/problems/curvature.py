@@ -38,10 +38,9 @@ class Curvature(NamedTuple):
         """The directions that do not curve, as rows."""
         return np.asarray(self.vectors[:, self.values == 0].T)
 
-    @property
-    def inverse_root(self) -> Floats:
-        """R, such that RRᵀ inverts the Hessian in the directions that curve, each taken as curving up."""
-        return np.asarray(self.vectors[:, self.values != 0] / np.abs(self.values[self.values != 0]) ** 0.5)
+    def inverse_times(self, vector: Floats) -> Floats:
+        """In the directions that curve, each taken as curving up."""
+        return -self._replace(values=np.abs(self.values)).newton_step(vector)
 
     def newton_step(self, gradient: Floats) -> Floats:
         """−H⁻¹g, in the directions that curve."""

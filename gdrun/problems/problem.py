@@ -11,7 +11,9 @@ from gdrun.arrays import Floats, Integers, norm
 from gdrun.limits import require_memory
 from gdrun.problems.curvature import Curvature
 from gdrun.problems.endpoint import ON_A_SLOPE, Endpoint, Optimum, locate, may_be_minimum
+from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
+from gdrun.problems.preconditioner import Preconditioner, preconditioner
 
 Evaluate = Callable[[Floats], tuple[float, Floats]]
 
@@ -41,6 +43,8 @@ class Problem:
     noise: Callable[[], Floats] | None = None
     # What a method sees is the loss over this, so that a network's target counts as standardized.
     unit: float = 1.0
+    # The epochs by which a user's method must have given its next point.
+    due: float = np.inf
 
     @classmethod
     def of(cls, objective: Objective, theta: Floats, evaluate: Evaluate | None = None) -> Problem:
@@ -79,6 +83,8 @@ class Problem:
     def loss_and_gradient(self, theta: Floats, rows: Any = None) -> tuple[float, Floats]:
         """Over all rows, or those at some positions. The loss includes any l1, and the gradient does not."""
         theta = self.as_parameters(theta, "loss_and_gradient gets")
+        if self.epochs > self.due:
+            raise RuntimeError("it goes on and on without a yield. Put the yield inside the loop")
         if rows is None:
             (loss, gradient), self.epochs = self.evaluate(theta), self.epochs + 1
         else:
@@ -109,6 +115,13 @@ class Problem:
     def curvature(self, theta: Floats) -> Curvature:
         self.epochs += 1
         return self.objective.curvature(theta)
+
+    def preconditioner(self, theta: Floats) -> Preconditioner | None:
+        if not isinstance(self.objective, LinearObjective):
+            return None
+        found, epochs = preconditioner(self.objective, theta)
+        self.epochs += epochs
+        return found
 
     def linearized(self, theta: Floats) -> Floats:
         assert isinstance(self.objective.compact, DataObjective)

@@ -10,6 +10,9 @@ import numpy as np
 from gdrun.arrays import Floats, Matrix, is_sparse
 from gdrun.data.rows import Rows
 
+# A mean of up to this many deviations costs sums less than a digit, which does not repay centring each row.
+_NEAR = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
@@ -33,19 +36,21 @@ class Scaler:
     def standardized(cls, rows: Rows, intercept: bool) -> Scaler:
         """Mean 0 and deviation 1; without an intercept, root mean square 1. A constant is not scaled."""
         # Moments around a value from the data neither cancel for large means nor miss a constant.
-        pivot = np.zeros(rows.width)
-        if intercept:
-            sample = rows.spread(1 if rows.is_sparse else 33)[0]
-            pivot += np.sort(sample, axis=0)[len(sample) // 2]
+        sample = np.sort(rows.spread(9 if rows.is_sparse else 33)[0], axis=0).astype(np.float64)
+        lower, pivot, upper = sample[np.array([1, 2, 3]) * len(sample) // 4]
+        is_far = intercept and bool(np.any(np.abs(pivot) > _NEAR * (upper - lower)))
+        pivot = pivot * is_far
 
         def sums(x: Any, y: Floats) -> Floats:
-            if is_sparse(x):
-                offsets, zeros = x.data - pivot[x.indices], len(y) - np.bincount(x.indices, None, rows.width)
-                return np.stack(
-                    [np.bincount(x.indices, offsets**p, rows.width) + zeros * (-pivot) ** p for p in (1, 2)]
-                )
-            offsets = x - pivot
-            return np.stack([np.ones(len(y)) @ offsets, np.einsum("ij,ij->j", offsets, offsets)])
+            ones = np.ones(len(y))
+            if not is_sparse(x):
+                offsets = x - pivot if is_far else x.astype(np.float64, copy=False)
+                return np.stack([ones @ offsets, np.einsum("ij,ij->j", offsets, offsets)])
+            offsets = x.data - pivot.take(x.indices) if is_far else x.data.astype(np.float64, copy=False)
+            parts = offsets, offsets * offsets, *[np.ones(x.nnz)] * is_far
+            first, second, *count = (ones @ type(x)((each, x.indices, x.indptr), x.shape) for each in parts)
+            zeros = len(y) - count[0] if is_far else 0
+            return np.stack([first - zeros * pivot, second + zeros * pivot**2])
 
         offset, square = rows.mean(sums, as_stored=True)
         if intercept:
@@ -88,7 +93,7 @@ class Scaler:
     @cached_property
     def for_sums(self) -> Scaler:
         """Cheaper coordinates to sum over rows in. They centre only where large means would cancel."""
-        centres = bool(np.any(np.abs(self.shift * self.gain) > 2))
+        centres = bool(np.any(np.abs(self.shift * self.gain) > _NEAR))
         return Scaler(self.intercept, self.shift * centres, np.ones(len(self.gain)))
 
     def features(self, x: Matrix) -> Floats:

@@ -53,7 +53,7 @@ def _marked(values: Sequence[float | None], digits: int, sign: int = 1) -> list[
 def _finals(runs: Sequence[RunSummary], key: str) -> list[str]:
     values = suite.finals(runs, key)
     sign = -1 if key == "loss" and runs[0]["problem"]["maximize"] else 1
-    cells = _marked(values, 2 if key == "gap" else 4, sign)
+    cells = _marked(values, 3 if key == "gap" else 4, sign)
     return [
         "diverged" if run["status"] == "diverged" else cell for run, cell in zip(runs, cells, strict=True)
     ]

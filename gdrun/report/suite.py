@@ -10,7 +10,7 @@ from gdrun.wording import counted, number
 GOALS = {
     "stop rule": "meet the stop rule",
     "99% of the gap": "close 99% of the gap",
-    "99% of the best gain": "make 99% of the best gain",
+    "99% of the best gain": "close 99% of the gap to the lowest loss of any",
 }
 
 

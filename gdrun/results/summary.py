@@ -184,6 +184,7 @@ class Trial(TypedDict):
     status: str
     loss: float | None
     epochs: float
+    schedule: NotRequired[str]
 
 
 class StudySummary(TypedDict):

@@ -6,12 +6,15 @@ from gdrun.arrays import Floats
 from gdrun.options import Spec
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import Objective
+from gdrun.problems.preconditioner import sample_size
 from gdrun.solvers.solver import OPTIMIZERS, Optimizer
 from gdrun.solvers.whole_vector import too_many_for_a_matrix
 
 _EASY_CONDITION = 1000
 # Beyond this many parameters, a matrix in each iteration costs more than the iterations that it saves.
 _MANY = 300
+# And beyond this many cells, a matrix from a sample of the rows does nearly as well.
+_MANY_CELLS, _SKETCHES = 2**20, 3
 
 
 def choose_optimizer(objective: Objective, start: Floats, standardize: bool) -> Spec[Optimizer]:
@@ -36,17 +39,22 @@ def choose_optimizer(objective: Objective, start: Floats, standardize: bool) -> 
 
 
 def _for_a_linear_model(objective: LinearObjective, standardize: bool) -> Spec[Optimizer]:
-    size = objective.size
-    if (size <= _MANY and objective.has_cheap_hessian) or (
-        objective.loss.definition.piecewise and objective.has_cheap_hessian
-    ):
+    size, rows, loss = objective.size, objective.rows, objective.loss.definition
+    sample = 0 if loss.piecewise or loss.quadratic else sample_size(objective)
+    is_tall = 0 < 4 * sample < len(rows) and len(rows) * size > _MANY_CELLS
+    if objective.has_cheap_hessian and (loss.piecewise or (size <= _MANY and not is_tall)):
         return _named("lbfgs" if _is_easy(objective.variant(standardize, False, True)) else "newton")
     # A Hessian is formed once the iterations have cost as much as one, so an easy problem pays for none.
-    rows = objective.rows
     sparsity = len(rows) * rows.width / max(rows.cells, 1)
     every = 20 + size * (1 + 15 * size / len(rows)) * max(1.0, sparsity / 10) // 30
     is_plain = objective.outputs == 1 and not rows.is_sparse and not too_many_for_a_matrix(objective)
-    return _named("lbfgs", hessian_every=every if is_plain or objective.has_cheap_hessian else 0)
+    # With few rows, those near the boundary set the curvature, and no diagonal comes near it.
+    gains = sample or (rows.is_sparse and len(rows) > rows.width and not loss.piecewise)
+    return _named(
+        "lbfgs",
+        hessian_every=every if is_plain or objective.has_cheap_hessian else 0,
+        sketches=_SKETCHES if gains else 0,
+    )
 
 
 def _is_easy(objective: Objective) -> bool:

@@ -53,7 +53,11 @@ def blaming(optimizer: Definition) -> Iterator[None]:
         files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
         if optimizer.is_bundled or isinstance(error, InputError | MemoryError) or functions.__file__ in files:
             raise
-        raise InputError(f"The optimizer {optimizer.name} failed: {described(error)}") from error
+        # A library may raise at what the user's code has returned, and so on none of their lines.
+        code = getattr(getattr(optimizer, "code", None), "__code__", None)
+        is_placed = code is None or is_installed(code.co_filename) or code.co_filename in files
+        place = "" if is_placed else f" ({code.co_filename}, line {code.co_firstlineno})"  # type: ignore[union-attr]
+        raise InputError(f"The optimizer {optimizer.name}{place} failed: {described(error)}") from error
 
 
 def until_overflow(

@@ -91,7 +91,7 @@ def _drive(monitors: list[Monitor]) -> None:
 
 
 def _follow(solver: Solver, going: list[Monitor]) -> None:
-    first, method, done, size = going[0], going[0].method, 0, 1
+    first, method, done, size, spent = going[0], going[0].method, 0, 1, 0.0
     while going:
         is_last, began = first.observer.interrupted, time.perf_counter()
         # After a signal, one more update is made and measured, so that the work so far is kept.
@@ -102,14 +102,17 @@ def _follow(solver: Solver, going: list[Monitor]) -> None:
             lanes = solver.advance(count, block.wanted)
         seconds, done = (waited + time.perf_counter() - resumed) / len(lanes), block.last
         for monitor, iterates in zip(going, lanes, strict=True):
-            monitor.judge(iterates, block, seconds)
+            monitor.judge(iterates, block, seconds, solver.failure)
         if is_last:
             return
         if any(monitor.outcome for monitor in going):
             solver.keep([lane for lane, monitor in enumerate(going) if monitor.outcome is None])
             going = [monitor for monitor in going if monitor.outcome is None]
-        if (seconds := time.perf_counter() - began) > _BLOCK_SECONDS or count == size:
-            size = max(1, int(count * min(_MOST_GROWTH[method.engine], _BLOCK_SECONDS / (seconds + 1e-9))))
+        spent += (seconds := time.perf_counter() - began)
+        # What a block holds beyond the stop is wasted.
+        limit = min(_BLOCK_SECONDS, 0.002 + spent / 10) if first.budget.stop.given else _BLOCK_SECONDS
+        if seconds > limit or count == size:
+            size = max(1, int(count * min(_MOST_GROWTH[method.engine], limit / (seconds + 1e-9))))
 
 
 class _Block(NamedTuple):
@@ -172,7 +175,7 @@ class Monitor:
     def _meter(self) -> Meter:
         return Meter(self.method.engine, self.problem.objective)
 
-    def judge(self, made: Iterates, block: _Block, seconds: float) -> None:
+    def judge(self, made: Iterates, block: _Block, seconds: float, failure: Exception | None) -> None:
         if made.size:
             self._clock.append((made.epoch[-1], self._clock[-1][1] + seconds))
             self._latest = made.pick(np.array([-1])) if block.tested is not None else self._last
@@ -182,6 +185,9 @@ class Monitor:
             end = int(self._latest.iteration[0])
             self._judge(self._latest, _Block.of(self.method, self.budget, end - 1, end, True))
         if self.outcome is None and not (made.size and made.iteration[-1] == block.last):
+            if failure:
+                with blaming(self.method.optimizer.definition):
+                    raise failure
             self.outcome = self._stopper.at_a_dead_end(self._last)
         elif self.outcome is None and block.last == self.method.cap:
             self.outcome = CAPPED

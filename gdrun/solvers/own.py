@@ -19,6 +19,9 @@ from gdrun.solvers.solver import Method, Solver, Traits, register_own
 from gdrun.solvers.whole_vector import Stepwise, WholeVector
 from gdrun.spelling import suggest
 
+# No cap and no signal acts between two yields, so one iteration may take only so many epochs.
+_PATIENCE = 5000
+
 
 @overload
 def optimizer[Code: Callable[..., Any]](code: Code, /, *, step: float | None = None) -> Code: ...
@@ -68,7 +71,9 @@ class _Own(WholeVector):
     def _checked(self, problem: Problem, theta: Floats, steps: Search, **options: Any) -> Iterator[Any]:
         """A fault is raised at the user's `yield`, so that it is told with that line."""
         points, penalty = self.function(problem, theta, steps, **options), problem.objective.penalty
+        problem.due = _PATIENCE
         for point in points:
+            problem.due = problem.epochs + _PATIENCE
             try:
                 given = point.theta if isinstance(point, Point) else problem.as_parameters(point, "It yields")
                 if penalty.has_bounds and ((given < penalty.lower) | (given > penalty.upper)).any():

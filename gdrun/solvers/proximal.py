@@ -79,7 +79,7 @@ def projected_lbfgs(problem: Problem, theta: Floats, steps: Search, *, memory: C
     while True:
         free, direction = np.flatnonzero(np.less(*point.cell)), np.zeros_like(theta)
         seen = [(s, y) for s, y in ((s[free], y[free]) for s, y in pairs) if s @ y > 0]
-        direction[free] = -two_loops(point.subgradient[free], seen, None)
+        direction[free] = -two_loops(point.subgradient[free], seen)
         found = steps.search(point, direction, 1.0) if seen else None
         if found is None:  # start afresh
             pairs.clear()

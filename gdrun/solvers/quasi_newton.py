@@ -8,6 +8,7 @@ import numpy as np
 
 from gdrun.arrays import Floats
 from gdrun.options import Count, Whole
+from gdrun.problems.preconditioner import Preconditioner
 from gdrun.problems.problem import Point, Problem
 from gdrun.solvers.line_searches import Search, search_named
 from gdrun.solvers.whole_vector import optimizer, too_many_for_a_matrix
@@ -36,20 +37,28 @@ def bfgs_from(point: Point, inverse: Floats | None, steps: Search) -> Iterator[P
 
 @optimizer(search=search_named("wolfe"))
 def lbfgs(
-    problem: Problem, theta: Floats, steps: Search, *, memory: Count = 10, hessian_every: Whole = 0
+    problem: Problem,
+    theta: Floats,
+    steps: Search,
+    *,
+    memory: Count = 10,
+    hessian_every: Whole = 0,
+    sketches: Whole = 0,
 ) -> Iterator[Point]:
     """BFGS from the last few moves alone, with no matrix (Nocedal and Wright, algorithm 7.5)."""
-    point, root = problem.at(theta), None
+    point, initial, made = problem.at(theta), None, 0.0
     pairs = deque[tuple[Floats, Floats]](maxlen=int(min(memory, 1e9)))
     for k in count(1):
         if hessian_every and k % hessian_every == 0:
-            root = problem.curvature(point.theta).inverse_root
+            initial, made = problem.curvature(point.theta).inverse_times, sketches
             pairs.clear()
-        has_learnt = pairs or root is not None
-        found = steps.search(point, -two_loops(point.gradient, pairs, root), 1.0) if has_learnt else None
+        elif k == 3**made and made < sketches:
+            initial, made = problem.preconditioner(point.theta), made + 1
+        has_learnt = pairs or initial
+        found = steps.search(point, -two_loops(point.gradient, pairs, initial), 1.0) if has_learnt else None
         if found is None:  # start afresh
             pairs.clear()
-            found, root = steps.search(point, -point.gradient), None
+            found, initial = steps.search(point, -point.gradient), None
         if found is None:
             return
         yield found
@@ -58,12 +67,11 @@ def lbfgs(
             pairs.append((s, y))
 
 
-def two_loops(gradient: Floats, pairs: Sequence[tuple[Floats, Floats]], root: Floats | None) -> Floats:
-    """The moves update a multiple of root · rootᵀ, or of the identity."""
-
-    def initial(vector: Floats) -> Floats:
-        return vector if root is None else root @ (vector @ root)
-
+def two_loops(
+    gradient: Floats, pairs: Sequence[tuple[Floats, Floats]], initial: Preconditioner | None = None
+) -> Floats:
+    """The moves update a multiple of `initial`, or of the identity."""
+    initial = initial or np.asarray
     shares = []
     for s, y in reversed(pairs):
         shares.append(s @ gradient / (s @ y))

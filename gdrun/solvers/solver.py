@@ -81,6 +81,9 @@ class Method:
 class Solver(ABC):
     """Sampled methods that differ only in their step can share one, each in a lane."""
 
+    # What cut the last block short. It counts only if the run had not ended by then.
+    failure: Exception | None = None
+
     @abstractmethod
     def room(self) -> int:
         """The most iterations that the next block may hold."""

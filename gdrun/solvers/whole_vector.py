@@ -92,10 +92,16 @@ class Stepwise(Solver):
     def room(self) -> int:
         return max(1, 2**17 // self._problem.objective.size)
 
+    def _next(self, count: int) -> Iterator[Point | Floats]:
+        try:
+            yield from islice(self._points, count)
+        except Exception as error:
+            self.failure = error
+
     def advance(self, count: int, wanted: Integers) -> list[Iterates]:
         thetas, numbers = np.empty((count, self._problem.objective.size)), np.empty((count, 4))
         made = 0
-        for point in islice(self._points, count):
+        for point in self._next(count):
             thetas[made] = point.theta if isinstance(point, Point) else point
             numbers[made] = UNMEASURED, UNMEASURED, self._steps.step, self._problem.epochs
             self._unmeasured = thetas[made], numbers[made]

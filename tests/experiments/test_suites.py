@@ -57,15 +57,18 @@ def test_each_problem_is_the_comparison_that_it_is_alone():
 
 
 @pytest.mark.usefixtures("forget_optimizers")
-def test_tuning_gives_a_declared_step_the_decay_that_bundled_rules_get():
-    @gdrun.rule(step=0.001)
-    def plain(gradient, state, parameter, t):
-        return gradient, ()
+@pytest.mark.parametrize(("batch_size", "schedule"), [(2, "cosine"), ("full", "constant")])
+def test_tuning_finds_out_whether_your_optimizer_needs_a_decay(batch_size, schedule):
+    @gdrun.optimizer
+    def plain(problem, theta, steps):
+        for rows, step in zip(problem.batches(), steps, strict=False):
+            yield (theta := theta - step * problem.loss_and_gradient(theta, rows)[1])
 
-    runs = gdrun.compare(
-        ["mbgd", "plain", "plain:schedule=constant"], on=NOISY[0], tune=True, max_epochs=2
-    ).runs
-    assert [run.summary["method"]["schedule"] for run in runs] == ["cosine", "cosine", "constant"]
+    config = NOISY[0] | {"batch_size": batch_size, "max_epochs": 3}
+    bundled, own = gdrun.compare([f"mbgd:{batch_size=}", "plain"], on=config, tune=True).runs
+    assert bundled.summary["method"]["schedule"] == schedule
+    assert own.summary["gap"] <= 3 * bundled.summary["gap"]
+    assert own.summary["method"]["schedule"] == "cosine" or batch_size == "full"
 
 
 class Stopper(gdrun.Watch):
@@ -115,9 +118,9 @@ def test_the_table_has_the_best_in_bold(suite):
     rows = [line.removesuffix(r" \\").split(" & ") for line in suite.latex().splitlines()]
     assert rows[3] == ["", "s0.05", "s0.2", "s0.3"]
     assert next(row for row in rows if row[0] == "c1")[1:] == [
-        "$0.19$",
-        r"$2.8\times10^{-4}$",
-        r"{\boldmath$4.3\times10^{-7}$}",
+        "$0.185$",
+        r"$2.82\times10^{-4}$",
+        r"{\boldmath$4.29\times10^{-7}$}",
     ]
 
 

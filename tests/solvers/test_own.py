@@ -159,6 +159,40 @@ def test_a_fault_is_told_at_its_line_and_fails_the_junit_file(cli, folder, body,
     assert not (folder / "outputs").exists()
 
 
+def test_a_loop_that_never_yields_is_ended():
+    @gdrun.optimizer
+    def outside(problem, theta, steps):
+        for step in steps:
+            theta = theta - step * problem.loss_and_gradient(theta)[1]
+        yield theta
+
+    with pytest.raises(gdrun.InputError, match=r"test_own\.py, line .* yield inside the loop"):
+        gdrun.run("bowl", optimizer="outside")
+
+
+def test_a_fault_after_the_stop_does_not_count():
+    @gdrun.optimizer
+    def brief(problem, theta, steps):
+        yield from [theta / 2, theta / 4, theta * 0]
+        raise KeyError
+
+    config = {"function": "x^2", "start": 1, "optimizer": "brief"}
+    assert gdrun.run(config, stop={"loss": 0}).summary["iterations"] == 3
+    with pytest.raises(gdrun.InputError, match="KeyError"):
+        gdrun.run(config, max_iterations=9)
+
+
+def test_a_factory_that_gives_the_wrong_thing_is_found():
+    pytest.importorskip("optax")
+
+    @gdrun.optimizer
+    def forgetful(learning_rate):
+        pass
+
+    with pytest.raises(gdrun.InputError, match=r"forgetful \(.*test_own\.py, line"):
+        gdrun.run("bowl", optimizer="forgetful")
+
+
 def test_a_function_in_batches_runs_as_the_same_data_would():
     def loss(theta, rows):
         residuals = X[rows] @ theta - Y[rows]
