@@ -15,7 +15,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 import gdrun
-from gdrun.report.figures import FIGURES, animate, draw, lettering, show, style, surface
+from gdrun.report.figures import FIGURES, animate, draw, lettering, style, surface
 from gdrun.report.figures.gallery import painters
 from gdrun.report.figures.landscape import LandscapePlot
 from gdrun.report.figures.options import PlotOptions
@@ -75,7 +75,7 @@ def marks(axes, marker):
         ("hill", "loss path surface parameters"),
         ("doubling", "loss path parameters fit"),
         ("sgd", "loss path surface parameters fit data"),
-        ("logistic", "loss path surface parameters fit data"),
+        ("logistic", "loss path surface parameters fit data confusion"),
     ],
 )
 def test_a_problem_gets_the_figures_that_apply(config, stems):
@@ -359,7 +359,7 @@ def test_the_animation_of_a_fit_shows_the_curve_settling_on_the_points():
 def test_show_without_a_display_names_the_way_out():
     matplotlib.use("agg")
     with pytest.raises(gdrun.InputError, match=r"no display.*report\.html"):
-        show(gdrun.run("bowl").record)
+        gdrun.run("bowl").show()
 
 
 def test_matplotlib_is_imported_late_and_pyplot_never():

@@ -360,7 +360,9 @@ def test_the_whole_fit_comes_first_with_labelled_metrics(visit, tmp_path, kind):
     assert {name: float(parameters[name][0]) for name in best["parameters"]} == pytest.approx(
         best["parameters"]
     )
-    assert in_view(page, "#fit table") and in_view(page, "#lead" if kind == "run" else "#player")
+    assert in_view(page, "#fit table") and in_view(page, "#player" if kind == "compare" else "#lead")
+    leads = {"run": ["fit.png"], "compare": [], "sweep": ["sweep.png"]}
+    assert page.locator("#lead figcaption").all_inner_texts() == leads[kind]
 
 
 def test_a_summary_without_parameters_has_a_page():

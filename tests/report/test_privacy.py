@@ -59,9 +59,10 @@ def test_a_pages_commands_hold_neither_and_still_run(cli, folder, files, given):
 def test_a_page_warns_of_a_mark_of_missing_cells_without_quoting_it(folder):
     rows = (f"{-77731 if at < 2 else at % 7},{at % 5}\n" for at in range(30))
     (folder / "marks.csv").write_text("x,y\n" + "".join(rows))
-    result = gdrun.run("marks.csv")
+    config = {"data": {"file": "marks.csv", "target": "y"}}
+    result = gdrun.run(config)
     assert "-77731" in result.summary["warnings"][0]
-    for each in (result, gdrun.sweep("marks.csv", {"l2": [0, 1]}, jobs=1)):
+    for each in (result, gdrun.sweep(config, {"l2": [0, 1]}, jobs=1)):
         page = page_of(each)
         assert "-77731" not in page and "A value lies far from the other values of x" in page
 
