@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from matplotlib import rcParams
 from matplotlib.artist import getp
@@ -13,6 +13,7 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import Locator
 from rich.cells import cell_len
@@ -39,12 +40,24 @@ class Key(NamedTuple):
     look: style.Look
 
 
+class Layout(ConstrainedLayoutEngine):
+    """Ticks follow a panel's size, and its margins follow the ticks. The margins have the last word."""
+
+    is_settled = False
+
+    def execute(self, fig: Figure) -> Any:
+        self.is_settled = False
+        grids = super().execute(fig)
+        self.is_settled = True
+        return grids
+
+
 class Sheet:
     """A painter calls `arrange`, then draws on panels. Marks that it draws with a `label` join the legend."""
 
     def __init__(self, figure: Figure, options: PlotOptions | None = None, stacks: bool = False) -> None:
         """With `stacks`, panels go under one another, so that the figure can be read on a phone."""
-        figure.set_layout_engine("constrained")
+        figure.set_layout_engine(Layout())
         self._figure, self.options, self._stacks = figure, options or PlotOptions(), stacks
         self._points: float = rcParams["font.size"]
         # A figure makes room for one thing above and one below, so the other two belong to a subfigure.
@@ -94,13 +107,11 @@ class Sheet:
         handles, shrink = [*keys, *marks.values()], min(self._points / style.FONT_SIZE, 1)
         for line in (*keys, *(line for axes in figure.axes for line in axes.lines)) if shrink < 1 else ():
             line.set(**{size: shrink * getp(line, size) for size in ("ms", "mew", "lw")})
+        labels = [handle.get_label() for handle in handles]
         counts = {math.ceil(len(handles) / rows) for rows in range(1, len(handles) + 1)}
         for columns in sorted((count for count in counts if count <= _MOST_LEGEND_COLUMNS), reverse=True):
             body.legends.clear()
-            legend = body.legend(handles, [""] * len(handles), ncols=columns, loc="outside lower center")
-            # Before matplotlib 3.10, a legend drops a label that it is given with a leading underscore.
-            for text, handle in zip(legend.get_texts(), handles, strict=True):
-                text.set_text(handle.get_label())
+            legend = body.legend(handles, labels, ncols=columns, loc="outside lower center")
             if legend.get_window_extent().width < 0.97 * body.bbox.width:
                 break
         written = (*figure.texts, *body.texts, *body.legends)
@@ -120,7 +131,7 @@ class Sheet:
 
     def space(self, scales: Sequence[Scale], azimuth: float, elevation: float) -> Any:
         """A 3-D panel that fills the sheet. What is added to it later is drawn on top."""
-        # The layout places only the cell: matplotlib 3.9 mismeasures 3-D axes until they have been drawn.
+        # The layout places only the cell: matplotlib mismeasures 3-D axes until they have been drawn.
         cell = self._body.add_subfigure(self._grid[0], facecolor="none")
         # Matplotlib puts the upright axis on the left or on the right, and its labels need the room.
         box = (-0.07 if azimuth % 180 > 90 else 0.07, 0.06, 1, 0.94)
@@ -153,8 +164,14 @@ class _Fitting(Locator):
     """The ticks of a scale: as many as the layout leaves room for."""
 
     def __init__(self, axis: Axis, scale: Scale) -> None:
-        fitted = cache(partial(_ticks_across if isinstance(axis, XAxis) else _ticks_up, scale))
-        self.labels: Callable[[], dict[float, str]] = lambda: dict(fitted(axis.get_tick_space()))
+        self._fitted = cache(partial(_ticks_across if isinstance(axis, XAxis) else _ticks_up, scale))
+        self._axis, self._space = axis, axis.get_tick_space()
+        self._layout: Any = cast(Figure, axis.get_figure(root=True)).get_layout_engine()
+
+    def labels(self) -> dict[float, str]:
+        if not self._layout.is_settled:
+            self._space = self._axis.get_tick_space()
+        return dict(self._fitted(self._space))
 
     def __call__(self) -> list[float]:
         return list(self.labels())

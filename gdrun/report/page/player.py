@@ -16,7 +16,7 @@ from gdrun.report.figures import style
 from gdrun.report.figures.landscape import LandscapePlot
 from gdrun.report.figures.replay import Replay, Track
 from gdrun.report.figures.scales import Scale
-from gdrun.report.figures.sheet import with_scales
+from gdrun.report.figures.sheet import Layout, with_scales
 from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.traces import Course
 from gdrun.results.records import SweepRecord
@@ -32,7 +32,7 @@ class Chart:
     def __init__(self, x: Scale, y: Scale, plot: LandscapePlot | None = None) -> None:
         self.x, self.y = x, y
         # At 72 dots per inch, matplotlib's pixels are the units of its SVG.
-        figure, file = Figure((5, 3.8), dpi=72, layout="constrained", frameon=False), StringIO()
+        figure, file = Figure((5, 3.8), dpi=72, layout=Layout(), frameon=False), StringIO()
         axes = with_scales(figure.add_subplot(facecolor="none"), x, y)
         if plot:
             plot.draw(axes)
