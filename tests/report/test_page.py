@@ -412,6 +412,21 @@ def test_dark_mode_has_no_white_patches_and_paper_is_white(visit, race, scheme, 
         assert (ground < 50 and ink > 150) if is_dark else (ground > 230 and ink < 110), part
 
 
+def test_a_heat_map_keeps_its_colours_in_dark_mode(visit, grid):
+    page = visit(grid)
+    picture = page.get_by_alt_text("The final loss against the swept settings")
+    light = np.asarray(Image.open(io.BytesIO(picture.screenshot())).convert("RGB"), dtype=int)
+    page.emulate_media(color_scheme="dark")
+    dark = np.asarray(Image.open(io.BytesIO(picture.screenshot())).convert("RGB"), dtype=int)
+    is_coloured, is_paper, is_ink = (
+        np.ptp(light, axis=2) > 70,
+        light.min(axis=2) == 255,
+        light.max(axis=2) < 60,
+    )
+    assert is_coloured.mean() > 0.2 and np.abs(dark - light)[is_coloured].mean() < 2
+    assert np.median(dark[is_paper]) < 30 and np.median(dark[is_ink]) > 150
+
+
 def test_on_paper_nothing_is_cut_off_and_there_are_no_buttons(visit, race):
     page = visit(race, 720)
     page.emulate_media(media="print")

@@ -8,12 +8,12 @@ from gdrun.arrays import Floats
 from gdrun.problems.names import label_of
 from gdrun.report.figures import style
 from gdrun.report.figures.scales import named_scale
-from gdrun.report.figures.sheet import Sheet
+from gdrun.report.figures.sheet import MOST_RUN_PANELS, Sheet, grid_for
 from gdrun.report.figures.subject import Subject
 
 _RIGHT = LinearSegmentedColormap.from_list("right", ["white", style.COLOURS[0]])
 _WRONG = LinearSegmentedColormap.from_list("wrong", ["white", style.COLOURS[1]])
-_MOST_WRITTEN_CLASSES, _MOST_PANELS = 12, 6
+_MOST_WRITTEN_CLASSES = 12
 
 
 def paint_confusion(subject: Subject, sheet: Sheet) -> None:
@@ -23,13 +23,10 @@ def paint_confusion(subject: Subject, sheet: Sheet) -> None:
     names = [subject.spell(label_of(name), 14) for name in data["classes"] or ()]
     parts = ["training rows", "rows held out"][: fit.confusion.shape[1]]
     panels = [(f"{each.name}, {parts[-1]}", fit.confusion[each.index, -1]) for each in subject.contenders]
-    panels = list(zip(parts, fit.confusion[0], strict=True)) if subject.alone else panels[:_MOST_PANELS]
-    across = len(panels) if len(panels) <= 3 else (len(panels) + 1) // 2
+    panels = list(zip(parts, fit.confusion[0], strict=True)) if subject.alone else panels[:MOST_RUN_PANELS]
     remark = "Each row is a true class. Blue is right and orange is wrong, by the share of that row."
     side = 4.2 if len(names) <= 6 else 5.4
-    sheet.arrange(
-        subject.heading("confusion matrix", remark), [], (side, side), (-(-len(panels) // across), across)
-    )
+    sheet.arrange(subject.heading("confusion matrix", remark), [], (side, side), grid_for(len(panels)))
     x, y = named_scale("predicted", names), named_scale(f"true {subject.spell(data['target'])}", names[::-1])
     for index, (title, counts) in enumerate(panels):
         axes = sheet.panel(x, y, index)

@@ -11,7 +11,7 @@ from gdrun.problems.names import label_of
 from gdrun.report.figures import style
 from gdrun.report.figures.lettering import legible
 from gdrun.report.figures.scales import Scale, linear_scale, named_scale
-from gdrun.report.figures.sheet import Heading, Key, Sheet
+from gdrun.report.figures.sheet import MOST_RUN_PANELS, Heading, Key, Sheet, grid_for
 from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.viewpoint import slope_view
 from gdrun.report.wording import number
@@ -19,7 +19,6 @@ from gdrun.report.wording import number
 _POINT: style.Look = {"linestyle": "none", "marker": "o", "mew": 0, "color": "#3e4c59"}
 _TWO_CLASSES: tuple[style.Look, ...] = (_POINT, _POINT | {"marker": "^", "color": "#c78a00"})
 _HELD_OUT: style.Look = _POINT | {"mfc": "none", "mew": 0.9, "color": style.COLOURS[1], "label": "held out"}
-_MOST_PANELS = 6
 
 
 class _Data:
@@ -144,12 +143,9 @@ def _paint_sheets(data: _Data, sheet: Sheet) -> None:
 
 def _paint_regions(data: _Data, sheet: Sheet) -> None:
     """A panel for each run."""
-    fits, groups = data.fits[:_MOST_PANELS], data.groups()
-    across = len(fits) if len(fits) <= 3 else (len(fits) + 1) // 2
+    fits, groups = data.fits[:MOST_RUN_PANELS], data.groups()
     keys, cell = [key for key, _ in groups][:24], (7.8, 5.6) if len(fits) == 1 else (4.2, 4.0)
-    sheet.arrange(
-        data.heading("the classes, and their regions"), keys, cell, (-(-len(fits) // across), across)
-    )
+    sheet.arrange(data.heading("the classes, and their regions"), keys, cell, grid_for(len(fits)))
     x, y = np.moveaxis(data.fit.mesh, -1, 0)
     for index, (contender, after) in enumerate(fits):
         axes = sheet.panel(data.features[0], data.features[1], index)

@@ -25,6 +25,7 @@ from gdrun.report.figures.scales import NamedScale, Scale, Ticks
 from gdrun.report.figures.viewpoint import BOX
 
 _MOST_LEGEND_COLUMNS = 12
+MOST_RUN_PANELS = 6
 # In inches. At this width the lettering can be read on a phone, and from the back of a room.
 NARROW = 5.3
 
@@ -76,7 +77,7 @@ class Sheet:
         A single column keeps the shape of `cell` at the width `NARROW`.
         """
         if self._stacks and (count := grid[0] * grid[1]) > 1:
-            grid = (count, 1) if count <= 3 else (math.ceil(count / 2), 2)
+            grid = grid_for(count)[::-1]
         width = NARROW if grid[1] == 1 or self._stacks else cell[0] * grid[1] + 0.2
         height = max(cell[1] * min(1, 1.1 * width / grid[1] / cell[0]), 2.3)
         self._keys, self._grid = keys, self._body.add_gridspec(*grid)
@@ -151,6 +152,11 @@ class Sheet:
         axes.zaxis.set_rotate_label(False)
         axes.zaxis.label.set_rotation(90 if cell_len(scales[2].label) > 4 else 0)
         return axes
+
+
+def grid_for(count: int) -> tuple[int, int]:
+    """The rows and columns for so many panels."""
+    return (1, count) if count <= 3 else (2, math.ceil(count / 2))
 
 
 def with_scales(axes: Axes, x: Scale, y: Scale) -> Axes:

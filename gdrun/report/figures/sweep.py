@@ -68,10 +68,16 @@ class _Sweep:
         )
         self.sign = -1 if any(run["problem"]["maximize"] for run in runs) else 1
 
+    @property
+    def is_a_map(self) -> bool:
+        """With two keys, unless one is numeric and the other has few enough names for a curve each."""
+        named = [len(knob.names) for knob in self.knobs if not knob.numeric]
+        return len(self.knobs) == 2 and not (len(named) == 1 and named[0] <= len(style.COLOURS))
+
     def heading(self, extra: str = "") -> Heading:
         remarks = [f"{tally(self.summary)}."]
         if self.best is not None:
-            point = ", ".join(f"{knob.label} {knob.names[knob.chosen[self.best]]}" for knob in self.knobs)
+            point = ", ".join(f"{knob.label}={knob.names[knob.chosen[self.best]]}" for knob in self.knobs)
             remarks.append(f"Best is {point}: {self.summary['reason']}.")
         return Heading(legible(self.summary["name"], "Sweep", 60), " ".join([*remarks, extra]))
 
@@ -88,16 +94,18 @@ class _Sweep:
             axes.plot(x[self.best], y[self.best], **_BEST)
 
 
+def has_a_heat_map(summary: SweepSummary) -> bool:
+    return _Sweep(summary).is_a_map
+
+
 def paint_sweep(summary: SweepSummary, sheet: Sheet) -> None:
     sweep = _Sweep(summary)
-    along, *others = sorted(sweep.knobs, key=lambda knob: not knob.numeric)
-    few_names = all(not knob.numeric and len(knob.names) <= len(style.COLOURS) for knob in others)
-    if len(others) > 1:
+    if sweep.is_a_map:
+        _paint_map(sweep, sheet)
+    elif len(sweep.knobs) > 2:
         _paint_profiles(sweep, sheet)
-    elif not others or (along.numeric and few_names):
-        _paint_curves(sweep, sheet, along, *others)
     else:
-        _paint_map(sweep, sheet, *sweep.knobs)
+        _paint_curves(sweep, sheet, *sorted(sweep.knobs, key=lambda knob: not knob.numeric))
 
 
 def _line(knob: _Knob, index: int) -> style.Look:
@@ -149,7 +157,7 @@ def _curves_panel(
     return axes
 
 
-def _paint_map(sweep: _Sweep, sheet: Sheet, rows: _Knob, columns: _Knob) -> None:
+def _paint_map(sweep: _Sweep, sheet: Sheet) -> None:
     swatch = {"linestyle": "none", "marker": "s", "ms": 11, "color": _LOST_CELL}
     scale, values, sign, keys = sweep.scale, sweep.loss, sweep.sign, sweep.keys(swatch)
     # Runs that met their stop rule all end at much the same loss, and are ranked by their epochs.
@@ -161,25 +169,17 @@ def _paint_map(sweep: _Sweep, sheet: Sheet, rows: _Knob, columns: _Knob) -> None
         keys += [Key("stop rule not met", swatch | {"color": _SHORT_CELL})] if short.any() else []
     maps = [(scale, values)]
     if sweep.training is not None:
-        maps.append(
-            (
-                fitting_scale(
-                    sweep.shared_scale.label.replace("final", "final training").partition(",")[0],
-                    sweep.training,
-                ),
-                sweep.training,
-            )
-        )
+        label = sweep.scale.label.replace("validation", "training")
+        maps.append((fitting_scale(label, sweep.training), sweep.training))
     sheet.arrange(sweep.heading(), keys, (8.4, 5.0) if len(maps) == 1 else (5.4, 4.4), (1, len(maps)))
     for index, (scale, values) in enumerate(maps):
-        _map_panel(sweep, sheet, index, (rows, columns), scale, values, sign, short)
+        _map_panel(sweep, sheet, index, scale, values, sign, short)
 
 
 def _map_panel(
-    sweep: _Sweep, sheet: Sheet, index: int, knobs: tuple[_Knob, _Knob],
-    scale: Scale, values: Floats, sign: int, short: Any,
-) -> None:  # fmt: skip
-    rows, columns = knobs
+    sweep: _Sweep, sheet: Sheet, index: int, scale: Scale, values: Floats, sign: int, short: Any
+) -> None:
+    rows, columns = sweep.knobs
     x, y = (named_scale(knob.label, knob.names) for knob in (columns, rows))
     axes = sheet.panel(x, y, index)
     axes.grid(False)

@@ -15,6 +15,7 @@ from gdrun.report.advice import MOST_PIECES, pieces_of
 from gdrun.report.figures import FIGURES, for_a_phone
 from gdrun.report.figures.sheet import NARROW
 from gdrun.report.figures.subject import Subject
+from gdrun.report.figures.sweep import has_a_heat_map
 from gdrun.report.page.facts import facts_of, groups_of
 from gdrun.report.page.player import build_player
 from gdrun.results.records import ComparisonRecord, Record, RunRecord, SweepRecord
@@ -68,7 +69,9 @@ def render_page(
     is_played = player and "path" in player.charts
     lead = lead or (pictures[0].name if pictures and not is_played else None)
     stand_ins = subject.stand_ins if subject else {}
-    return _render("page.html", record, folder, pictures, player=player, lead=lead, stand_ins=stand_ins)
+    is_mapped = isinstance(record, SweepRecord) and "sweep.png" in pngs and has_a_heat_map(record.summary)
+    more = {"lead": lead, "stand_ins": stand_ins, "heat_map": "sweep.png" if is_mapped else None}
+    return _render("page.html", record, folder, pictures, player=player, **more)
 
 
 def render_inline(record: Record, pngs: Mapping[str, bytes], folder: PurePath | None = None) -> str:
