@@ -289,6 +289,15 @@ def test_the_best_cell_of_a_heat_map_is_the_brightest_under_a_stop_rule_too():
     assert (cells[:, 0] + cells[:, 1] - cells[:, 2]).argmax() == result.summary["best"]
 
 
+def test_one_bad_run_leaves_a_heat_map_colours_for_the_rest():
+    result = gdrun.sweep("bowl", {"start": [0, 1, 2], "step_size": [0.1, 0.2, 0.3]}, max_iterations=1)
+    for run, loss in zip(result.summary["runs"], [*np.linspace(0.5, 0.51, 8), 5], strict=True):
+        run["loss"] = loss
+    figure = painted(result, "sweep")
+    cells = figure.axes[0].collections[0].get_array().reshape(-1, 4)
+    assert np.ptp(cells[:8], axis=0).max() > 0.2 and "final f, compressed" in texts(figure)
+
+
 def test_every_named_value_of_a_sweep_is_labelled():
     axes = painted(gdrun.sweep("bowl", {"optimizer": OPTIMIZERS}), "sweep").axes[0]
     assert [label.get_text().strip() for label in axes.get_xticklabels()] == OPTIMIZERS

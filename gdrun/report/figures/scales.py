@@ -90,6 +90,24 @@ class NamedScale(Scale):
         ]
 
 
+@dataclass(frozen=True)
+class _Compressed(Scale):
+    """Linear within `knee` of `best`, and logarithmic beyond."""
+
+    best: float = 0.0
+    knee: float = 1.0
+
+    def place(self, values: ArrayLike) -> Floats:
+        return np.asarray(np.arcsinh((np.asarray(values) - self.best) / self.knee))
+
+    def ticks(self, most: int) -> Ticks:
+        rough = self.best + self.knee * np.sinh(np.linspace(self.low, self.high, most + 1)[1:-1])
+        unit = 10 ** np.floor(np.log10(np.maximum(np.abs(rough - self.best), self.knee)))
+        values = np.unique(np.round(rough / unit) * unit).tolist()
+        ticks = zip(self.place(values).tolist(), distinct_labels(values), strict=True)
+        return [tick for tick in ticks if self.low <= tick[0] <= self.high]
+
+
 def _power_label(factor: int, power: int, plain: bool) -> str:
     if plain or power == 0:
         return f"{factor * 10.0**power:,g}"
@@ -142,6 +160,11 @@ def fitting_scale(label: str, values: ArrayLike) -> Scale:
         return linear_scale(label, finite)
     wide = sizes.min() <= sizes.max() / _WIDE if finite.min() >= 0 else np.median(sizes / sizes.max()) < 1e-4
     return (log_scale if wide else linear_scale)(label, finite)
+
+
+def compressed_scale(label: str, values: Floats, best: float, knee: float) -> Scale:
+    ends = linear_scale(label, np.arcsinh((values - best) / knee))
+    return _Compressed(f"{label}, compressed", ends.low, ends.high, best=best, knee=knee)
 
 
 def limited(scale: Scale, limits: Limits | None) -> Scale:

@@ -1,16 +1,14 @@
 """The path in three dimensions, (θ₁, θ₂, loss), over the surface of the loss."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
-from numpy.typing import ArrayLike
 
 from gdrun.arrays import Floats
 from gdrun.report.figures import style
 from gdrun.report.figures.landscape import LandscapePlot
-from gdrun.report.figures.scales import Scale, Ticks, distinct_labels, linear_scale
+from gdrun.report.figures.scales import Scale, compressed_scale, linear_scale
 from gdrun.report.figures.sheet import Sheet
 from gdrun.report.figures.subject import Subject
 from gdrun.report.figures.traces import draw_trace, until_lost
@@ -21,24 +19,6 @@ _RELIEF = LinearSegmentedColormap.from_list("relief", ["#fdf6d8", "#d5e3dc", "#a
 _FACETS = 36
 # Walls that rise this many times higher than any path would leave the paths flat on the floor.
 _TOWERING = 5.0
-
-
-@dataclass(frozen=True)
-class _Compressed(Scale):
-    """Linear within `knee` of the best loss, and logarithmic beyond."""
-
-    best: float = 0.0
-    knee: float = 1.0
-
-    def place(self, values: ArrayLike) -> Floats:
-        return np.asarray(np.arcsinh((np.asarray(values) - self.best) / self.knee))
-
-    def ticks(self, most: int) -> Ticks:
-        rough = self.best + self.knee * np.sinh(np.linspace(self.low, self.high, most + 1)[1:-1])
-        unit = 10 ** np.floor(np.log10(np.maximum(np.abs(rough - self.best), self.knee)))
-        values = np.unique(np.round(rough / unit) * unit).tolist()
-        ticks = zip(self.place(values).tolist(), distinct_labels(values), strict=True)
-        return [tick for tick in ticks if self.low <= tick[0] <= self.high]
 
 
 def paint_surface(subject: Subject, sheet: Sheet) -> None:
@@ -73,8 +53,7 @@ def _height_scale(plot: LandscapePlot) -> Scale:
     is_bowl = is_hill or run["analysis"]["convex"] or run["problem"]["kind"] == "linear"
     if is_bowl or not 0 < _TOWERING * climb < np.ptp(losses):
         return linear_scale(name, losses)
-    ends = linear_scale(name, np.arcsinh((losses - best) / climb))
-    return _Compressed(f"{name}, compressed", ends.low, ends.high, best=best, knee=climb)
+    return compressed_scale(name, losses, best, climb)
 
 
 def _draw_surface(axes: Any, surface: Floats, hollow: bool) -> None:

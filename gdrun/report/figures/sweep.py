@@ -12,7 +12,14 @@ from matplotlib.colors import to_rgba
 from gdrun.arrays import Floats, Integers
 from gdrun.report.figures import style
 from gdrun.report.figures.lettering import legible
-from gdrun.report.figures.scales import Scale, distinct_labels, fitting_scale, linear_scale, named_scale
+from gdrun.report.figures.scales import (
+    Scale,
+    compressed_scale,
+    distinct_labels,
+    fitting_scale,
+    linear_scale,
+    named_scale,
+)
 from gdrun.report.figures.sheet import Heading, Key, Sheet
 from gdrun.report.wording import setting, tally
 from gdrun.results.summary import SweepSummary
@@ -180,6 +187,7 @@ def _map_panel(
     sweep: _Sweep, sheet: Sheet, index: int, scale: Scale, values: Floats, sign: int, short: Any
 ) -> None:
     rows, columns = sweep.knobs
+    scale = _spread_out(scale, values, sign)
     x, y = (named_scale(knob.label, knob.names) for knob in (columns, rows))
     axes = sheet.panel(x, y, index)
     axes.grid(False)
@@ -195,6 +203,18 @@ def _map_panel(
     sweep.mark_best(axes, columns.chosen.astype(float), rows.chosen.astype(float))
     if not sweep.lost.all():
         sheet.colour_bar(axes, scale, colours)
+
+
+def _spread_out(scale: Scale, values: Floats, sign: int) -> Scale:
+    """A few bad runs would take up all the colours, and leave one for the rest."""
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return scale
+    best, usual = sign * np.min(sign * known), sign * np.quantile(sign * known, 0.75, method="lower")
+    share = np.ptp(scale.place([best, usual])) / (scale.high - scale.low)
+    # Runs that differ only by rounding should look alike.
+    is_crowded = share < 0.1 and abs(usual - best) > 1e-9 * abs(best)
+    return compressed_scale(scale.label, known, best, abs(usual - best)) if is_crowded else scale
 
 
 def _paint_profiles(sweep: _Sweep, sheet: Sheet) -> None:
