@@ -8,6 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from gdrun.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,7 +22,30 @@ def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
-def run_line(line, cli, draws):
+# tests/report/test_pasting.py runs the tour's commands, and then their advice.
+RUNNABLE = [
+    page
+    for page in PAGES
+    if re.search("```python" if page.name == "tour.md" else "```(sh|python)", text_of(page))
+]
+
+
+@pytest.fixture
+def call(cli, monkeypatch):
+    """Run a command in this process; or in its own, if its plugin would stay registered."""
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+    def run(*arguments, exit):
+        if "--plugin" in arguments:
+            return cli(*arguments, exit=exit)
+        done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        assert done.exit_code == exit, done.output
+        return done
+
+    return run
+
+
+def run_line(line, call, draws):
     words = shlex.split(line, comments=True)
     expected = re.search(r"#.* exit (\d+)$", line)
     target = None
@@ -27,16 +53,14 @@ def run_line(line, cli, draws):
         words, target = words[:-2], words[-1]
     assert words[0] == "gdrun", line
     quick = ["--no-plots"] if words[1] in ("run", "compare", "sweep") and not draws else []
-    done = cli(*words[1:], *quick, exit=int(expected[1]) if expected else 0)
+    done = call(*words[1:], *quick, exit=int(expected[1]) if expected else 0)
     assert "could not be" not in done.stderr
     if target:
         Path(target).write_text(done.stdout, encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if re.search("```(sh|python)", text_of(page))], ids=lambda page: page.name
-)
-def test_commands_and_snippets_run(page, cli, folder):
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
+def test_commands_and_snippets_run(page, call, folder):
     script = ""
     for language, body in FENCE.findall(text_of(page)):
         if named := FILE_NAME.match(body):
@@ -46,7 +70,7 @@ def test_commands_and_snippets_run(page, cli, folder):
             script += body
         elif language == "sh":
             for line in body.replace("\\\n", "").splitlines():
-                run_line(line, cli, draws=page.name == "README.md")
+                run_line(line, call, draws=page.name == "README.md")
     if script:
         (folder / "snippets.py").write_text(script, encoding="utf-8")
         done = subprocess.run([sys.executable, "snippets.py"], capture_output=True, text=True, timeout=120)

@@ -1,6 +1,7 @@
 """The report page, in a real browser."""
 
 import io
+import json
 import shlex
 import shutil
 from base64 import b64decode
@@ -14,7 +15,9 @@ from playwright.sync_api import expect, sync_playwright
 
 import gdrun
 from gdrun.report.figures import draw, style
+from gdrun.report.figures.options import PlotOptions
 from gdrun.report.page import render_page
+from gdrun.report.privacy import shareable
 
 BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 OFFLINE = [
@@ -65,6 +68,16 @@ def bowl(tmp_path_factory):
 @pytest.fixture(scope="module")
 def race(tmp_path_factory):
     return gdrun.compare(["bgd", "sgd", "diverge"]).save(tmp_path_factory.mktemp("race"))
+
+
+def bare(result, folder, *figures):
+    """A folder with a page that has only those figures."""
+    record = shareable(result.record)
+    pngs, failures = draw(record, options=PlotOptions(only=figures)) if figures else ({}, [])
+    page = render_page(record, pngs, failures)
+    assert failures == []
+    (folder / "report.html").write_text(page, encoding="utf-8")
+    return folder
 
 
 def numbers(page, row=0):
@@ -186,7 +199,7 @@ def test_a_sweep_with_no_best_run_says_why(visit, tmp_path):
 
 
 def test_a_failed_check_is_part_of_the_outcome(visit, tmp_path):
-    page = visit(gdrun.run("doubling", expect={"loss": {"max": 1e-30}}).save(tmp_path / "failed"))
+    page = visit(bare(gdrun.run("doubling", expect={"loss": {"max": 1e-30}}), tmp_path))
     expect(page.locator("#outcome .failed")).to_contain_text("Failed: loss")
 
 
@@ -214,11 +227,11 @@ def test_a_projector_shows_who_won_beside_the_whole_player(visit, race):
     assert centre(page.locator("#outcome"))[0] < page.locator("#player").bounding_box()["x"]
 
 
-def test_the_copied_cure_for_a_divergence_runs(visit, cli, folder):
-    cli("run", "diverge")
+def test_the_copied_cure_for_a_divergence_runs(visit, call, folder):
+    call("run", "diverge")
     program, *arguments = shlex.split(copied(visit(folder / "outputs/diverge-001"), "#advice"))
     assert (program, arguments[:2]) == ("gdrun", ["run", "diverge"])
-    assert cli(*arguments, "--json", "--no-plots").summary["loss"] < 0.01
+    assert json.loads(call(*arguments, "--json", "--no-plots").stdout)["loss"] < 0.01
 
 
 def test_a_command_can_be_copied_where_there_is_no_clipboard(visit, race):
@@ -230,7 +243,7 @@ def test_a_command_can_be_copied_where_there_is_no_clipboard(visit, race):
 
 def test_the_numbers_are_those_of_the_iteration_shown(visit, tmp_path):
     result = gdrun.compare("rosenbrock", max_iterations=20_000)
-    page, iterations = visit(result.save(tmp_path)), result.runs[0].trace["iteration"].tolist()
+    page, iterations = visit(bare(result, tmp_path)), result.runs[0].trace["iteration"].tolist()
     for iteration in (7, 1230, 12_700, 19_900):
         page.locator("#slider").fill(str(row := iterations.index(iteration)))
         expect(page.locator("#moment")).to_have_text(f"iteration {iteration:,}")
@@ -241,7 +254,7 @@ def test_the_numbers_are_those_of_the_iteration_shown(visit, tmp_path):
 
 
 def test_thinned_contenders_keep_the_same_iterations(visit, tmp_path):
-    page = visit(gdrun.compare("rosenbrock", max_iterations=6000, record_every=1).save(tmp_path))
+    page = visit(bare(gdrun.compare("rosenbrock", max_iterations=6000, record_every=1), tmp_path))
     last = int(page.locator("#slider").get_attribute("max"))
     assert last < 6000
     for moment in range(last, 0, -97):
@@ -321,7 +334,7 @@ def test_a_sweep_begins_at_its_best_run_and_gives_that_config(visit, grid):
 
 def test_a_larger_sweep_plays_a_coarser_grid_and_its_best(visit, tmp_path):
     result = gdrun.sweep("bowl", {"step_size": "lin:0.01:0.99:99", "start": "lin:0:5:6"}, max_iterations=2)
-    page = visit(result.save(tmp_path))
+    page = visit(bare(result, tmp_path))
     assert 380 < len(result.record.thin_traces) <= 401
     assert page.locator(".knobs output").all_inner_texts() == ["0.5", "0"]
     page.get_by_label("step_size").press("End")
@@ -330,9 +343,8 @@ def test_a_larger_sweep_plays_a_coarser_grid_and_its_best(visit, tmp_path):
 
 
 def test_runs_on_different_problems_share_no_landscape(visit, tmp_path):
-    page = visit(
-        gdrun.sweep("bowl", {"function": ["x^2 + y^2", "2x^2 + y^2"]}, max_iterations=1).save(tmp_path)
-    )
+    result = gdrun.sweep("bowl", {"function": ["x^2 + y^2", "2x^2 + y^2"]}, max_iterations=1)
+    page = visit(bare(result, tmp_path))
     expect(page.locator("#path")).to_have_count(0)
     page.get_by_label("function").press("End")
     assert numbers(page) == [1, 2 * 16**2 + 18**2, 16, 18]
@@ -350,7 +362,8 @@ def test_the_whole_fit_comes_first_with_labelled_metrics(visit, tmp_path, kind):
     }[kind]()
     best = result.summary if kind == "run" else result.summary["runs"][result.summary["best"]]
     best["validation_metrics"] = {"rmse": 1.25, "r2": 0.625}
-    page = visit(result.save(tmp_path))
+    # The other figures are far below, and one with twelve panels is slow to draw.
+    page = visit(bare(result, tmp_path, "fit", *["sweep"] * (kind == "sweep")))
     metrics, parameters = (
         {row.split("\t")[0]: row.split("\t")[1:] for row in table.locator("tr").all_inner_texts()}
         for table in page.locator("#fit table").all()

@@ -13,10 +13,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 import gdrun
-from gdrun.cli import app
 from gdrun.experiments.advice.options import as_options, typed, untyped
 from gdrun.report import shell
 from gdrun.report.advice import pieces_of
@@ -41,15 +39,12 @@ NAMES += ["back\\\\slash\\", "a,b", "^x*", "~", "“x”", "@a", "escaped:~41", 
 
 
 @pytest.fixture
-def typing(folder, monkeypatch):
-    """Run a command in this process, and give what it printed. It keeps its hands off pytest's signals."""
-    monkeypatch.setattr("signal.signal", lambda *_: None)
+def typing(call):
+    """Run a command line without figures, and give what it printed."""
 
     def run(line, *more):
         words = [shell.unescaped(word) for word in shlex.split(line)]
-        done = CliRunner().invoke(app, [*words, *more, *["--no-plots"] * (words[0] != "check")])
-        assert done.exit_code in (0, 3), done.output
-        return done
+        return call(*words, *more, *["--no-plots"] * (words[0] != "check"), exit=(0, 3))
 
     return run
 
@@ -64,9 +59,10 @@ def summary_after(typing, command):
     return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("line", [line for line in TOUR if not line.startswith("plot")])
+@pytest.mark.parametrize("line", TOUR)
 def test_every_piece_of_advice_in_the_tour_can_be_pasted_and_helps(typing, line):
     printed = typing(line, "--verbose")
+    assert printed.exit_code == 0
     assert len(commands_in(printed)) == len(re.findall("^advice ", printed.stdout, re.MULTILINE))
     for command in commands_in(printed):
         verb, config, *_ = shlex.split(command)

@@ -74,7 +74,7 @@ def test_a_sweep_has_its_own_figure_and_those_of_its_best_run():
     assert [result.figure(name).axes[0].get_xlabel() for name in ("sweep", "path")] == ["step_size", "x"]
 
 
-def test_the_command_draws_only_what_is_asked_for(cli, folder, race):
+def test_the_command_draws_only_what_is_asked_for(call, folder, race):
     race.save("out", plots=False)
     options = ["--x", "epoch", "--y", "gap", "--xlim", "0.01,", "--ylim", "1e-3,1e3", "--xscale", "log"]
     options += [
@@ -89,13 +89,13 @@ def test_the_command_draws_only_what_is_asked_for(cli, folder, race):
         "--only",
         "loss",
     ]
-    cli("plot", "out", *options)
-    cli("plot", "out", *options, "--format", "pdf")
+    call("plot", "out", *options)
+    call("plot", "out", *options, "--format", "pdf")
     assert {path.name for path in (folder / "out").glob("*.p[nd]*")} == {"loss.png", "loss.pdf"}
     assert b"/MediaBox [ 0 0 234 180 ]" in (folder / "out/loss.pdf").read_bytes()
     image = Image.open(folder / "out/loss.png")
     assert image.width / image.info["dpi"][0] == pytest.approx(3.25, abs=0.01)
-    assert "iteration, epoch, seconds" in cli("plot", "out", "--x", "time", exit=2).stderr
+    assert "iteration, epoch, seconds" in call("plot", "out", "--x", "time", exit=[2]).stderr
 
 
 @pytest.mark.parametrize(

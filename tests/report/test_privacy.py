@@ -47,13 +47,13 @@ def test_a_page_made_from_a_file_holds_only_its_name(folder, files):
 
 
 @pytest.mark.parametrize("given", [[], ["-s", "predict=[731.4159]"]])
-def test_a_pages_commands_hold_neither_and_still_run(cli, folder, files, given):
+def test_a_pages_commands_hold_neither_and_still_run(call, folder, files, given):
     source = "doubling" if given else files[0]
-    cli("run", source, "-s", "step_size=5", *given, "--out", "out", exit=3)
+    call("run", source, "-s", "step_size=5", *given, "--out", "out", exit=[3])
     page = (folder / "out/report.html").read_text(encoding="utf-8")
     assert leaks(page, str(folder)) == []
     (command,) = re.findall(r"<code>gdrun (run out/config.yaml .*?)</code>", page)
-    cli(*command.split(), "--no-plots")
+    call(*command.split(), "--no-plots")
 
 
 def test_a_page_warns_of_a_mark_of_missing_cells_without_quoting_it(folder):
