@@ -1,13 +1,14 @@
 """Loads a file of the user's own optimizers. Only `--plugin` does this: a config never runs code."""
 
 import sys
-import traceback
 from collections.abc import Iterable
 from contextlib import redirect_stdout
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
-from types import ModuleType
 
 from gdrun.errors import InputError
+from gdrun.solvers.blame import described
 from gdrun.solvers.solver import OPTIMIZERS
 
 
@@ -22,23 +23,20 @@ def _load(path: Path) -> None:
     before = dict(OPTIMIZERS)
     # As for a script, the modules beside it can be imported. Last, so that they can hide no library.
     sys.path.append(str(path.resolve().parent))
-    module = ModuleType(f"gdrun plugin {path.stem}")
-    module.__file__, sys.modules[module.__name__] = str(path), module
+    name = f"gdrun plugin {path.stem}"
+    module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(path))))
+    module.__file__, sys.modules[name] = str(path), module
     try:
         with redirect_stdout(sys.stderr):  # stdout may be JSON
             exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
-        line = lines[-1] if lines else getattr(error, "lineno", None)
         if isinstance(error, InputError) and f"{path}, line " in str(error):
             raise
-        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        raise InputError(f"--plugin {path}{f', line {line}' if line else ''}: {cause}") from error
+        cause = described(error)
+        raise InputError(f"--plugin {'' if cause.startswith(str(path)) else f'{path}: '}{cause}") from error
     finally:
         # Pickles carry the code of a module that cannot be imported.
-        del sys.modules[module.__name__]
+        del sys.modules[name]
     if before == OPTIMIZERS:
         raise InputError(
             f"--plugin {path} defines no optimizer. Put @gdrun.rule or @gdrun.optimizer above its function."

@@ -1,5 +1,4 @@
 import math
-import sys
 
 import numpy as np
 import pytest
@@ -8,6 +7,8 @@ import gdrun
 from gdrun.experiments.plugins import load_plugins
 from gdrun.report.catalogue import catalogue
 from gdrun.solvers.solver import OPTIMIZERS
+
+pytestmark = pytest.mark.usefixtures("forget_optimizers")
 
 BOWL = {"function": "x^2 + 3y^2", "start": [2, -1], "step_size": 0.05, "max_iterations": 12}
 NOISY = {"data": {"samples": 40, "features": 3, "noise": 0.5}, "batch_size": 4, "max_epochs": 30}
@@ -28,15 +29,6 @@ def scaled(gradient, state, parameter, t):
         return SHARE * value
     return shared(helper(bend(gradient))), ()
 """
-
-
-@pytest.fixture(autouse=True)
-def forget_rules(monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    before = dict(OPTIMIZERS)
-    yield
-    OPTIMIZERS.clear()
-    OPTIMIZERS.update(before)
 
 
 def heavy_ball(gradient, state, parameter, t, *, friction=0.1):
@@ -237,3 +229,10 @@ def test_a_rule_that_is_seen_to_mix_coordinates_is_never_compiled(most):
     gdrun.rule(elementwise=True)(clipped)
     with pytest.raises(gdrun.InputError, match="whole vector"):
         gdrun.run(BOWL, optimizer={"name": "clipped", "most": most}, engine="compiled")
+
+
+def test_a_fault_in_a_module_beside_the_plugin_is_told_at_its_own_line(folder):
+    (folder / "beside_mine.py").write_text("x = 1\ny = x / 0\n")
+    (folder / "mine.py").write_text("import beside_mine\n")
+    with pytest.raises(gdrun.InputError, match=r"beside_mine\.py, line 2: ZeroDivisionError"):
+        load_plugins([folder / "mine.py"])
