@@ -15,7 +15,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 import gdrun
-from gdrun.report.figures import FIGURES, animate, draw, lettering, show, style, surface
+from gdrun.report.figures import FIGURES, animate, draw, lettering, style, surface
 from gdrun.report.figures.gallery import painters
 from gdrun.report.figures.landscape import LandscapePlot
 from gdrun.report.figures.options import PlotOptions
@@ -75,7 +75,7 @@ def marks(axes, marker):
         ("hill", "loss path surface parameters"),
         ("doubling", "loss path parameters fit"),
         ("sgd", "loss path surface parameters fit data"),
-        ("logistic", "loss path surface parameters fit data"),
+        ("logistic", "loss path surface parameters fit data confusion"),
     ],
 )
 def test_a_problem_gets_the_figures_that_apply(config, stems):
@@ -289,6 +289,15 @@ def test_the_best_cell_of_a_heat_map_is_the_brightest_under_a_stop_rule_too():
     assert (cells[:, 0] + cells[:, 1] - cells[:, 2]).argmax() == result.summary["best"]
 
 
+def test_one_bad_run_leaves_a_heat_map_colours_for_the_rest():
+    result = gdrun.sweep("bowl", {"start": [0, 1, 2], "step_size": [0.1, 0.2, 0.3]}, max_iterations=1)
+    for run, loss in zip(result.summary["runs"], [*np.linspace(0.5, 0.51, 8), 5], strict=True):
+        run["loss"] = loss
+    figure = painted(result, "sweep")
+    cells = figure.axes[0].collections[0].get_array().reshape(-1, 4)
+    assert np.ptp(cells[:8], axis=0).max() > 0.2 and "final f, compressed" in texts(figure)
+
+
 def test_every_named_value_of_a_sweep_is_labelled():
     axes = painted(gdrun.sweep("bowl", {"optimizer": OPTIMIZERS}), "sweep").axes[0]
     assert [label.get_text().strip() for label in axes.get_xticklabels()] == OPTIMIZERS
@@ -359,7 +368,7 @@ def test_the_animation_of_a_fit_shows_the_curve_settling_on_the_points():
 def test_show_without_a_display_names_the_way_out():
     matplotlib.use("agg")
     with pytest.raises(gdrun.InputError, match=r"no display.*report\.html"):
-        show(gdrun.run("bowl").record)
+        gdrun.run("bowl").show()
 
 
 def test_matplotlib_is_imported_late_and_pyplot_never():

@@ -47,21 +47,22 @@ def test_a_page_made_from_a_file_holds_only_its_name(folder, files):
 
 
 @pytest.mark.parametrize("given", [[], ["-s", "predict=[731.4159]"]])
-def test_a_pages_commands_hold_neither_and_still_run(cli, folder, files, given):
+def test_a_pages_commands_hold_neither_and_still_run(call, folder, files, given):
     source = "doubling" if given else files[0]
-    cli("run", source, "-s", "step_size=5", *given, "--out", "out", exit=3)
+    call("run", source, "-s", "step_size=5", *given, "--out", "out", exit=[3])
     page = (folder / "out/report.html").read_text(encoding="utf-8")
     assert leaks(page, str(folder)) == []
     (command,) = re.findall(r"<code>gdrun (run out/config.yaml .*?)</code>", page)
-    cli(*command.split(), "--no-plots")
+    call(*command.split(), "--no-plots")
 
 
 def test_a_page_warns_of_a_mark_of_missing_cells_without_quoting_it(folder):
     rows = (f"{-77731 if at < 2 else at % 7},{at % 5}\n" for at in range(30))
     (folder / "marks.csv").write_text("x,y\n" + "".join(rows))
-    result = gdrun.run("marks.csv")
+    config = {"data": {"file": "marks.csv", "target": "y"}}
+    result = gdrun.run(config)
     assert "-77731" in result.summary["warnings"][0]
-    for each in (result, gdrun.sweep("marks.csv", {"l2": [0, 1]}, jobs=1)):
+    for each in (result, gdrun.sweep(config, {"l2": [0, 1]}, jobs=1)):
         page = page_of(each)
         assert "-77731" not in page and "A value lies far from the other values of x" in page
 
