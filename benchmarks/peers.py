@@ -122,3 +122,75 @@ model = SGDRegressor(penalty=None, learning_rate="constant", eta0=1e-4, max_iter
 model.fit(table.to_numpy(), y)
 print(*model.intercept_, *model.coef_)
 """
+
+
+def scikit_learn_saga(x, y, epochs):
+    from sklearn.linear_model import LogisticRegression
+
+    def work():
+        model = LogisticRegression(alpha=1.0, solver="saga", tol=0, max_iter=epochs, random_state=0).fit(x, y)
+        return np.append(model.intercept_, model.coef_)
+
+    return work
+
+
+def network_loss(xp, layers, x, y):
+    """With NumPy or JAX as `xp`. `layers` has each one's weights and biases."""
+    for weights, bias in layers[:-1]:
+        x = xp.maximum(x @ weights + bias, 0)
+    scores = x @ layers[-1][0] + layers[-1][1]
+    scores = scores - scores.max(axis=1, keepdims=True)
+    return (xp.log(xp.exp(scores).sum(axis=1)) - scores[xp.arange(len(y)), y]).mean()
+
+
+def jax_network(x, y, start, step, epochs, batch):
+    import optax
+
+    jax = _jax()
+    x, y, optimizer = jax.device_put(x), jax.device_put(y), optax.adam(step)
+
+    @jax.jit
+    def fit(layers, x, y, order):
+        def update(carry, rows):
+            layers, state = carry
+            gradient = jax.grad(network_loss, 1)(jax.numpy, layers, x[rows], y[rows])
+            move, state = optimizer.update(gradient, state)
+            return (optax.apply_updates(layers, move), state), None
+
+        return jax.lax.scan(update, (layers, optimizer.init(layers)), order)[0][0]
+
+    return lambda: jax.tree.map(np.asarray, fit(start, x, y, _shuffled(len(y), batch, epochs)))
+
+
+def scikit_learn_network(x, y, hidden, step, epochs, batch):
+    from sklearn.neural_network import MLPClassifier
+
+    settings = {
+        "batch_size": batch,
+        "learning_rate_init": step,
+        "max_iter": epochs,
+        "n_iter_no_change": epochs,
+    }
+
+    def work():
+        model = MLPClassifier(hidden, alpha=0, random_state=0, **settings).fit(x, y)
+        return list(zip(model.coefs_, model.intercepts_, strict=True))
+
+    return work
+
+
+def numpy_batches(x, y, steps, epochs, batch):
+    """Logistic regression, once for each step size, with no trace."""
+
+    def fit(step):
+        weights, intercept, chance = np.zeros(x.shape[1]), 0.0, np.random.default_rng(0)
+        for _ in range(epochs):
+            order = chance.permutation(len(y))
+            for at in range(0, len(y), batch):
+                block, labels = x[rows := order[at : at + batch]], y[rows]
+                slopes = (1 / (1 + np.exp(-intercept - block @ weights)) - labels) * (step / len(rows))
+                weights -= slopes @ block
+                intercept -= slopes.sum()
+        return np.append(intercept, weights)
+
+    return lambda: np.array([fit(step) for step in steps])

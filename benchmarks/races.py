@@ -3,14 +3,16 @@
 import json
 import subprocess
 import sys
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 import gdrun
-from benchmarks import peers
+from benchmarks import datasets, peers
 
 GDRUN = [sys.executable, "-m", "gdrun"]
 
@@ -86,6 +88,70 @@ def step_sizes(samples, width, count):
     return Race(ours, peers.jax_vmap(x, y, steps, 5), lambda thetas: min(map(_loss(x, y), thetas)))
 
 
+def many_runs(count):
+    x, y = datasets.adult()
+    x, y, steps = x[:1605, :119].toarray(), y[:1605], np.geomspace(1e-3, 1, count)
+    config = {"data": {"x": x, "y": y}, "loss": "logistic", "optimizer": "mbgd", "max_epochs": 20}
+
+    def ours():
+        return [_parameters(run) for run in gdrun.sweep(config, {"step_size": steps}).summary["runs"]]
+
+    loss = _loss(x, y, "logistic")
+    return Race(ours, peers.numpy_batches(x, y, steps, 20, 32), lambda thetas: min(map(loss, thetas)))
+
+
+def saga(make):
+    x, y = make()
+    # scikit-learn's own step, and its way to draw rows.
+    step, l2 = 1 / (2 * (((x * x).sum(axis=1).max() + 1) / 4 + 1 / len(y)) + 2), 1 / len(y)
+    ours = _fit(
+        x,
+        y,
+        optimizer="saga",
+        loss="logistic",
+        l2=l2,
+        step_size=step,
+        max_epochs=10,
+        sampling="with_replacement",
+    )
+    loss = _loss(x, y, "logistic")
+    return Race(
+        ours, peers.scikit_learn_saga(x, y, 10), lambda theta: loss(theta) + l2 / 2 * theta[1:] @ theta[1:]
+    )
+
+
+def _blobs(samples):
+    chance = np.random.default_rng(1)
+    y = chance.integers(3, size=samples)
+    return chance.normal(np.eye(3, 2)[y], 0.5), y
+
+
+def network(make, hidden, batch, epochs):
+    x, y = make()
+    y = y.astype(int)
+    config = {"data": {"x": x, "y": y}, "model": {"hidden": hidden}, "loss": "softmax", "optimizer": "adam"}
+    config |= {"step_size": 1e-3, "batch_size": batch, "diagnostics": False}
+
+    def ours(**cap):
+        theta, layers = gdrun.run(config, **cap).parameters, []
+        for fan_in, fan_out in pairwise([x.shape[1], *hidden, y.max() + 1]):
+            weights, bias, theta = np.split(theta, [fan_in * fan_out, (fan_in + 1) * fan_out])
+            layers.append((weights.reshape(fan_in, fan_out), bias))
+        return layers
+
+    rivals = {
+        "JAX + optax": peers.jax_network(x, y, ours(max_iterations=0), 1e-3, epochs, batch),
+        "MLPClassifier": peers.scikit_learn_network(x, y, hidden, 1e-3, epochs, batch),
+    }
+    best = min(rivals, key=lambda name: min(timeit.repeat(rivals[name], number=1, repeat=2)))
+    return Race(
+        partial(ours, max_epochs=epochs),
+        rivals[best],
+        lambda layers: peers.network_loss(np, layers, x, y),
+        best,
+    )
+
+
 def rosenbrock(iterations):
     # A step this small keeps both sides moving to the end, and so clear of slow denormal numbers.
     settings = {
@@ -158,6 +224,15 @@ TARGETS = {
         partial(full_batch, MILLION, 100, 50, "logistic"),
     ),
     "64 step sizes of SGD, 100k × 20": ("JAX vmap", 2, partial(step_sizes, 100_000, 20, 64)),
+    "96 step sizes, logistic, batch 32, with diagnostics": ("NumPy loop", 5, partial(many_runs, 96)),
+    "SAGA, a9a, 10 epochs": ("scikit-learn", 2, partial(saga, datasets.adult)),
+    "SAGA, news20, 10 epochs": ("scikit-learn", 2, partial(saga, datasets.newsgroups)),
+    "Network 2-16-16-3, Adam, batch 32": ("", 2, partial(network, partial(_blobs, 3200), [16, 16], 32, 200)),
+    "Network 784-128-10, Adam, batch 100": (
+        "",
+        1,
+        partial(network, partial(datasets.clothes, 20_000), [128], 100, 3),
+    ),
     "Rosenbrock, 1M momentum steps": ("Python loop", 10, partial(rosenbrock, MILLION)),
     "Command: 200 MB CSV, 5 epochs": ("pandas + scikit-learn", 1.5, csv_command),
     "Command: run sgd --no-plots": (

@@ -1,12 +1,11 @@
 """Races to the answer, with no method named.
 
-Each side gets the loosest of its own tolerances that closes all but 1e-6 of the starting gap, and of the peers'
-solvers the quickest runs.
+Each side gets the loosest of its own tolerances that closes all but 1e-6 of the starting gap, and of the
+peers' solvers the quickest runs.
 """
 
 import math
 import time
-import warnings
 from functools import partial
 
 import numpy as np
@@ -41,15 +40,15 @@ def _race(config, solvers, loss, start):
     def is_enough(theta):
         return loss(theta) - least <= 1e-6 * (loss(start) - least)
 
-    warnings.simplefilter("ignore")
     began = time.perf_counter()
-    least, first = loss(ours(1e-9)), time.perf_counter() - began
-    least, found = min(least, loss(next(iter(solvers.values()))(1e-9))), {}
+    ours(1e-4)
+    first, least, found = time.perf_counter() - began, loss(ours(1e-8)), {}
     for name, solve in solvers.items():
         patience = 1.5 * min((seconds for seconds, _ in found.values()), default=math.inf)
         if timed := _loosest(solve, is_enough, patience):
             found[name] = timed
     best = min(found, key=lambda name: found[name][0])
+    assert loss(found[best][1]()) >= least - 1e-9 * (loss(start) - least), "gdrun is short of the optimum"
     return Race(_loosest(ours, is_enough)[1], found[best][1], loss, best, first)
 
 

@@ -8,6 +8,7 @@ import platform
 import statistics
 import tempfile
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -32,6 +33,8 @@ def timed(work):
 
 def run_race(group, name, rounds):
     peer, target, make = RACES[group][name]
+    # The peers warn that they have not converged, which a fixed count of updates is not meant to.
+    warnings.filterwarnings("ignore", module="sklearn|skglm|scipy")
     race = make()
     (first, our_answer), (_, their_answer) = timed(race.ours), timed(race.theirs)
     pairs = [(timed(race.ours)[0], timed(race.theirs)[0]) for _ in range(rounds)]

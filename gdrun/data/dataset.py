@@ -33,7 +33,7 @@ class Column:
 
     @property
     def features(self) -> list[str]:
-        return [f"{self.name}={label}" for label in self.labels[1:]] or [self.name]
+        return [f"{self.name}={label}" for label in self.labels[1:]] if self.labels[1:] else [self.name]
 
 
 def feature_names(columns: Sequence[Column], degree: int = 1) -> tuple[str, ...]:

@@ -45,7 +45,12 @@ class Costs:
             # With several outputs, BLAS outruns a plain loop.
             return rows * row * (8 if objective.outputs > 1 else 1)
         calls = 6000 + 7000 * is_curved + 500 * operations + 30_000 * (objective.outputs > 1)
-        return rows * row * (4 if are_drawn else 2) + calls + 150_000 * objective.rows.is_sparse
+        # NumPy makes up for its temporaries by taking a formula's functions many rows at a time.
+        return (
+            rows * row * (4 if are_drawn else 1 if operations else 2)
+            + calls
+            + 150_000 * objective.rows.is_sparse
+        )
 
     def seconds(self, engine: EngineName) -> float:
         size, whole = self.objective.size, self._gradient(self.height, engine, False)

@@ -129,7 +129,7 @@ def _is_tunable(plan: Plan) -> bool:
 
 
 def schedules_for(plan: Plan) -> list[Spec[Definition]]:
-    """Those that it is tuned under. gdrun knows whether a rule needs a decay, but not whether other code does."""
+    """Those to tune it under. gdrun knows whether a rule needs a decay, but not whether other code does."""
     config, optimizer = plan.config, plan.method.optimizer.definition
     is_known = optimizer.is_bundled or (isinstance(optimizer, Rule) and not optimizer.traits.step)
     is_open = config.step_size == "auto" and not (config.schedule or is_known)

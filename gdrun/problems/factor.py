@@ -1,5 +1,6 @@
 """Compresses a linear model's data to a few rows that have the same least-squares loss everywhere."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from gdrun.limits import require_memory
 from gdrun.problems.scaling import Scaler
 
 _QR_CELLS = 200_000
+# A Gram matrix is several times quicker than QR, but squares the condition number. Beyond this that shows.
 _GRAM_CONDITION = 1e6
 
 
@@ -37,18 +39,33 @@ def factorize(rows: Rows, intercept: bool) -> Factor:
     )
     triangle = _by_gram(rows, scaler) if rows.cells > _QR_CELLS and len(rows) > size else None
     if triangle is None:
-        triangle = _by_qr(rows, scaler)
+        triangle = _by_qr(rows, lambda x, y: np.column_stack([scaler.design(x), y - scaler.offset]), size + 1)
     return Factor(scaler, triangle[:, :-1], triangle[:, -1])
 
 
-def _by_qr(rows: Rows, scaler: Scaler) -> Floats:
+def triangle_of(rows: Rows, expand: Callable[[Matrix, Floats], Floats], width: int) -> Floats:
+    """R, such that RᵀR is the mean of zzᵀ over the rows z that `expand` makes of each block."""
+    if len(rows) * width > _QR_CELLS:
+        gram = rows.mean(lambda x, y: (block := expand(x, y)).T @ block, least_rows=width)
+        lengths = np.sqrt(gram.diagonal())
+        if _condition(gram := gram / lengths / lengths[:, None]) < _GRAM_CONDITION:
+            return np.asarray(np.linalg.cholesky(gram).T * lengths)
+    return _by_qr(rows, expand, width)
+
+
+def _condition(gram: Floats) -> float:
+    eigenvalues = np.linalg.eigvalsh(gram) if np.isfinite(gram).all() else np.zeros(1)
+    return float(eigenvalues[-1] / eigenvalues[0]) if eigenvalues[0] > 0 else np.inf
+
+
+def _by_qr(rows: Rows, expand: Callable[[Matrix, Floats], Floats], width: int) -> Floats:
     def fold(blocks: Blocks) -> Floats:
-        triangle: Floats = np.empty((0, scaler.size + 1))
+        triangle: Floats = np.empty((0, width))
         for x, y in blocks:
-            triangle = _triangle([triangle, np.column_stack([scaler.design(x), y - scaler.offset])])
+            triangle = _triangle([triangle, expand(x, y)])
         return triangle
 
-    triangles = rows.map_stripes(fold, least_rows=2 * scaler.size)
+    triangles = rows.map_stripes(fold, least_rows=2 * width - 2)
     triangle = triangles[0] if len(triangles) == 1 else _triangle(triangles)
     return np.asarray(triangle / np.sqrt(len(rows)))
 
@@ -58,15 +75,13 @@ def _triangle(blocks: list[Floats]) -> Floats:
 
 
 def _by_gram(rows: Rows, scaler: Scaler) -> Floats | None:
-    """Several times quicker than QR, but it squares the condition number: None where that would show."""
     gram, moment, square = _second_moments(rows, scaler)
-    eigenvalues = np.linalg.eigvalsh(gram) if np.isfinite(gram).all() else np.zeros(1)
-    if not eigenvalues[0] * _GRAM_CONDITION > eigenvalues[-1]:
+    if (condition := _condition(gram)) > _GRAM_CONDITION:
         return None
     lower = np.linalg.cholesky(gram)
     target = np.linalg.solve(lower, moment)
     unexplained = square - target @ target
-    if unexplained < 1e-5 * square * eigenvalues[-1] / eigenvalues[0]:
+    if unexplained < 1e-5 * square * condition:
         # That difference has cancelled, so take it from the residuals themselves.
         theta = np.linalg.solve(lower.T, target)
 

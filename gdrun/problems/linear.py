@@ -202,11 +202,14 @@ class LinearObjective(DataObjective):
         if theta is None or self.is_quadratic:
             values = self._bounding_curvatures
         else:
-            home = self.well_scaled
-            values, vectors = np.linalg.eigh(home.hessian(self.scaler.move(theta, home.scaler)))
-            factor = home.scaler.convert((vectors * np.abs(values) ** 0.5).T, self.scaler)
-            values = np.linalg.svd(factor, compute_uv=False) ** 2
+            values = self.remembered(self._curvatures, theta)
         return float(values[-1]) * self.decomposition.is_full_rank, float(values[0])
+
+    def _curvatures(self, theta: Floats) -> Floats:
+        home = self.well_scaled
+        values, vectors = np.linalg.eigh(home.hessian(self.scaler.move(theta, home.scaler)))
+        factor = home.scaler.convert((vectors * np.abs(values) ** 0.5).T, self.scaler)
+        return np.asarray(np.linalg.svd(factor, compute_uv=False) ** 2)
 
     def lipschitz(self, theta: Floats) -> float:
         return float(self._bounding_curvatures[0]) if self.has_cheap_hessian else self._estimated_lipschitz

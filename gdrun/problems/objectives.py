@@ -10,10 +10,12 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from gdrun.arrays import EPSILON, Floats, Integers, Matrix, Values
-from gdrun.data.rows import Blocks, Rows
+from gdrun.caching import BoundedCache
+from gdrun.data.rows import Rows
 from gdrun.formula import Program
 from gdrun.options import Spec
 from gdrun.problems.curvature import Curvature
+from gdrun.problems.factor import triangle_of
 from gdrun.problems.losses import Loss
 from gdrun.problems.penalty import Penalty
 from gdrun.problems.scaling import Scaler
@@ -192,6 +194,15 @@ class DataObjective(Objective):
     takes_sparse: ClassVar[bool] = False
     rows: Rows
     loss: Spec[Loss]
+    # The analysis comes back to the same few points, and each visit would cost a pass.
+    _recent: BoundedCache[Floats] = field(
+        default_factory=lambda: BoundedCache(16, lambda _: 1), init=False, repr=False
+    )
+
+    def remembered(self, compute: Callable[[Floats], Floats], theta: Floats) -> Floats:
+        if self.size > MOST_PARAMETERS:
+            return compute(theta)
+        return self._recent.get((compute.__name__, theta.tobytes()), lambda: compute(theta))
 
     def forward(self, theta: Floats, x: Matrix) -> tuple[Floats, PullBack]:
         """The model's score for each row, or under softmax a row of scores."""
@@ -255,8 +266,9 @@ class DataObjective(Objective):
         return self.mean(lambda x, y: self._sums(theta, x, y))
 
     def evaluate(self, theta: Floats, gradient: Floats) -> float:
-        means = self._sums(theta, *self._all_rows) / len(self.rows) if self.is_small else self._means(theta)
-        return self.penalized(means, theta, gradient)
+        if self.is_small:
+            return self.penalized(self._sums(theta, *self._all_rows) / len(self.rows), theta, gradient)
+        return self.penalized(self.remembered(self._means, theta), theta, gradient)
 
     def penalized(self, means: Floats, theta: Floats, gradient: Floats) -> float:
         """As `evaluate`, given the means of the rows' losses and gradients."""
@@ -276,18 +288,13 @@ class DataObjective(Objective):
     def linearized(self, theta: Floats) -> Floats:
         """For a squared loss, a few rows [J r]: the linearized model's loss is ‖J · move + r‖² / 2."""
 
-        def fold(blocks: Blocks) -> Floats:
-            rows: Floats = np.empty((0, self.size + 1))
-            for x, y in blocks:
-                scores, derivatives = self.scores(theta, x)
-                rows = np.asarray(
-                    np.linalg.qr(np.vstack([rows, np.column_stack([derivatives, scores - y])]), "r")
-                )
-            return rows * math.sqrt(self.loss.definition.lipschitz / len(self.rows))
+        def rows_of(x: Matrix, y: Floats) -> Floats:
+            scores, derivatives = self.scores(theta, x)
+            return np.vstack([derivatives.T, scores - y]).T
 
-        root = np.sqrt(self.penalty.l2)
+        root, factor = np.sqrt(self.penalty.l2), triangle_of(self.rows, rows_of, self.size + 1)
         penalty = np.column_stack([np.diag(root), root * theta])[root > 0]
-        return np.vstack([*self.rows.map_stripes(fold, least_rows=2 * self.size), penalty])
+        return np.vstack([factor * math.sqrt(self.loss.definition.lipschitz), penalty])
 
     def _hessian_sum(self, theta: Floats, x: Matrix, y: Floats, basis: Floats | None = None) -> Floats:
         score, derivatives = self.scores(theta, x)

@@ -20,7 +20,7 @@ _RIDGE = 1e-8
 
 
 def sample_size(objective: LinearObjective) -> int:
-    """As many rows as make a good matrix, or as cost a few passes. None, if only its diagonal is affordable."""
+    """As many rows as make a good matrix, or as cost a few passes; 0 if only a diagonal is affordable."""
     rows, width = objective.rows, objective.rows.width + 1
     affordable = (20 * rows.cells * (objective.outputs + 9 * rows.is_sparse) + 1e7) / width**2
     size = int(min(max(_ROWS_PER_COLUMN * width, _FEWEST_ROWS), affordable, len(rows)))

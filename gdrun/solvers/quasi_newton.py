@@ -46,7 +46,8 @@ def lbfgs(
     sketches: Whole = 0,
 ) -> Iterator[Point]:
     """BFGS from the last few moves alone, with no matrix (Nocedal and Wright, algorithm 7.5)."""
-    point, initial, made = problem.at(theta), None, 0.0
+    initial: Preconditioner | None = None
+    point, made = problem.at(theta), 0.0
     pairs = deque[tuple[Floats, Floats]](maxlen=int(min(memory, 1e9)))
     for k in count(1):
         if hessian_every and k % hessian_every == 0:

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from gdrun.arrays import Floats
-from gdrun.data.rows import Rows
 from gdrun.problems.endpoint import Optimum, locate
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import DataObjective, Objective
@@ -20,7 +18,7 @@ from gdrun.solvers.line_searches import wolfe
 from gdrun.solvers.newton import newton
 from gdrun.solvers.proximal import projected_newton
 
-MOST_STEPS = 400
+MOST_STEPS, _SKETCHED_STEPS = 400, 20
 _MOST_KINKED_PARAMETERS = 20
 
 
@@ -38,15 +36,19 @@ def find_minimum(objective: Objective, start: Floats | None, may_go_on: Callable
         return _without_a_matrix(home, theta, may_go_on)
     if home.is_convex and not home.is_smooth:
         return Reference(_among_kinks(home, theta, may_go_on))
-    sample = 500 * (home.size + 10)
-    if isinstance(home, LinearObjective) and not home.is_quadratic and len(home.rows) > 8 * sample:
-        # The many steps from afar are as good on a sample.
-        some = Rows(*home.rows.spread(sample, as_stored=True))
-        near = _search(replace(home, rows=some), theta, may_go_on).optimum
-        theta = (
-            theta if near is None or near.parameters is None else home.scaler.from_original(near.parameters)
-        )
-    return _search(home, home.penalty.project(theta), may_go_on)
+    if isinstance(home, LinearObjective) and (method := choose_optimizer(home, theta, True)).options.get(
+        "sketches"
+    ):
+        # The way there needs no true Hessian, unless it takes so long that Newton's method had better go on.
+        problem = Problem.of(home, theta)
+        point, goal = problem.at(theta), 1e-9 * problem.at(theta).gradient_norm
+        for point in islice(method(problem, theta, wolfe()), _SKETCHED_STEPS):
+            if point.gradient_norm <= goal or not may_go_on():
+                break
+        if point.gradient_norm <= goal and any(found := _conclusion(home, point.theta, theta, True)):
+            return found
+        theta = point.theta
+    return _search(home, theta, may_go_on)
 
 
 def descent(objective: Objective, theta: Floats, most: int) -> Iterator[Point]:
