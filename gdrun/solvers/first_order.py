@@ -238,8 +238,8 @@ class RowByRow(_Sampled):
         super().__init__(0, problem, methods)
         assert isinstance(problem.objective, LinearObjective)
         form, self._data = any_rows.describe(problem.objective)
-        self._loop = row_by_row(self._method.engine, form, remember)
-        self._lanes = [lazy.State.at(theta, self._data, bool(remember)) for theta in self._thetas]
+        self._loop = row_by_row(self._method.engine, form)
+        self._lanes = [lazy.State.at(theta, self._data, remember) for theta in self._thetas]
         self.advance(0, _NO_ITERATIONS)
 
     def keep(self, lanes: list[int]) -> None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdrun.arrays import Floats, Integers, Matrix
+from gdrun.data.rows import index_type
 from gdrun.problems.linear import LinearObjective
 
 
@@ -67,8 +68,9 @@ def describe(objective: LinearObjective) -> tuple[Form, RowData]:
     l1, lower, upper = (
         np.array([penalty.l1, penalty.lower, penalty.upper]) if form.has_kinks else np.empty((3, 0))
     )
+    indices = np.arange(len(rows), dtype=index_type(len(rows))) if rows.chosen is None else rows.chosen
     return form, RowData(
-        cells, columns, starts, rows.y, np.arange(len(rows)) if rows.chosen is None else rows.chosen,
+        cells, columns, starts, rows.y, indices,
         objective.outputs, objective.loss.values, scaler.shift, scaler.gain, scaler.offset,
         penalty.l2, l1, lower, upper, np.empty(rows.width), np.empty(objective.outputs),
     )  # fmt: skip

@@ -17,7 +17,7 @@ from gdrun.solvers.kernels import any_rows, numpy_engine
 from gdrun.solvers.kernels.any_rows import Form
 from gdrun.solvers.kernels.data import KernelData, Variant, describe
 from gdrun.solvers.kernels.jit import compile_cached
-from gdrun.solvers.kernels.lazy import Remember, lazy_loop
+from gdrun.solvers.kernels.lazy import lazy_loop
 from gdrun.solvers.kernels.loops import Loop, Parts
 from gdrun.solvers.kernels.parts import scalar_parts
 from gdrun.solvers.kernels.rows import row_sums
@@ -69,8 +69,8 @@ def _compiled(make_loop: Callable[[Parts], Loop], variant: Variant | Form, rule:
 
 
 @lru_cache(maxsize=64)
-def row_by_row(form: Form, remember: Remember | None) -> Loop:
-    loop = lazy_loop(form, remember)
+def row_by_row(form: Form) -> Loop:
+    loop = lazy_loop(form)
     return loop if numba.config.DISABLE_JIT else compile_cached(loop, form.cell_type)
 
 

@@ -8,7 +8,7 @@ from gdrun.arrays import Floats
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.solvers.kernels import numpy_engine
 from gdrun.solvers.kernels.any_rows import Form
-from gdrun.solvers.kernels.lazy import Remember, lazy_loop
+from gdrun.solvers.kernels.lazy import lazy_loop
 from gdrun.solvers.kernels.loops import Loop, Parts, measuring_loop
 from gdrun.solvers.solver import EngineName
 from gdrun.solvers.updates import UpdateRule
@@ -27,10 +27,8 @@ def has_kernel(objective: Objective, is_sampled: bool) -> bool:
     return is_usual or (is_sampled and objective.kind == "linear")
 
 
-def row_by_row(engine: EngineName, form: Form, remember: Remember | None) -> Loop:
-    if engine == "numpy":
-        return lazy_loop(form, remember)
-    return compiled.row_by_row(form, remember)
+def row_by_row(engine: EngineName, form: Form) -> Loop:
+    return lazy_loop(form) if engine == "numpy" else compiled.row_by_row(form)
 
 
 def prepare(

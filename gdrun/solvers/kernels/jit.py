@@ -47,7 +47,7 @@ def compile_cached(
     # numba sees no edits to callees, and two processes that add to one index can mix up its entries.
     # A name for each variant gives it an index of its own.
     entry.__qualname__ = f"{function.__name__}_{label}_{fingerprint(function)}"
-    options = _no_overlap() if in_registers else {}
+    options = {"no_cfunc_wrapper": True} | (_no_overlap() if in_registers else {})
     return _cached_if_possible(partial(numba.njit, entry, nogil=True, error_model="numpy", **options))
 
 
@@ -108,6 +108,8 @@ def _register(callee: FunctionType) -> None:
         "error_model": "numpy",
         "fastmath": _FAST_MATH.get(callee.__module__, False),
         "forceinline": True,
+        # Our loops never allocate, and counting references to their arrays can take most of their time.
+        "_nrt": not str(callee.__module__).startswith(f"{__package__}."),
     }
     overload(callee, jit_options=options, strict=False)(lambda *args, **kwargs: twin())
 

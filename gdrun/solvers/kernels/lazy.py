@@ -2,7 +2,7 @@
 
 A weight whose feature is 0 still moves: l2 shrinks it, and the mean gradient and l1 pull at it. Those steps
 are alike, so they are put off, and made at once when a row next needs the weight. Either engine runs this
-code as it is.
+code as it is, and one compiled loop serves all three methods.
 """
 
 from collections.abc import Callable
@@ -22,9 +22,11 @@ Remember = Callable[[float, float], float]
 
 class State(NamedTuple):
     theta: Floats
-    # Each row's remembered slopes, and the mean gradient that they make.
+    # Each row's remembered slopes, if any are, and the mean gradient that they make.
     memory: Floats
     mean: Floats
+    # Whether an update replaces what is remembered of its rows.
+    renews: bool
     # The batch's gradient less what is remembered of it; 0 between updates.
     news: Floats
     # The updates since all weights were last brought up to date, and how many of them each column has had.
@@ -36,12 +38,12 @@ class State(NamedTuple):
     pulled: Floats
 
     @classmethod
-    def at(cls, theta: Floats, data: RowData, remembers: bool) -> State:
-        memory, span = np.zeros((len(data.y) * remembers, data.outputs)), max(2**12, len(data.row))
+    def at(cls, theta: Floats, data: RowData, remember: Remember | None) -> State:
+        memory, span = np.zeros((len(data.y) if remember else 0, data.outputs)), max(2**12, len(data.row))
+        renews = bool(remember and remember(1.0, 0.0))
         clocks = np.zeros(1, np.int64), np.zeros(len(data.row), np.int64)
-        return cls(
-            theta, memory, 0 * theta, 0 * theta, *clocks, np.zeros(span), np.ones(span), np.zeros(span)
-        )
+        tables = np.zeros(span), np.ones(span), np.zeros(span)
+        return cls(theta, memory, 0 * theta, renews, 0 * theta, *clocks, *tables)
 
 
 @cache
@@ -130,10 +132,9 @@ def _columns(form: Form) -> _Columns:
     return _Columns(current, flush, move)
 
 
-def _gatherer(form: Form, remember: Remember | None) -> tuple[Callable[..., None], Callable[..., None]]:
+def _gatherer(form: Form) -> tuple[Callable[..., None], Callable[..., None]]:
     outputs, load, column, find_slopes, add_row = reader(form)
-    current, is_lazy, remembers = _columns(form).current, form.is_lazy, remember is not None
-    keep: Remember = remember or _forget
+    current, is_lazy = _columns(form).current, form.is_lazy
 
     def gather(data: RowData, state: State, row: int) -> None:
         first, last = load(data, row)
@@ -141,9 +142,9 @@ def _gatherer(form: Form, remember: Remember | None) -> tuple[Callable[..., None
             current(data, state, column(data, position), state.theta)
             state.then[column(data, position)] = state.now[0]
         find_slopes(data, row, first, last, state.theta)
-        for k in range(outputs(data) if remembers else 0):
+        for k in range(outputs(data) if len(state.memory) else 0):
             slope, remembered = data.slopes[k], state.memory[row, k]
-            data.slopes[k], state.memory[row, k] = slope - remembered, keep(slope, remembered)
+            data.slopes[k], state.memory[row, k] = slope - remembered, slope if state.renews else remembered
         add_row(data, first, last, 1.0, state.news)
 
     def snapshot(data: RowData, state: State) -> None:
@@ -157,10 +158,6 @@ def _gatherer(form: Form, remember: Remember | None) -> tuple[Callable[..., None
                 state.memory[row, k] = data.slopes[k]
 
     return gather, snapshot
-
-
-def _forget(slope: float, remembered: float) -> float:
-    return 0.0
 
 
 def _mover(form: Form) -> Callable[..., None]:
@@ -194,11 +191,9 @@ def _mover(form: Form) -> Callable[..., None]:
     return move_those_seen if form.is_lazy else move_all
 
 
-def lazy_loop(form: Form, remember: Remember | None) -> Loop:
-    (gather, snapshot), move = _gatherer(form, remember), _mover(form)
+def lazy_loop(form: Form) -> Loop:
+    (gather, snapshot), move = _gatherer(form), _mover(form)
     (current, flush, _), is_lazy = _columns(form), form.is_lazy
-    # Of a row's news, what its memory takes in.
-    taken_in = remember(1.0, 0.0) if remember else 0.0
 
     def is_due(data: RowData, state: State, step: float) -> Any:
         """Before the tables run out, or a weight's share of itself underflows or changes sign."""
@@ -222,7 +217,7 @@ def lazy_loop(form: Form, remember: Remember | None) -> Loop:
                 snapshot(data, state)
             for at in range(position, end):
                 gather(data, state, indices[at])
-            move(data, state, indices, position, end, steps[i], taken_in / len(data.indices))
+            move(data, state, indices, position, end, steps[i], state.renews / len(data.indices))
             position, boundary = end, boundary + period * (end == boundary)
             if kept < len(marks) and marks[kept] == done + i + 1:
                 for j in range(len(state.theta)):
