@@ -135,8 +135,8 @@ PEERS = {
     ("half_mse", "l1"): linear_model.Lasso(0.03, tol=1e-14),
     ("half_mse", "both"): linear_model.ElasticNet(0.08, l1_ratio=3 / 8, tol=1e-14),
     ("poisson", "l2"): linear_model.PoissonRegressor(alpha=0.05, solver="newton-cholesky", tol=1e-12),
-    ("logistic", "l2"): linear_model.LogisticRegression(C=1 / 4.5, solver="newton-cg", tol=1e-12),
-    ("softmax", "l2"): linear_model.LogisticRegression(C=1 / 4.5, solver="newton-cg", tol=1e-12),
+    ("logistic", "l2"): linear_model.LogisticRegression(alpha=4.5, solver="newton-cg", tol=1e-12),
+    ("softmax", "l2"): linear_model.LogisticRegression(alpha=4.5, solver="newton-cg", tol=1e-12),
 }
 
 

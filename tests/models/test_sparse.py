@@ -59,39 +59,68 @@ def test_steps_that_are_put_off_come_to_those_of_the_book(book, seed, method, ba
     assert_allclose(result.parameters, by_the_book(book, config, method, 0.5, batch, 130), atol=1e-11)
 
 
+METHODS = {
+    "sgd": {"optimizer": "sgd", "schedule": "cosine", "l1": 0.01, "max_epochs": 1},
+    "saga": {"optimizer": "saga", "l1": 0.003, "penalty_units": "standardized", "max_epochs": 1},
+    "svrg": {"optimizer": "svrg", "batch_size": 3, "sampling": "with_replacement", "max_epochs": 3},
+    "adam": {"optimizer": "adam", "batch_size": 50, "max_epochs": 1},
+    "fista": {"optimizer": "fista", "l1": 0.01, "max_iterations": 5},
+    "lbfgs": {"optimizer": "lbfgs", "max_iterations": 5},
+    "network": {"optimizer": "adam", "model": {"hidden": [4]}, "batch_size": 500, "max_epochs": 1},
+}
+
+
+def run_on(book, rows, is_sparse, loss, method, **settings):
+    data = book.data_for(loss, 1, rows, 30, is_sparse, 0.1) | {"validation": 0.2}
+    return gdrun.run({"data": data, "loss": loss, "l2": 0.01, **METHODS[method], **settings})
+
+
+def assert_same_run(run, other):
+    assert_allclose(run.parameters, other.parameters, atol=1e-9)
+    for key in ("loss", "validation_loss", "gradient_norm", "gap", "metrics", "validation_metrics"):
+        expected = other.summary[key] and pytest.approx(other.summary[key], rel=1e-7, abs=1e-11)
+        assert run.summary[key] == expected, key
+
+
 @pytest.mark.parametrize("loss", ["half_mse", "softmax"])
-@pytest.mark.parametrize(
-    "method",
-    [
-        {"optimizer": "sgd", "schedule": "cosine", "l1": 0.01, "max_epochs": 1},
-        {"optimizer": "saga", "l1": 0.003, "penalty_units": "standardized", "max_epochs": 1},
-        {"optimizer": "svrg", "batch_size": 3, "sampling": "with_replacement", "max_epochs": 3},
-        {"optimizer": "adam", "batch_size": 50, "max_epochs": 1},
-        {"optimizer": "fista", "l1": 0.01, "max_iterations": 5},
-        {"optimizer": "lbfgs", "max_iterations": 5},
-        {
-            "optimizer": "adam",
-            "model": {"hidden": [4]},
-            "batch_size": 500,
-            "max_epochs": 1,
-            "engine": "numpy",
-        },
-    ],
-    ids=lambda method: method["optimizer"],
-)
+@pytest.mark.parametrize("method", METHODS)
 def test_sparse_rows_give_the_run_of_dense_ones(book, loss, method):
+    rows = 150 if method in ("sgd", "saga", "svrg") else 6000
     for standardize in (False, True):
-        common = {"loss": loss, "l2": 0.01, "standardize": standardize, "engine": "compiled", **method}
         dense, held_sparse = (
-            gdrun.run(
-                {"data": book.data_for(loss, 1, 6000, 30, is_sparse, 0.1) | {"validation": 0.2}, **common}
-            )
+            run_on(book, rows, is_sparse, loss, method, standardize=standardize, engine="numpy")
             for is_sparse in (False, True)
         )
-        assert_allclose(held_sparse.parameters, dense.parameters, atol=1e-9)
-        for key in ("loss", "validation_loss", "gradient_norm", "gap", "metrics", "validation_metrics"):
-            expected = dense.summary[key] and pytest.approx(dense.summary[key], rel=1e-7, abs=1e-11)
-            assert held_sparse.summary[key] == expected, key
+        assert_same_run(held_sparse, dense)
+
+
+# Each form of loop takes seconds to compile, so these cover each piece once, and not each combination.
+@pytest.mark.parametrize(
+    ("loss", "method", "standardize"),
+    [
+        ("softmax", "saga", True),
+        ("half_mse", "svrg", True),
+        ("softmax", "adam", False),
+        ("half_mse", "adam", True),
+    ],
+)
+def test_compiled_sparse_rows_give_the_run_of_numpy_on_dense_ones(book, loss, method, standardize):
+    compiled, expected = (
+        run_on(book, 200, is_sparse, loss, method, standardize=standardize, engine=engine)
+        for is_sparse, engine in ((True, "compiled"), (False, "numpy"))
+    )
+    assert_same_run(compiled, expected)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("method", ["sgd", "saga", "svrg"])
+def test_a_long_compiled_run_on_sparse_rows_is_that_on_dense_ones(book, method, standardize):
+    """With more updates in a pass than can be put off at once."""
+    dense, held_sparse = (
+        run_on(book, 6000, is_sparse, "softmax", method, standardize=standardize, l1=0.003, engine="compiled")
+        for is_sparse in (False, True)
+    )
+    assert_same_run(held_sparse, dense)
 
 
 def test_coordinate_descent_sweeps_sparse_columns_as_dense_ones(book):
@@ -172,3 +201,42 @@ def test_a_libsvm_fit_predicts_for_a_file_of_other_width(cli, folder):
     assert header == ["row", "class", "p[1]", "p[2]", "p[3]"]
     assert [row[1] for row in rows] == ["2", "1"]
     assert [sum(map(float, row[2:])) for row in rows] == pytest.approx([1, 1])
+
+
+def test_a_wide_ridge_fit_is_held_to_its_weights_under_a_huge_intercept():
+    x = wide(300, 5000)["x"].tocsr()
+    y = x @ np.random.default_rng(1).normal(size=5000)
+    centred = x.toarray() - x.mean(axis=0)
+    weights = centred.T @ np.linalg.solve(centred @ centred.T + 300 * 1e-3 * np.eye(300), y - y.mean())
+    result = gdrun.run({"data": {"x": x, "y": 1e8 + y}, "l2": 1e-3})
+    assert result.summary["status"] == "converged"
+    assert np.linalg.norm(result.parameters[1:] - weights) < 1e-5 * np.linalg.norm(weights)
+
+
+def test_fista_has_a_safe_step_where_one_curvature_stands_out_of_many():
+    sizes = np.append(np.ones(19_999), 1.5**0.5)
+    data = {"x": sparse.diags_array(sizes, format="csr"), "y": np.ones(20_000)}
+    config = {"data": data, "intercept": False, "standardize": False, "l1": 1e-6}
+    result = gdrun.run(config, optimizer="fista", max_iterations=60, diagnostics=False)
+    assert result.summary["method"]["step_size"] == pytest.approx(20_000 / 1.5, rel=0.005)  # three digits
+    assert_allclose(result.parameters, (sizes - 0.02) / sizes**2, rtol=1e-6)
+
+
+def test_a_formula_makes_dense_only_the_columns_that_it_reads(folder):
+    x = wide(3000, 20_000)["x"].tocsr()
+    first, third = x[:, [0, 2]].toarray().T
+    data = {"x": x, "y": 2 * np.exp(0.3 * first) - third, "validation": 0.2}
+    tracemalloc.start()
+    result = gdrun.run({"data": data, "model": "a * exp(b * x1) + c * x3", "start": dict.fromkeys("abc", 1)})
+    predictions = gdrun.load(result.save("fit", plots=False)).predict(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * np.prod(x.shape) / 10
+    assert_allclose(result.parameters, [2, 0.3, -1], rtol=1e-7)
+    assert_allclose(predictions, data["y"], atol=1e-6)
+    assert result.summary["validation_loss"] < 1e-12
+
+
+def test_a_degree_on_wide_sparse_rows_is_refused():
+    with pytest.raises(gdrun.InputError, match=r"40,504,500 products .* Lower the degree"):
+        gdrun.run({"data": wide(3000, 9000) | {"degree": 2}})
