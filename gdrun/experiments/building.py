@@ -38,6 +38,11 @@ def build_objective(config: Config, training: Training | None) -> Objective:
         raise InputError(
             "The data has a column named intercept. Rename it, or use it alone: -s intercept=false."
         )
+    if not config.intercept and (far := next((it for it in dataset.columns if it.centre), None)):
+        raise InputError(
+            f"data.degree: the powers of {far.name} keep their digits only around {far.centre:.15g}, which "
+            "without an intercept is another model. Lower the degree, or use -s intercept=true."
+        )
     design, outputs = training.design(config.intercept), len(classes) or 1
     _require_room(design.original.size * outputs, "Use fewer features or classes.")
     names = linear_names(dataset.features, config.intercept, classes)

@@ -22,7 +22,7 @@ def suited_to(training: Training, config: Config) -> Config:
         # It still counts as not given, so that the copy shares the data that was read.
         config.model_fields_set.discard("loss")
     if config.loss.definition.target == "count":
-        _require_counts(dataset)
+        _require_counts(training)
     elif dataset.classes:
         _require_classes(dataset, config.loss.definition.target == "class")
     size = config.rows_per_update
@@ -36,15 +36,19 @@ def suited_to(training: Training, config: Config) -> Config:
     return config
 
 
-def _require_counts(dataset: Dataset) -> None:
+def _require_counts(training: Training) -> None:
+    dataset = training.dataset
     row = int(dataset.y.argmin())
     if dataset.y[row] < 0:
         raise InputError(
             f"loss: poisson needs counts from 0 up, and {dataset.target} is {number(dataset.y[row])} in row "
             f"{row + 1:,}. Correct that row, or choose another loss."
         )
-    if not dataset.y.any():
-        raise InputError(f"loss: poisson needs some counts above 0, and {dataset.target} is 0 in every row.")
+    if not training.rows.targets.any():
+        rows = "training row. Hold out fewer, or choose another data.seed" if dataset.y.any() else "row"
+        raise InputError(
+            f"loss: poisson needs some counts above 0, and {dataset.target} is 0 in every {rows}."
+        )
 
 
 def _require_classes(dataset: Dataset, needs_two: bool) -> None:

@@ -31,7 +31,7 @@ class Training:
             )
         everything = Rows(dataset.x, dataset.y)
         digest, square = _survey(dataset, everything)
-        has_classes = len(dataset.classes or ()) > 2
+        has_classes = bool(dataset.classes)
         rows, held = split(everything, validation, seed, has_classes) if validation else (everything, None)
         if dataset.degree > 1:  # The data is the same at any degree, so that a sweep can rank them.
             digest = _raw_digest(dataset)
