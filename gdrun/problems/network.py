@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -62,11 +62,15 @@ class NetworkScaler(Scaler):
         layers = self.network.layers(len(self.gain), self.outputs)
         return [shape for layer in layers for shape in (layer, layer[1:])]
 
+    @cached_property
+    def _spans(self) -> list[tuple[tuple[int, int], tuple[int, ...]]]:
+        return list(
+            zip(pairwise(accumulate(map(math.prod, self.shapes), initial=0)), self.shapes, strict=True)
+        )
+
     def split(self, points: Floats) -> list[Floats]:
         """Views of each layer's weights and then its biases."""
-        ends = np.cumsum([0, *map(math.prod, self.shapes)]).tolist()
-        spans = zip(pairwise(ends), self.shapes, strict=True)
-        return [points[..., a:b].reshape(*points.shape[:-1], *shape) for (a, b), shape in spans]
+        return [points[..., a:b].reshape(*points.shape[:-1], *shape) for (a, b), shape in self._spans]
 
     @cached_property
     def is_weight(self) -> Floats:

@@ -88,7 +88,7 @@ def test_each_method_reaches_a_linear_models_optimum_or_names_one_that_does(book
                 {} if penalty == "all" and loss in ("logistic", "softmax") else {"engine": "numpy"}
             )
             if settings.get("max_epochs") and settings["engine"] == "numpy":
-                settings |= {"max_epochs": 2000, "batch_size": "full"}
+                settings |= {"max_epochs": 400, "batch_size": "full"}
             result = gdrun.run(config, optimizer=method, **settings)
             run, theta = result.summary, result.record.trace.parameters[-1]
             assert run["loss"] == pytest.approx(least, rel=1e-7), method

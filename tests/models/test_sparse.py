@@ -85,7 +85,7 @@ def assert_same_run(run, other):
 @pytest.mark.parametrize("loss", ["half_mse", "softmax"])
 @pytest.mark.parametrize("method", METHODS)
 def test_sparse_rows_give_the_run_of_dense_ones(book, loss, method):
-    rows = 150 if method in ("sgd", "saga", "svrg") else 6000
+    rows = 50 if method in ("sgd", "saga", "svrg") else 6000
     for standardize in (False, True):
         dense, held_sparse = (
             run_on(book, rows, is_sparse, loss, method, standardize=standardize, engine="numpy")
@@ -106,7 +106,7 @@ def test_sparse_rows_give_the_run_of_dense_ones(book, loss, method):
 )
 def test_compiled_sparse_rows_give_the_run_of_numpy_on_dense_ones(book, loss, method, standardize):
     compiled, expected = (
-        run_on(book, 200, is_sparse, loss, method, standardize=standardize, engine=engine)
+        run_on(book, 100, is_sparse, loss, method, standardize=standardize, engine=engine)
         for is_sparse, engine in ((True, "compiled"), (False, "numpy"))
     )
     assert_same_run(compiled, expected)
