@@ -68,9 +68,9 @@ def describe(objective: LinearObjective) -> tuple[Form, RowData]:
     l1, lower, upper = (
         np.array([penalty.l1, penalty.lower, penalty.upper]) if form.has_kinks else np.empty((3, 0))
     )
-    indices = np.arange(len(rows), dtype=index_type(len(rows))) if rows.chosen is None else rows.chosen
+    every: Integers = np.arange(len(rows), dtype=index_type(len(rows)))
     return form, RowData(
-        cells, columns, starts, rows.y, indices,
+        cells, columns, starts, rows.y, every if rows.chosen is None else rows.chosen,
         objective.outputs, objective.loss.values, scaler.shift, scaler.gain, scaler.offset,
         penalty.l2, l1, lower, upper, np.empty(rows.width), np.empty(objective.outputs),
     )  # fmt: skip
