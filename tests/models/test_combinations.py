@@ -88,7 +88,7 @@ def test_each_method_reaches_a_linear_models_optimum_or_names_one_that_does(book
                 {} if penalty == "all" and loss in ("logistic", "softmax") else {"engine": "numpy"}
             )
             if settings.get("max_epochs") and settings["engine"] == "numpy":
-                settings |= {"max_epochs": 2000, "batch_size": "full"}
+                settings |= {"max_epochs": 400, "batch_size": "full"}
             result = gdrun.run(config, optimizer=method, **settings)
             run, theta = result.summary, result.record.trace.parameters[-1]
             assert run["loss"] == pytest.approx(least, rel=1e-7), method
@@ -135,8 +135,8 @@ PEERS = {
     ("half_mse", "l1"): linear_model.Lasso(0.03, tol=1e-14),
     ("half_mse", "both"): linear_model.ElasticNet(0.08, l1_ratio=3 / 8, tol=1e-14),
     ("poisson", "l2"): linear_model.PoissonRegressor(alpha=0.05, solver="newton-cholesky", tol=1e-12),
-    ("logistic", "l2"): linear_model.LogisticRegression(C=1 / 4.5, solver="newton-cg", tol=1e-12),
-    ("softmax", "l2"): linear_model.LogisticRegression(C=1 / 4.5, solver="newton-cg", tol=1e-12),
+    ("logistic", "l2"): linear_model.LogisticRegression(alpha=4.5, solver="newton-cg", tol=1e-12),
+    ("softmax", "l2"): linear_model.LogisticRegression(alpha=4.5, solver="newton-cg", tol=1e-12),
 }
 
 
