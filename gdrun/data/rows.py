@@ -68,6 +68,14 @@ class Rows:
         is_quick = x.flags.c_contiguous and not isinstance(rows, slice)
         return x.take(rows, axis=0) if is_quick else np.ascontiguousarray(x[rows]), self.y[rows]
 
+    def of_columns(self, columns: Integers | list[int]) -> Rows:
+        """A copy."""
+        if self.is_sparse:
+            return Rows(self.x[:, columns], self.y, self.chosen)
+        x = np.empty((len(self.x), len(columns)), self.x.dtype)
+        map_in_order(lambda block: self.x[block].take(columns, 1, x[block], "clip"), row_blocks(self.x))
+        return Rows(x, self.y, self.chosen)
+
     def in_one_piece(self) -> Matrix:
         """`x`, or a copy of it if the cells of a row are not side by side, as in Fortran order."""
         x = self.x

@@ -153,6 +153,7 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
     if isinstance(original, LinearObjective):
         # Compressing least squares costs about a pass for each 16 parameters.
         repays = original.has_cheap_hessian and original.size <= 16 * (cap if batches.full else 2 + checks)
+        repays &= optimizer.name != "working_set"  # which does so itself, if need be
         height = min(height, original.size) if repays and original.is_quadratic else height
         compress = original.size <= 32 if budget.is_screened else repays
         objective = original.variant(config.is_standardized, config.starts_at_constant, compress)

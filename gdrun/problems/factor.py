@@ -39,18 +39,15 @@ def factorize(rows: Rows, intercept: bool) -> Factor:
     )
     triangle = _by_gram(rows, scaler) if rows.cells > _QR_CELLS and len(rows) > size else None
     if triangle is None:
-        triangle = _by_qr(rows, lambda x, y: np.column_stack([scaler.design(x), y - scaler.offset]), size + 1)
+        triangle = by_qr(rows, lambda x, y: np.column_stack([scaler.design(x), y - scaler.offset]), size + 1)
     return Factor(scaler, triangle[:, :-1], triangle[:, -1])
 
 
-def triangle_of(rows: Rows, expand: Callable[[Matrix, Floats], Floats], width: int) -> Floats:
-    """R, such that RᵀR is the mean of zzᵀ over the rows z that `expand` makes of each block."""
-    if len(rows) * width > _QR_CELLS:
-        gram = rows.mean(lambda x, y: (block := expand(x, y)).T @ block, least_rows=width)
-        lengths = np.sqrt(gram.diagonal())
-        if _condition(gram := gram / lengths / lengths[:, None]) < _GRAM_CONDITION:
-            return np.asarray(np.linalg.cholesky(gram).T * lengths)
-    return _by_qr(rows, expand, width)
+def cholesky_of(gram: Floats) -> Floats | None:
+    """The triangle that QR would give of the rows; None where it would lack digits."""
+    lengths = np.sqrt(gram.diagonal())
+    gram = gram / lengths / lengths[:, None]
+    return np.linalg.cholesky(gram).T * lengths if _condition(gram) < _GRAM_CONDITION else None
 
 
 def _condition(gram: Floats) -> float:
@@ -58,7 +55,9 @@ def _condition(gram: Floats) -> float:
     return float(eigenvalues[-1] / eigenvalues[0]) if eigenvalues[0] > 0 else np.inf
 
 
-def _by_qr(rows: Rows, expand: Callable[[Matrix, Floats], Floats], width: int) -> Floats:
+def by_qr(rows: Rows, expand: Callable[[Matrix, Floats], Floats], width: int) -> Floats:
+    """R, such that RᵀR is the mean of zzᵀ over the rows z that `expand` makes of each block."""
+
     def fold(blocks: Blocks) -> Floats:
         triangle: Floats = np.empty((0, width))
         for x, y in blocks:

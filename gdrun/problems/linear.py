@@ -1,13 +1,13 @@
 """The objective of a linear model, in original or standardized coordinates."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
-from gdrun.arrays import EPSILON, Floats, Matrix, is_sparse
+from gdrun.arrays import EPSILON, Flags, Floats, Matrix, is_sparse
 from gdrun.data.rows import Rows
 from gdrun.options import Spec
 from gdrun.problems import separation
@@ -118,6 +118,21 @@ class LinearObjective(DataObjective):
         stretch = math.sqrt(len(target))
         design = Design(Rows(np.ascontiguousarray(matrix * stretch), target * stretch), False)
         return LinearObjective.of(self.names, design, self.loss, self.penalty)
+
+    @property
+    def compressed(self) -> LinearObjective:
+        return self._in(self.scaler, self._can_compress)
+
+    def among(self, kept: Flags) -> LinearObjective:
+        """With the other weights held at 0, on a copy of only the columns that are left."""
+        columns = np.flatnonzero(kept[self.scaler.intercept :])
+        scaler = replace(self.scaler, shift=self.scaler.shift[columns], gain=self.scaler.gain[columns])
+        rows, penalty = (
+            self.rows.of_columns(columns),
+            Penalty(*(getattr(self.penalty, it.name)[kept] for it in fields(Penalty))),
+        )
+        names = tuple(self.names[j] for j in np.flatnonzero(kept))
+        return replace(self, names=names, scaler=scaler, penalty=penalty, rows=rows, compresses=False)
 
     def evaluate(self, theta: Floats, gradient: Floats) -> float:
         return DataObjective.evaluate(self.compact, theta, gradient)

@@ -40,7 +40,7 @@ def bind_narrowly(
 
 
 def narrowed(rows: Rows, columns: list[int] | None) -> Rows:
-    return rows if columns is None else Rows(rows.x[:, columns], rows.y, rows.chosen)
+    return rows if columns is None else rows.of_columns(columns)
 
 
 @dataclass(frozen=True, eq=False)

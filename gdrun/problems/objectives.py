@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ from gdrun.data.rows import Rows
 from gdrun.formula import Program
 from gdrun.options import Spec
 from gdrun.problems.curvature import Curvature
-from gdrun.problems.factor import triangle_of
+from gdrun.problems.factor import by_qr, cholesky_of
 from gdrun.problems.losses import Loss
 from gdrun.problems.penalty import Penalty
 from gdrun.problems.scaling import Scaler
@@ -252,7 +252,7 @@ class DataObjective(Objective):
 
     def mean(self, total: Callable[[Matrix, Floats], Values]) -> Floats:
         """Over all rows, in blocks that suit `forward`."""
-        return self.rows.mean(total, min(self.outputs * 16, 256), self.row_width, self._as_stored)
+        return self.rows.mean(total, min(self.outputs * 40, 400), self.row_width, self._as_stored)
 
     def _sums(self, theta: Floats, x: Matrix, y: Floats) -> Floats:
         score, pull_back = self.forward(theta, x)
@@ -263,6 +263,9 @@ class DataObjective(Objective):
         return sums
 
     def _means(self, theta: Floats) -> Floats:
+        if self._sums_a_gram:
+            *slopes, square = self.remembered(self._gram, theta)[-1] * self.loss.definition.lipschitz
+            return np.array([square / 2, *slopes])
         return self.mean(lambda x, y: self._sums(theta, x, y))
 
     def evaluate(self, theta: Floats, gradient: Floats) -> float:
@@ -287,14 +290,27 @@ class DataObjective(Objective):
 
     def linearized(self, theta: Floats) -> Floats:
         """For a squared loss, a few rows [J r]: the linearized model's loss is ‖J · move + r‖² / 2."""
-
-        def rows_of(x: Matrix, y: Floats) -> Floats:
-            scores, derivatives = self.scores(theta, x)
-            return np.vstack([derivatives.T, scores - y]).T
-
-        root, factor = np.sqrt(self.penalty.l2), triangle_of(self.rows, rows_of, self.size + 1)
+        factor = cholesky_of(self.remembered(self._gram, theta)) if self._sums_a_gram else None
+        factor = (
+            by_qr(self.rows, partial(self._linearized_rows, theta), self.size + 1)
+            if factor is None
+            else factor
+        )
+        root = np.sqrt(self.penalty.l2)
         penalty = np.column_stack([np.diag(root), root * theta])[root > 0]
         return np.vstack([factor * math.sqrt(self.loss.definition.lipschitz), penalty])
+
+    def _linearized_rows(self, theta: Floats, x: Matrix, y: Floats) -> Floats:
+        scores, derivatives = self.scores(theta, x)
+        return np.vstack([derivatives.T, scores - y]).T
+
+    def _gram(self, theta: Floats) -> Floats:
+        return self.rows.mean(lambda x, y: (rows := self._linearized_rows(theta, x, y)).T @ rows, self.size)
+
+    @property
+    def _sums_a_gram(self) -> bool:
+        """With few parameters it costs little more than a gradient, and Levenberg-Marquardt needs both."""
+        return self.kind == "model" and self.is_least_squares and self.size <= 16 and not self.is_small
 
     def _hessian_sum(self, theta: Floats, x: Matrix, y: Floats, basis: Floats | None = None) -> Floats:
         score, derivatives = self.scores(theta, x)
@@ -335,9 +351,10 @@ class DataObjective(Objective):
         (constant, variance), loss = self.rows.target_moments, self.loss.definition
         if loss.target in ("count", "classes"):
             return math.log(constant or 1e-9) if loss.target == "count" else 0.0
-        reach = 40.0 if loss.classifies else math.sqrt(variance)
+        if loss.classifies:
+            return float(np.clip(np.log(constant) - np.log1p(-constant), -40, 40))
         for halvings in range(1, 1 if loss.quadratic else 50):
-            constant -= np.sign(self._mean_term(constant, 1)) * reach / 2**halvings
+            constant -= np.sign(self._mean_term(constant, 1)) * math.sqrt(variance) / 2**halvings
         return float(constant)
 
     @cached_property

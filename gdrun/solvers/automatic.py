@@ -7,6 +7,7 @@ from gdrun.options import Spec
 from gdrun.problems.linear import LinearObjective
 from gdrun.problems.objectives import Objective
 from gdrun.problems.preconditioner import sample_size
+from gdrun.solvers.proximal import without_working_sets
 from gdrun.solvers.solver import OPTIMIZERS, Optimizer
 from gdrun.solvers.whole_vector import too_many_for_a_matrix
 
@@ -24,7 +25,9 @@ def choose_optimizer(objective: Objective, start: Floats, standardize: bool) -> 
         if objective.kind == "model" and objective.is_least_squares and not objective.penalty.has_l1:
             return _named("lm")
         is_small = objective.has_cheap_hessian and objective.size <= 3 * _MANY and not objective.has_kinks
-        return _named("projected_newton" if is_small else "projected_lbfgs")
+        if is_small:
+            return _named("projected_newton")
+        return _named("projected_lbfgs" if without_working_sets(objective) else "working_set")
     if isinstance(objective, LinearObjective):
         return _for_a_linear_model(objective, standardize)
     if not objective.has_cheap_hessian:
