@@ -254,7 +254,7 @@ def _budget(config: Config, objective: Objective, batches: Batches, cap: int) ->
         stop = replace(stop, relative_gradient=share, stationary=True)
     stop = replace(stop, wants_minimum=config.is_automatic)
     is_large = isinstance(objective, DataObjective) and objective.rows.cells > _DENSELY_WATCHED_CELLS
-    is_large |= bool(config.rows)
+    is_large |= bool(config.rows) or (config.is_network and objective.samples * objective.size > 1e6)
     watched = checkpoints.automatic(cap, is_large and not batches.full)
     asked = _checkpoints(config.record_every, batches)
     is_bare = not (config.diagnostics or asked or (stop.given and not stop.stationary))
