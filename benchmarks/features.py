@@ -7,11 +7,14 @@ import numpy as np
 
 from benchmarks.works import (
     FORMATS,
+    on_blobs,
+    on_counts,
     on_data,
     on_file,
     on_function,
     on_model,
     on_result,
+    on_words,
     sampled,
     tiny_sweep,
 )
@@ -86,6 +89,25 @@ def _full_batch():
     yield "check, 20,000 × 2,000", partial(on_data, 20_000, 2000, verb="check")
 
 
+def _models():
+    shape, logistic = (60_000, 40), {"loss": "logistic", "l2": 1e-4}
+    for name in ("newton", "bfgs", "lbfgs", "cg", "svrg", "saga", "scipy.L-BFGS-B", "optax.adam"):
+        cap = {"max_epochs": 200 if name == "optax.adam" else 20}
+        yield f"Logistic, 60k × 40, {name}", partial(on_data, *shape, optimizer=name, **logistic, **cap)
+    for name in ("auto", "fista", "cd"):
+        yield f"… with l1, {name}", partial(on_data, *shape, optimizer=name, loss="logistic", l1=1e-3)
+    yield "… with bounds", partial(on_data, *shape, loss="logistic", bounds=[0, 1])
+    yield "Lasso, 3,000 × 5,000", partial(on_data, 3000, 5000, l1=0.15)
+    yield "Poisson, 300k × 30", partial(on_counts, 300_000, 30, loss="poisson")
+    for samples, classes in [(100_000, 5), (20_000, 50)]:
+        yield f"Softmax, {samples:,} × 2, {classes} classes", partial(on_blobs, samples, classes, l2=1e-3)
+    for samples, hidden in [(500, [16, 16]), (50_000, [200])]:
+        yield f"Network {hidden}, {samples:,} rows", partial(on_blobs, samples, 3, model={"hidden": hidden})
+    yield "Degree 3, 20,000 × 10", partial(on_data, 20_000, 10, data={"degree": 3})
+    for name, settings in {"default": {}, "saga": {"optimizer": "saga", "max_epochs": 5}}.items():
+        yield f"LIBSVM file, 30,000 × 50,000, {name}", partial(on_words, 30_000, **logistic, **settings)
+
+
 def _formulas():
     for size, iterations in [(2, 10**6), (500, 10**5)]:
         yield f"Formula of {size} variables, default", partial(on_function, size)
@@ -112,6 +134,10 @@ _GROWTH = {
     "Rows, SGD": lambda scale: sampled(samples=500_000 * scale),
     "Rows, default logistic fit": lambda scale: on_data(200_000 * scale, loss="logistic"),
     "Rows, a CSV file": lambda scale: on_file(".csv", 100_000 * scale),
+    "Non-zeros, a LIBSVM file": lambda scale: on_words(10_000 * scale, loss="logistic", l2=1e-3),
+    "Classes, 20 steps of softmax": lambda scale: on_blobs(
+        50_000, 10 * scale, optimizer="lbfgs", l2=1e-3, max_epochs=20
+    ),
     "Epochs, SGD": lambda scale: sampled(max_epochs=3 * scale),
     "Iterations, a formula": lambda scale: on_function(2, optimizer="adam", max_iterations=10**6 * scale),
     "Runs of a sweep": lambda scale: tiny_sweep(2000 * scale),
@@ -119,7 +145,7 @@ _GROWTH = {
 
 FEATURES = {
     name: partial(both_ways, prepare)
-    for group in (_sampled, _full_batch, _formulas, _files)
+    for group in (_sampled, _full_batch, _models, _formulas, _files)
     for name, prepare in group()
 }
 GROWTH = {name: partial(tenfold, prepare) for name, prepare in _GROWTH.items()}

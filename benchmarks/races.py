@@ -227,7 +227,7 @@ TARGETS = {
     "96 step sizes, logistic, batch 32, with diagnostics": ("NumPy loop", 5, partial(many_runs, 96)),
     "SAGA, a9a, 10 epochs": ("scikit-learn", 2, partial(saga, datasets.adult)),
     "SAGA, news20, 10 epochs": ("scikit-learn", 2, partial(saga, datasets.newsgroups)),
-    "Network 2-16-16-3, Adam, batch 32": ("", 2, partial(network, partial(_blobs, 3200), [16, 16], 32, 200)),
+    "Network 2-16-16-3, Adam, batch 32": ("", 2, partial(network, partial(_blobs, 3200), [16, 16], 32, 600)),
     "Network 784-128-10, Adam, batch 100": (
         "",
         1,

@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 
 import gdrun
+from benchmarks.datasets import documents
 from benchmarks.races import GDRUN, make_data, output_of, write_csv
 
 
@@ -42,6 +43,25 @@ def on_data(samples=400_000, width=25, verb="run", layout=np.asarray, data=(), *
     np.save(path, layout(np.column_stack([x, y])))
     config = {"data": {"file": path, **dict(data)}, **settings}
     return on_config(config, verb, {"data": {"x": x, "y": y, **dict(data)}})
+
+
+def on_counts(samples, width, **settings):
+    x = make_data(samples, width)[0]
+    y = np.random.default_rng(1).poisson(np.exp(x.mean(axis=1) * 3))
+    np.save("counts.npy", np.column_stack([x, y]))
+    return on_config({"data": {"file": "counts.npy"}, **settings}, in_python={"data": {"x": x, "y": y}})
+
+
+def on_blobs(samples, classes, **settings):
+    data = {"shape": "blobs", "samples": samples, "classes": classes, "noise": 0.5}
+    return on_config({"data": data, "loss": "softmax", **settings})
+
+
+def on_words(samples, **settings):
+    from sklearn.datasets import dump_svmlight_file
+
+    dump_svmlight_file(*documents(samples, 50_000, 60), f"{samples}.svm", zero_based=False)
+    return on_config({"data": {"file": f"{samples}.svm"}, **settings})
 
 
 def sampled(**settings):

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from gdrun.data.rows import CACHED_CELLS
+from gdrun.problems.network import NetworkObjective
 from gdrun.problems.objectives import DataObjective, Objective
 from gdrun.solvers.kernels.engines import has_kernel
 from gdrun.solvers.sampling import Batches
 from gdrun.solvers.solver import EngineName
 
 # Importing numba and loading a loop take 0.25 s. The rest is for the loops that are not compiled yet.
-_COMPILER_START = 0.35
+_COMPILER_START, _FIRST_COMPILE = 0.35, 2.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Costs:
         operations = objective.formula.size if objective.formula else 0
         if not isinstance(objective, DataObjective):
             return 2 * operations if engine == "compiled" else 2000 + 100 * operations
+        if isinstance(objective, NetworkObjective):
+            if engine == "compiled":  # which works on 32 rows at a time
+                return (rows + -rows % 32) * (0.4 * objective.size + 3 * objective.row_width)
+            return 20_000 * (2 + len(objective.scaler.network.hidden)) + 0.12 * rows * objective.size
         is_curved = not objective.loss.definition.quadratic
         width = (
             objective.rows.cells / len(objective.rows) * objective.outputs * 6
@@ -72,6 +77,8 @@ class Costs:
 
     def quicker_engine(self, runs: int) -> EngineName:
         saving, price = self.seconds("numpy") - self.seconds("compiled"), _COMPILER_START
+        if self.objective.kind == "network" or (self.effort is None and self.batches.full):
+            price += _FIRST_COMPILE  # few runs are so long that a loop of these is likely to be at hand
         if (formula := self.objective.formula) and not formula.is_long:
             # A short formula is compiled anew each time it changes, and with it any loop over rows.
             price += (0.25 if self.objective.kind == "function" else 1.0) + formula.size / 1000

@@ -264,7 +264,7 @@ def _budget(config: Config, objective: Objective, batches: Batches, cap: int) ->
     traced = objective.size * (recorded.count(cap) if objective.size > MOST_PARAMETERS else kept)
     size = (8 * kept + (traced if objective.size <= ALWAYS_TRACED else 0)) * 8 * (3 + config.repeats)
     require_memory(size, "The trace", "Raise record_every, or lower the cap or the repeats.")
-    is_screened = is_bare and not (batches.full or stop.given) and objective.lipschitz_bound < math.inf
+    is_screened = is_bare and not (batches.full or stop.given) and objective.has_loss_bound
     # The cap on iterations reckons with one gradient for each, and a method may take more.
     usual_epochs = math.inf if config.has_cap or batches.full or config.is_automatic else DEFAULT_EPOCHS
     return Budget(
@@ -298,7 +298,8 @@ def _engine(config: Config, chosen: Spec[Optimizer], costs: Costs, runs: int) ->
                 "engine: numba cannot compile a Python function. Use a formula, or -s engine=numpy."
             )
         optimizer.require_compilable(chosen.values)
-    return engine if costs.is_row_by_row or has_kernel(costs.objective, not costs.batches.full) else "numpy"
+    is_sampled = not (costs.batches.full or (config.is_network and config.gradient_noise))
+    return engine if costs.is_row_by_row or has_kernel(costs.objective, is_sampled) else "numpy"
 
 
 def _start(config: Config, objective: Objective) -> Floats:

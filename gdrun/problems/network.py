@@ -167,6 +167,25 @@ class NetworkObjective(DataObjective):
     def is_least_squares(self) -> bool:
         return False
 
+    @property
+    def has_loss_bound(self) -> bool:
+        return self.loss.definition.lipschitz < math.inf
+
+    def loss_bound(self, thetas: Floats, known: Floats, loss: float, gradient: Floats) -> Floats:
+        """From the root mean square of each layer's signals. No activation gives more than 1 + |z|."""
+        parts, signal = self.scaler.split(thetas), self._input_length
+        for weights, bias in zip(parts[::2], parts[1::2], strict=True):
+            signal = np.linalg.norm(weights, axis=(1, 2)) * signal + np.linalg.norm(np.abs(bias) + 1, axis=1)
+        # A loss that curves by at most L and is never negative has a slope of at most √(2L · loss).
+        reach = self.scaler.spread * signal * math.sqrt(self.loss_lipschitz / 2)
+        return np.asarray((math.sqrt(self.loss_at_zero) + reach) ** 2 + self.penalty.value(thetas))
+
+    @cached_property
+    def _input_length(self) -> float:
+        if not self.scaler.is_original:
+            return math.sqrt(self.rows.width)
+        return math.sqrt(self.rows.mean(lambda x, y: (x * (1.0 * x)).sum(), as_stored=True))
+
     def lipschitz(self, theta: Floats) -> float:
         """By power iteration on a sample, with differences of the gradient. They are long, to span kinks."""
         sample = replace(self, rows=Rows(*self.rows.spread(256, as_stored=True)))

@@ -159,6 +159,15 @@ class Objective(ABC):
         """A bound on the curvature anywhere that costs no pass over the rows."""
         return math.inf
 
+    def loss_bound(self, thetas: Floats, known: Floats, loss: float, gradient: Floats) -> Floats:
+        """What the loss cannot exceed at each point, given the loss and gradient at a `known` one."""
+        moves = thetas - known
+        return np.asarray(loss + moves @ gradient + self.lipschitz_bound / 2 * (moves * moves).sum(axis=1))
+
+    @property
+    def has_loss_bound(self) -> bool:
+        return self.lipschitz_bound < math.inf
+
     # Each of these is true only where it is proved.
 
     @property

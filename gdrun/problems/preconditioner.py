@@ -23,7 +23,7 @@ def sample_size(objective: LinearObjective) -> int:
     """As many rows as make a good matrix, or as cost a few passes; 0 if only a diagonal is affordable."""
     rows, width = objective.rows, objective.rows.width + 1
     affordable = (20 * rows.cells * (objective.outputs + 9 * rows.is_sparse) + 1e7) / width**2
-    size = int(min(max(_ROWS_PER_COLUMN * width, _FEWEST_ROWS), affordable, len(rows)))
+    size = int(min(max(_ROWS_PER_COLUMN * width, _FEWEST_ROWS, len(rows) / 25), affordable, len(rows)))
     return size * (width <= _WIDEST and size > width)
 
 

@@ -21,9 +21,7 @@ class Divergence:
 
     def bound(self, thetas: Floats) -> Floats:
         """What the loss cannot exceed at each point, with no pass over the rows."""
-        start, lipschitz = self._problem.start, self._problem.objective.lipschitz_bound
-        moves = thetas - start.theta
-        return np.asarray(start.loss + moves @ start.gradient + lipschitz / 2 * (moves * moves).sum(axis=1))
+        return self._problem.objective.loss_bound(thetas, *self._problem.start)
 
     def first_hit(self, points: Iterates) -> tuple[int, Outcome] | None:
         """The first iteration that is not finite, or whose loss has blown up."""

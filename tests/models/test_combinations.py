@@ -29,7 +29,7 @@ MODELS = {
 SAMPLED = {"batch_size": 10, "max_epochs": 600}
 METHODS = {
     **{name: {} for name in ("auto", "bgd", "fista", "cd", "newton", "lm", "bfgs", "lbfgs", "cg")},
-    **{name: {} for name in ("projected_newton", "projected_lbfgs")},
+    **{name: {} for name in ("projected_newton", "projected_lbfgs", "working_set")},
     **dict.fromkeys(("saga", "svrg"), SAMPLED | {"engine": "compiled"}),
 }
 

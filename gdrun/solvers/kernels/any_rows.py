@@ -12,7 +12,7 @@ import numpy as np
 
 from gdrun.arrays import Floats, Integers, Matrix
 from gdrun.data.rows import index_type
-from gdrun.problems.linear import LinearObjective
+from gdrun.problems.objectives import DataObjective
 
 
 class Form(NamedTuple):
@@ -51,7 +51,7 @@ class RowData(NamedTuple):
     slopes: Floats
 
 
-def describe(objective: LinearObjective) -> tuple[Form, RowData]:
+def describe(objective: DataObjective) -> tuple[Form, RowData]:
     rows, scaler, penalty, none = objective.rows, objective.scaler, objective.penalty, np.empty(0, np.int32)
     x: Any = rows.x
     cells, columns, starts = (x.data, x.indices, x.indptr) if rows.is_sparse else (x, none, none)
@@ -96,7 +96,7 @@ def reader(form: Form) -> Reader:
     load = _stored_row if is_lazy else _scattered_row if form.is_sparse else _dense_row
     cell, to_slopes = (
         _stored_cell if is_lazy else _loaded_cell,
-        _slope_of(form.loss) if is_single else _softmax,
+        slopes_in_place(form),
     )
 
     column = _stored_column if is_lazy else _loaded_column
@@ -178,11 +178,14 @@ def _loaded_cell(data: RowData, position: int) -> Any:
     return data.row[np.uint64(position)]
 
 
-def _slope_of(loss: Callable[..., Any]) -> Callable[[RowData, float], None]:
+def slopes_in_place(form: Form) -> Callable[[RowData, float], None]:
+    """Turns a row's scores in `data.slopes` into the loss's slopes in them."""
+    loss = form.loss
+
     def to_slope(data: RowData, target: float) -> None:
         data.slopes[0] = loss(data.slopes[0], target, *data.loss_options)[1]
 
-    return to_slope
+    return to_slope if loss else _softmax
 
 
 def _softmax(data: RowData, target: float) -> None:

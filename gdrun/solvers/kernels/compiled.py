@@ -12,8 +12,9 @@ from gdrun.arrays import Floats
 from gdrun.errors import InputError
 from gdrun.functions import fingerprint, snapshot
 from gdrun.problems.linear import LinearObjective
+from gdrun.problems.network import NetworkObjective
 from gdrun.problems.objectives import DataObjective, Objective
-from gdrun.solvers.kernels import any_rows, numpy_engine
+from gdrun.solvers.kernels import any_rows, layers, numpy_engine
 from gdrun.solvers.kernels.any_rows import Form
 from gdrun.solvers.kernels.data import KernelData, Variant, describe
 from gdrun.solvers.kernels.jit import compile_cached
@@ -34,10 +35,7 @@ def prepare(
     """The loop, bound to its objective. `batch_size` is for sampled loops."""
     if numba.config.DISABLE_JIT:
         return numpy_engine.prepare(make_loop, objective, rule)
-    is_unusual = isinstance(objective, LinearObjective) and (
-        objective.rows.is_sparse or objective.outputs > 1
-    )
-    variant, data = any_rows.describe(cast(LinearObjective, objective)) if is_unusual else describe(objective)
+    variant, data = _described(objective)
     if batch_size is None and isinstance(objective, DataObjective) and len(objective.rows.stripes) > 1:
         # Beside a pass over so many rows, a loop in Python costs little, and it can use threads.
         evaluate = _in_stripes(_compiled_sums(variant), cast(KernelData, data))
@@ -50,6 +48,14 @@ def prepare(
     return partial(_explain_failure, rule, loop, data)
 
 
+def _described(objective: Objective) -> tuple[Any, Any]:
+    if isinstance(objective, NetworkObjective):
+        return layers.describe(objective)
+    if isinstance(objective, LinearObjective) and (objective.rows.is_sparse or objective.outputs > 1):
+        return any_rows.describe(objective)
+    return describe(objective)
+
+
 @lru_cache(maxsize=64)
 def _as_it_stands(rule: UpdateRule, version: str) -> UpdateRule:
     """numba reads a function's globals once, so a rule whose globals have changed must be a new function."""
@@ -57,11 +63,14 @@ def _as_it_stands(rule: UpdateRule, version: str) -> UpdateRule:
 
 
 @lru_cache(maxsize=256)
-def _compiled(make_loop: Callable[[Parts], Loop], variant: Variant | Form, rule: UpdateRule) -> Loop:
-    if isinstance(variant, Form):
-        parts = scalar_parts(Variant(), rule)._replace(
-            batch_gradient=any_rows.batch_gradient(variant), update_on_row=None
+def _compiled(
+    make_loop: Callable[[Parts], Loop], variant: Variant | Form | layers.NetworkForm, rule: UpdateRule
+) -> Loop:
+    if not isinstance(variant, Variant):
+        of_batch = (
+            any_rows.batch_gradient(variant) if isinstance(variant, Form) else layers.batch_gradient(variant)
         )
+        parts = scalar_parts(Variant(), rule)._replace(batch_gradient=of_batch, update_on_row=None)
         return compile_cached(make_loop(parts), variant.cell_type)
     return compile_cached(
         make_loop(scalar_parts(variant, rule)), variant.cell_type, in_registers=not variant.loss

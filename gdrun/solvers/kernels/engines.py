@@ -20,7 +20,7 @@ _NO_RULE = UpdateRule(lambda gradient, state, parameter, t: (gradient, ()), 0)
 def has_kernel(objective: Objective, is_sampled: bool) -> bool:
     """Whether a rule's loop can be compiled. Elsewhere the products of NumPy and SciPy are as quick."""
     if objective.kind == "network" or not objective.penalty.is_smooth:
-        return False
+        return is_sampled and objective.penalty.is_smooth
     is_usual = not isinstance(objective, DataObjective) or (
         objective.outputs == 1 and not objective.rows.is_sparse
     )

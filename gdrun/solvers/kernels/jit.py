@@ -20,7 +20,8 @@ from gdrun.functions import fingerprint, reach
 # These modules' sums may be reordered, and so vectorized. All other code, such as formulas and rules, is
 # evaluated as written. Further fast-math flags would break the checks for NaN.
 _FAST_MATH = {
-    f"{__package__}.{module}": {"reassoc", "contract"} for module in ("any_rows", "data", "parts", "rows")
+    f"{__package__}.{module}": {"reassoc", "contract"}
+    for module in ("any_rows", "data", "layers", "parts", "rows")
 }
 _CACHE_FAULTS = OSError, EOFError, pickle.UnpicklingError
 
