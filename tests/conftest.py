@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,8 @@ from gdrun.solvers.solver import OPTIMIZERS
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+# As in an activated environment, where printed commands begin with plain `gdrun`.
+os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
 
 
 @pytest.fixture

@@ -164,7 +164,7 @@ def make_plan(config: Config, cache: Cache, training: Training | None = None) ->
         original,
         batches,
         height,
-        min(cap, usual) if budget.stop.stationary else cap,
+        min(cap, usual) if budget.stop.stationary or (budget.stop.given and traits.finds_its_steps) else cap,
         checks,
         effort,
         goes_row_by_row(optimizer.definition, original, batches, config.gradient_noise),

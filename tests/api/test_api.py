@@ -231,6 +231,10 @@ def test_a_users_script_passes_strict_type_checks(folder, monkeypatch):
     pytest.importorskip("mypy")
     (folder / "script.py").write_text(TYPED_SCRIPT)
     monkeypatch.setenv("MYPYPATH", str(Path(gdrun.__file__).parents[1]))
+    # The script needs nothing of these, and reading them takes half a minute.
+    (folder / "mypy.ini").write_text(
+        "[mypy]\n[mypy-torch.*,jax.*,optax.*,distributed.*,numba.*]\nfollow_imports = skip"
+    )
     command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "script.py"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

@@ -93,7 +93,7 @@ def test_a_sweep_ranks_degrees_only_by_rows_held_out(folder):
             "products for each of 1,000 rows.*memory",
         ),
         ({"data": {"x": np.eye(300), "y": np.ones(300), "degree": 10**15}}, "over 1,000,.*memory"),
-        ({"data": {"x": [1, -2000], "y": [1, 2], "degree": 46}}, "x reaches 2000.*to 45 or less"),
+        ({"data": {"x": [1999, -2000], "y": [1, 2], "degree": 46}}, "x reaches 2000.*to 45 or less"),
         ({"data": {"x": np.array([1, np.nan]), "y": [1, 2], "degree": 2}}, "x is nan in row 2"),
         ({"data": {"x": FRAME[["town", "y"]], "degree": 2}}, "all are labels"),
         ({"data": {"x": [1, 2], "y": [1, 2], "degree": 0}}, "from 1 up"),
