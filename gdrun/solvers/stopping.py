@@ -30,7 +30,7 @@ class StopRules:
     # In the sign descended, as is `optimum`, the loss from which a gap is measured.
     loss: float | None = None
     gap: float | None = None
-    optimum: float = np.nan
+    optimum: float = -np.inf
     gradient_norm: float | None = None
     relative_gradient: float | None = None
     loss_change: float | None = None

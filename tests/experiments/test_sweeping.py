@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gdrun
-from gdrun.experiments import cache, grid
+from gdrun.experiments import cache, executors, grid
 from gdrun.results.trace import Trace
 
 NOISY = {"data": {"samples": 40, "features": 3, "noise": 0.5}, "max_epochs": 3}
@@ -287,3 +287,13 @@ def test_the_first_to_meet_the_stop_rule_is_best_though_another_overshot_it():
     first, second = summary["runs"]
     assert first["epochs"] < second["epochs"] and first["loss"] > second["loss"]
     assert summary["best"] == 0
+
+
+def test_runs_that_differ_only_in_their_step_share_a_loop(monkeypatch):
+    sizes, execute = [], executors.execute_together
+    monkeypatch.setattr(
+        executors, "execute_together", lambda plans, *more: sizes.append(len(plans)) or execute(plans, *more)
+    )
+    config = {"data": {"samples": 20_000, "features": 5}, "optimizer": "sgd", "engine": "compiled"}
+    gdrun.sweep(config, {"step_size": "log:1e-4:1e-2:8"}, max_epochs=5, jobs=1)
+    assert sum(sizes) == 8 and max(sizes) == 4
